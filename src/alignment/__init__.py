@@ -1,0 +1,1 @@
+"""Sentence alignment: documents, link scores, path search and output formats."""

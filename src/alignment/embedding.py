@@ -1,0 +1,64 @@
+"""One side of a document, encoded once: a vector for each sentence and for each token."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..encoders.pooling import centre
+from ..encoders.text import TextEncoder
+
+# Words match best across languages in the middle of a deep model.
+TOKEN_LAYER = 8
+MAX_TOKENS = 512
+_SENTENCES_A_BATCH = 1024
+
+
+@dataclass
+class Side:
+    texts: list[str]
+    vectors: Tensor  # [sentences, dimension], as the encoder gives them
+    tokens: Tensor  # [tokens, width], in 16 bits, since a book has a million of them
+    starts: np.ndarray  # where each sentence's tokens begin, then their number
+    cut: int = 0  # sentences of which the encoder saw only the beginning
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+def embed_sides(
+    encoder: TextEncoder, sides: Sequence[tuple[list[str], str]], advance: Callable[[int], object] = lambda count: None
+) -> list[Side]:
+    """Encode (sentences, language) sides, which share batches. `advance` hears of the sentences done."""
+    limit, layer = min(MAX_TOKENS, encoder.capacity), min(TOKEN_LAYER, encoder.layers)
+    embedded: list[Side] = []
+    queue: list[tuple[list[int], Side, int, slice]] = []
+    for texts, language in sides:
+        sequences, own = encoder.tokenizer(texts, language, limit), encoder.tokenizer.own_tokens(language)
+        parts = [own if sequence[own] else slice(0, 1) for sequence in sequences]
+        starts = np.cumsum([0, *(len(sequence[part]) for sequence, part in zip(sequences, parts, strict=True))])
+        tokens = torch.empty(int(starts[-1]), encoder.backbone.config.hidden_size, dtype=torch.bfloat16)
+        cut = sum(len(sequence) == limit for sequence in sequences)
+        embedded.append(Side(texts, torch.empty(len(texts), encoder.dimension), tokens, starts, cut))
+        queue += [(sequence, embedded[-1], row, parts[row]) for row, sequence in enumerate(sequences)]
+    queue.sort(key=lambda entry: -len(entry[0]))
+    for first in range(0, len(queue), _SENTENCES_A_BATCH):
+        batch = queue[first : first + _SENTENCES_A_BATCH]
+        for index, vector, states in encoder.encode_tokens([entry[0] for entry in batch], layer):
+            _, side, row, part = batch[index]
+            side.vectors[row] = vector
+            side.tokens[side.starts[row] : side.starts[row + 1]] = states[part]
+            advance(1)
+    return embedded
+
+
+def document_mean(vectors: Tensor) -> Tensor:
+    """The mean, drawn toward zero for a handful of sentences, whose own mean is mostly their meaning."""
+    return vectors.sum(0) / max(len(vectors), 8)
+
+
+def unit_vectors(vectors: Tensor, mean: Tensor | None) -> Tensor:
+    """Centre on `mean`, or else on the document."""
+    return centre(vectors, document_mean(vectors) if mean is None else mean)

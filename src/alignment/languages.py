@@ -1,0 +1,68 @@
+"""What a language code implies, from the Unicode CLDR, and the form of text that the encoder is shown."""
+
+import unicodedata
+from functools import cache
+
+import regex
+from babel import Locale
+from babel.core import get_global
+
+from ..errors import InputError
+
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_LETTER = regex.compile(r"\p{L}")
+# Direction marks and other invisible characters, tatweel, and Arabic vowel signs.
+_DECORATION = regex.compile(r"[\p{Cf}\u0640\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed]")
+_COMPOSITE_SCRIPTS = {"Hans": ["Hani"], "Hant": ["Hani"], "Jpan": ["Hani", "Hira", "Kana"], "Kore": ["Hang", "Hani"]}
+
+
+def is_language_code(code: object) -> bool:
+    return isinstance(code, str) and regex.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", code) is not None
+
+
+def require_language_pair(source: object, target: object) -> tuple[str, str]:
+    for code in (source, target):
+        if not is_language_code(code):
+            raise InputError(f"{code!r} is no language code. Give a code such as ar, en or pt-BR.")
+    if str(source).lower() == str(target).lower():
+        raise InputError(f"Both languages are {source}. Give two codes, such as {source}-old and {source}-new.")
+    return str(source), str(target)
+
+
+def base_language(code: str) -> str:
+    return regex.split("[-_]", code.lower())[0]
+
+
+def english_name(code: str) -> str:
+    return Locale("en").languages.get(base_language(code), code)
+
+
+@cache
+def script_pattern(code: str) -> regex.Pattern | None:
+    """Matches a letter of the language's usual script. None if the script is unknown."""
+    likely = get_global("likely_subtags").get(base_language(code), "")
+    named = regex.search(r"[-_]([A-Z][a-z]{3})\b", code.replace("_", "-")) or regex.search(r"_([A-Z][a-z]{3})_", likely)
+    if named is None:
+        return None
+    try:
+        return regex.compile("|".join(rf"\p{{Script={s}}}" for s in _COMPOSITE_SCRIPTS.get(named[1], [named[1]])))
+    except regex.error:
+        return None
+
+
+def looks_swapped(source_text: str, target_text: str, languages: tuple[str, str]) -> bool:
+    """Whether each text has more of the other's script than of its own. False where the scripts are the same."""
+    source, target = map(script_pattern, languages)
+    if source is None or target is None or source.pattern == target.pattern:
+        return False
+    in_source, in_target = (len(source.findall(t)) - len(target.findall(t)) for t in (source_text, target_text))
+    return in_source < 0 < in_target
+
+
+def is_right_to_left(text: str) -> bool:
+    return 2 * len(_RIGHT_TO_LEFT.findall(text)) > len(_LETTER.findall(text))
+
+
+def plain(text: str) -> str:
+    """The text without what changes only its look: presentation forms, marks, tatweel and extra spaces."""
+    return " ".join(_DECORATION.sub("", unicodedata.normalize("NFKC", text)).split())

@@ -1,0 +1,1 @@
+"""Chat exports, their database, coordinates and pairs."""

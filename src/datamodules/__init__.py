@@ -1,0 +1,1 @@
+"""LightningDataModules, whose batches depend on the seed and the step alone."""

@@ -1,0 +1,85 @@
+"""Loading a pretrained model, by name or folder, as a SentenceTransformer."""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
+from safetensors import SafetensorError
+from sentence_transformers import SentenceTransformer
+from transformers import AutoConfig, AutoTokenizer, MarianMTModel
+
+from ..errors import InputError
+
+_MODULES = ("Transformer", "Pooling", "Dense", "Normalize")
+
+
+def full_name(name: str) -> str:
+    """`LaBSE` stands for `sentence-transformers/LaBSE`, unless it is a folder."""
+    path = Path(name).expanduser()
+    if path.exists():
+        return str(path)
+    return name if "/" in name else f"sentence-transformers/{name}"
+
+
+def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTransformer:
+    source = full_name(name)
+    local = Path(source).exists()
+    if not local and (not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) or Path(source).parent.is_dir()):
+        raise InputError(f"{name}: no such model folder. Check the path; a run that shipped keeps its model in final/.")
+    try:
+        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+        _refuse_foreign_classes(source)
+        if config.model_type == "marian" and config.architectures != ["MarianEncoder"]:
+            return _marian_encoder(source, dtype)
+        return _load(source, dtype)
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        cause = (str(error).splitlines() or [type(error).__name__])[0]
+        if local:
+            raise InputError(f"{name} is no whole model folder ({cause}). Name a run's final/ or a saved model.") from error
+        raise InputError(
+            f"The model {name} could not be downloaded ({cause}). Check its name and the network. To use a local "
+            f"folder, run `hf download {source} --local-dir FOLDER` where the Hub is reachable, then pass FOLDER as "
+            "--model or encoder.name."
+        ) from error
+
+
+def _load(source: str, dtype: torch.dtype) -> SentenceTransformer:
+    return SentenceTransformer(source, device="cpu", trust_remote_code=False, model_kwargs={"dtype": dtype})
+
+
+def _marian_encoder(source: str, dtype: torch.dtype) -> SentenceTransformer:
+    # Given a whole translator, sentence-transformers loads none of its weights and does not say so.
+    translator = MarianMTModel.from_pretrained(source, dtype=torch.float32)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        translator.model.encoder.save_pretrained(folder)
+        AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+        return _load(folder, dtype)
+
+
+def _stored_json(source: str, file: str) -> Any:
+    if Path(source).exists():
+        path = Path(source, file)
+        return json.loads(path.read_bytes()) if path.is_file() else None
+    try:
+        return json.loads(Path(hf_hub_download(source, file)).read_bytes())
+    except EntryNotFoundError:
+        return None
+
+
+def _refuse_foreign_classes(source: str) -> None:
+    """sentence-transformers imports the classes that a folder names, so check them first."""
+    for module in _stored_json(source, "modules.json") or []:
+        named = module["type"]
+        allowed = named.startswith("sentence_transformers.") and named.rpartition(".")[2] in _MODULES
+        if allowed and named.endswith(".Dense"):
+            named = (_stored_json(source, f"{module['path']}/config.json") or {}).get("activation_function")
+            allowed = named is None or named.startswith("torch.nn.")
+        if not allowed:
+            raise InputError(f"{source} names the class {named}. Use a model made of {', '.join(_MODULES)} modules.")

@@ -1,0 +1,186 @@
+"""The text encoder of every text task."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from safetensors.torch import load_file, save_file
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from ..errors import InputError, require_number
+from ..storage.manifest import MANIFEST, read_manifest, write_manifest
+from . import backbones, unpadded
+from .chunks import Chunk, TokenBatch, pack
+from .hardware import choose_device, has_native_bf16
+from .pooling import POOLING_MODES, pool
+from .pretrained import full_name, load_pretrained
+from .tokenizer import Tokenizer
+
+KIND = "text encoder"
+_MEANS = "language_means.safetensors"
+
+
+class TextEncoder(nn.Module):
+    """A pretrained transformer, cut after `layer`, that encodes batches in length-sorted chunks.
+
+    Args:
+        name: A Hub name, a folder, or a loaded SentenceTransformer.
+        layer: The layer to pool. Those above it are removed. None keeps them all.
+        tags: Text to put before each sentence, by language. None keeps those that the folder stores.
+        max_length: Tokens kept of each text. None keeps the model's own limit.
+        own_head: Keep the pooling and dense layers of a sentence-transformers model. False takes the masked mean.
+        freeze_token_table: None freezes it in every family but Marian.
+        dropout: Replaces every dropout rate of the model.
+        token_budget: Tokens in one chunk. None suits the device.
+        recompute: Keep no activations, and recompute each chunk in the backward pass.
+    """
+
+    def __init__(
+        self,
+        name: str | SentenceTransformer,
+        layer: int | None = None,
+        tags: Mapping[str, str] | None = None,
+        max_length: int | None = None,
+        own_head: bool = True,
+        freeze_token_table: bool | None = None,
+        dropout: float | None = None,
+        token_budget: int | None = None,
+        recompute: bool = False,
+    ) -> None:
+        super().__init__()
+        stored: dict[str, Any] = {}
+        self.means: dict[str, Tensor] = {}
+        if isinstance(name, SentenceTransformer):
+            self.model, self.name = name, ""
+        else:
+            self.name = full_name(str(name))
+            if Path(self.name, MANIFEST).is_file():
+                stored = read_manifest(Path(self.name), KIND)
+            self.model = load_pretrained(str(name))
+            if stored and Path(self.name, _MEANS).is_file():
+                self.means = load_file(Path(self.name, _MEANS))
+        if layer is not None:
+            backbones.keep_layers(self.backbone, layer)
+        if not own_head:
+            mean = Pooling(self.model[0].get_embedding_dimension(), "mean")
+            self.model = SentenceTransformer(modules=[self.model[0], mean], device="cpu")
+        self.pooling = self.model[1].get_config_dict().get("pooling_mode")
+        if self.pooling not in POOLING_MODES:
+            raise InputError(f"{name} pools by {self.pooling}. Set encoder.own_head=false to take the mean instead.")
+        self.capacity = backbones.position_limit(self.backbone)
+        if max_length is not None:
+            require_number("encoder.max_length", max_length, 4, self.capacity, whole=True)
+        self.model.max_seq_length = max_length or min(self.model.max_seq_length, self.capacity)
+        self.tokenizer = Tokenizer(self.model.tokenizer, stored.get("tags", {}) if tags is None else tags, self.model.max_seq_length)
+        if token_budget is not None:
+            require_number("encoder.token_budget", token_budget, 1, whole=True)
+        self.token_budget, self.recompute = token_budget, recompute
+        if not isinstance(name, SentenceTransformer):
+            backbones.prepare_for_training(self.backbone, freeze_token_table, dropout)
+            self.train()
+
+    @classmethod
+    def load(cls, name: str | Path) -> Self:
+        return cls(str(name)).eval()
+
+    def for_inference(self, device: str | None = None) -> Self:
+        """Move to the device, with bf16 weights where it has them natively."""
+        chosen = choose_device(device)
+        if has_native_bf16(chosen.type):
+            self.backbone.to(torch.bfloat16)
+        return self.to(chosen).eval().requires_grad_(False)
+
+    def save(self, folder: Path, **details: Any) -> None:
+        """Write a folder that plain sentence-transformers loads. The tags become its prompts."""
+        tags = self.tokenizer.tags
+        self.model.prompts.update({language: f"{tag} " for language, tag in tags.items()})
+        self.model.save(str(folder), create_model_card=False)
+        if self.means:
+            save_file({language: mean.cpu().contiguous() for language, mean in self.means.items()}, folder / _MEANS)
+        write_manifest(folder, KIND, layer=self.layers, tags=tags, **details)
+
+    @property
+    def backbone(self) -> Any:
+        return self.model[0].auto_model
+
+    @property
+    def layers(self) -> int:
+        return len(backbones.layer_stack(self.backbone))
+
+    @property
+    def dimension(self) -> int:
+        return self.model.get_embedding_dimension()
+
+    @property
+    def device(self) -> torch.device:
+        return self.backbone.device
+
+    def pack(self, sequences: Sequence[Sequence[int]]) -> TokenBatch:
+        # A CPU is fastest while a chunk's activations fit its cache, an accelerator when it has few kernels to launch.
+        budget = self.token_budget or (2048 if self.device.type == "cpu" else 16384)
+        return pack(sequences, budget, self.tokenizer.pad_id)
+
+    def forward(self, batch: TokenBatch | Sequence[str]) -> Tensor:
+        """fp32 [texts, dimension] vectors of a packed batch, or of texts that are tokenised now."""
+        if not isinstance(batch, TokenBatch):
+            batch = self.pack(self.tokenizer(batch))
+        chunks = [self._on_device(chunk) for chunk in batch.chunks]
+        if self.recompute and torch.is_grad_enabled():
+            # The ids go in as a tensor, from which `checkpoint` learns whose random state to preserve.
+            pooled = [checkpoint(lambda _, chunk: self._run(chunk)[0], chunk.ids, chunk, use_reentrant=False) for chunk in chunks]
+        else:
+            pooled = [self._run(chunk)[0] for chunk in chunks]
+        return self._head(torch.cat(pooled))[batch.restore.to(self.device, non_blocking=True)]
+
+    @torch.no_grad()
+    def encode(self, texts: Sequence[str], language: str | None = None) -> Tensor:
+        """Vectors on the CPU, without gradients."""
+        vectors = torch.empty(len(texts), self.dimension)
+        for start in range(0, len(texts), 8192):
+            vectors[start : start + 8192] = self(self.pack(self.tokenizer(texts[start : start + 8192], language))).cpu()
+        return vectors
+
+    @torch.no_grad()
+    def encode_tokens(self, sequences: Sequence[Sequence[int]], layer: int) -> Iterator[tuple[int, Tensor, Tensor]]:
+        """Each sequence's index, vector and token states at `layer`, on the CPU, longest first."""
+        batch = self.pack(sequences)
+        indices = iter(batch.restore.argsort().tolist())
+        for chunk in batch.chunks:
+            pooled, states = self._run(self._on_device(chunk), layer)
+            rows = (row for group in states for row in group.cpu())
+            for vector, row in zip(self._head(pooled).cpu(), rows, strict=True):
+                index = next(indices)
+                yield index, vector, row[: len(sequences[index])]
+
+    def _on_device(self, chunk: Chunk) -> Chunk:
+        ids, positions, real = (part.to(self.device, non_blocking=True) for part in (chunk.ids, chunk.positions, chunk.real))
+        return replace(chunk, ids=ids, positions=positions, real=real)
+
+    def _run(self, chunk: Chunk, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:
+        """The chunk's pooled vectors, and each group's states at `token_layer`."""
+        masks, kept = chunk.groups(chunk.real), []
+        if unpadded.supports(self.backbone):
+            for index, hidden in enumerate(unpadded.hidden_states(self.backbone, chunk)):
+                if index == token_layer:
+                    kept = chunk.groups(hidden)
+            last = chunk.groups(hidden)
+        else:
+            outputs = [
+                self.backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=token_layer is not None)
+                for ids, mask in zip(chunk.groups(chunk.ids), masks, strict=True)
+            ]
+            last = [output.last_hidden_state for output in outputs]
+            if token_layer is not None:
+                kept = [output.hidden_states[token_layer] for output in outputs]
+        return torch.cat([pool(states, mask, self.pooling) for states, mask in zip(last, masks, strict=True)]), kept
+
+    def _head(self, pooled: Tensor) -> Tensor:
+        features = {"sentence_embedding": pooled}
+        for module in list(self.model)[2:]:
+            features = module(features)
+        return features["sentence_embedding"].float()

@@ -1,0 +1,48 @@
+"""Texts to token ids, with a tag for each language."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import xxhash
+
+from ..errors import InputError
+
+# No token is this long, so cutting here first changes nothing and bounds the work on a huge text.
+_CHARACTERS_PER_TOKEN = 100
+
+
+class Tokenizer:
+    def __init__(self, pretrained: Any, tags: Mapping[str, str], max_length: int) -> None:
+        if not isinstance(tags, Mapping) or not all(isinstance(tag, str | None) for tag in tags.values()):
+            raise InputError(f"encoder.tags is {tags!r}. Give a tag for each language, as in {{ar:'>>ara<<'}}.")
+        self.pretrained, self.max_length = pretrained, max_length
+        self.tags = {language: tag for language, tag in tags.items() if tag}
+        self.pad_id: int = pretrained.pad_token_id or 0
+        self.unknown_id: int | None = pretrained.unk_token_id
+        for language, tag in self.tags.items():
+            if self.unknown_id in pretrained(tag)["input_ids"]:
+                raise InputError(f"The tokenizer does not know the tag {tag!r} of {language}. Change encoder.tags.")
+
+    def __call__(self, texts: Sequence[str], language: str | None = None, max_length: int | None = None) -> list[list[int]]:
+        if not texts:
+            return []
+        limit = max_length or self.max_length
+        prefix = f"{self.tags[language]} " if language in self.tags else ""
+        tagged = [prefix + text[: limit * _CHARACTERS_PER_TOKEN] for text in texts]
+        return self.pretrained(
+            tagged, truncation=True, max_length=limit, return_attention_mask=False, return_token_type_ids=False
+        )["input_ids"]
+
+    def own_tokens(self, language: str) -> slice:
+        """The part of a sequence that is neither a special token nor the tag."""
+        (empty,) = self([""], language)
+        return slice(len(empty) - 1, -1)
+
+    def fingerprint(self) -> str:
+        """Changes whenever the ids of some text would."""
+        if self.pretrained.is_fast:
+            rules = json.loads(self.pretrained.backend_tokenizer.to_str()) | {"truncation": None, "padding": None}
+        else:
+            rules = [self.pretrained.get_vocab(), self(["Which pieces does this text get? أيّ قطع؟"])]
+        return xxhash.xxh3_128_hexdigest(json.dumps([rules, self.tags, self.max_length]).encode())

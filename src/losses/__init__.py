@@ -1,0 +1,1 @@
+"""Losses: tensors in, an fp32 scalar out."""

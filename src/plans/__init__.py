@@ -1,0 +1,1 @@
+"""Agent traces as plans, their provenance, and the detector."""

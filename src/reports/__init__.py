@@ -1,0 +1,1 @@
+"""Plots and pages, shared by commands and notebooks."""

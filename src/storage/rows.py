@@ -1,0 +1,103 @@
+"""Rows of JSON Lines, and their validation, with errors that name the file, the row and the field."""
+
+import reprlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+
+from ..errors import InputError
+from .paths import format_suffix
+from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, explain_read_errors, open_text, read_lines
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(slots=True)
+class Row:
+    """A row and its place. `number` counts from 1, and is the line number in a text file."""
+
+    source: str
+    number: int
+    fields: dict[str, Any]
+
+    def error(self, problem: str, field: str | None = None) -> InputError:
+        return InputError(f"{self.source}, row {self.number}{f', field {field}' if field else ''}: {problem}")
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """The field of this name, in any letter case."""
+        if name in self.fields:
+            return self.fields[name]
+        return next((value for key, value in self.fields.items() if fold(key) == fold(name)), default)
+
+    def has(self, name: str) -> bool:
+        return self.get(name, self) is not self
+
+    def parse(self, model: type[Model], field: str | None = None) -> Model:
+        """Validate the whole row, or one field of it."""
+        try:
+            return model.model_validate(self.get(field) if field else {fold(k): v for k, v in self.fields.items()})
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, [field, *first["loc"]] if field else first["loc"]))
+            if first["type"] == "missing":
+                problem = f"missing. Add it; the fields found are {', '.join(first['input']) or 'none'}."
+            elif first["type"] == "value_error":
+                problem = first["msg"].removeprefix("Value error, ")
+            else:
+                problem = f"{first['msg']}, but it is {reprlib.repr(first['input'])}. Correct or remove the row."
+            raise self.error(problem, place) from error
+
+
+def fold(name: str) -> str:
+    return name.strip().casefold()
+
+
+def scan_json_rows(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row | InputError]:
+    """Each row of a JSON Lines file, or of a `.json` file that holds one object or an array of them.
+
+    A broken row comes as its error, so that a caller may go on. The parser refuses nesting deeper than 200.
+    """
+    if format_suffix(path) == ".json" and (values := _whole_json(path, encoding)) is not None:
+        for number, value in enumerate(values, start=1):
+            yield _as_row(path, number, value)
+        return
+    for number, line in enumerate(read_lines(path, encoding), start=1):
+        if line.strip():
+            try:
+                yield _as_row(path, number, from_json(line))
+            except ValueError as error:
+                yield Row(str(path), number, {}).error(f"not valid JSON ({error}). Each line must be one JSON object.")
+
+
+def read_json_rows(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row]:
+    for row in scan_json_rows(path, encoding):
+        if isinstance(row, InputError):
+            raise row
+        yield row
+
+
+def _whole_json(path: Path, encoding: str) -> list[Any] | None:
+    """The values of a file that is one JSON document, or None if it is JSON Lines under the name `.json`."""
+    with explain_read_errors(path), open_text(path, encoding) as stream:
+        text = stream.read(MAX_LINE_CHARACTERS + 1)
+    try:
+        value = from_json(text)
+    except ValueError as error:
+        if "trailing characters" in str(error) or not text.strip():
+            return None
+        if len(text) > MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"{path}: past the limit of {MAX_LINE_CHARACTERS:,} characters for one JSON document. Use JSON Lines."
+            ) from error
+        raise InputError(f"{path}: not valid JSON ({error}). Check that the file is whole.") from error
+    return value if isinstance(value, list) else [value]
+
+
+def _as_row(path: Path, number: int, value: Any) -> Row | InputError:
+    if isinstance(value, dict):
+        return Row(str(path), number, value)
+    return Row(str(path), number, {}).error(f"{reprlib.repr(value)} is no JSON object. Write one object a line.")

@@ -1,0 +1,118 @@
+"""Rows of JSON Lines, Parquet, CSV or TSV, and cells that a spreadsheet shows as text."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from ..errors import InputError
+from .paths import format_suffix
+from .rows import Row, fold, read_json_rows
+from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, read_lines
+
+TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
+_SEPARATORS = "\t,;|"
+_HEADER_WITHIN = 30
+# Leading apostrophes count as part of a formula, so that a text which begins with one survives the round trip.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_TSV_CELL = re.compile(r'\t("(?:[^"]|"")*+"(?=\t|$)|[^\t]*)')
+
+
+def escape_cell(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def read_table(path: Path, columns: Sequence[str], remedy: str, encoding: str = DEFAULT_ENCODING) -> Iterator[Row]:
+    """The rows of a table. In CSV and TSV, the header is the first line that holds `columns`."""
+    suffix = format_suffix(path)
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        return read_json_rows(path, encoding)
+    if suffix == ".parquet":
+        return _read_parquet(path)
+    if suffix in (".csv", ".tsv", ".txt", ".tab"):
+        return _read_separated(path, columns, remedy, encoding)
+    raise InputError(f"{path}: the format {suffix!r} is unknown. Save it as one of {', '.join(TABLE_SUFFIXES)}.")
+
+
+def _read_parquet(path: Path) -> Iterator[Row]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        batches = pyarrow.parquet.ParquetFile(path).iter_batches(4096)
+        for number, fields in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), start=1):
+            yield Row(str(path), number, fields)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{path}: not a whole Parquet file ({error}). Copy or export it again.") from error
+
+
+def _read_separated(path: Path, columns: Sequence[str], remedy: str, encoding: str) -> Iterator[Row]:
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    lines = read_lines(path, encoding)
+    head = list(islice(lines, _HEADER_WITHIN))
+    start, separator, header = _find_header(path, head, columns, remedy)
+    body = chain(head[start + 1 :], lines)
+    if separator == "\t":
+        records = _tsv_records(body, all_quoted=head[start].startswith('"'))
+    else:
+        records = _csv_records(path, body, separator, start + 1)
+    width = max(index for index, name in enumerate(header) if name) + 1
+    for offset, cells in records:
+        named = [fold(cell) for cell in cells]
+        if not any(named) or named == header:
+            continue
+        row = Row(str(path), start + 1 + offset, dict(zip(header, map(unescape_cell, cells), strict=False)))
+        if len(cells) < width or any(named[width:]):
+            raise row.error(
+                f"{len(cells)} cells under a header of {width}. A cell that holds {separator!r} needs double quotes; "
+                "for text with line breaks, use CSV or JSON Lines."
+            )
+        yield row
+
+
+def _find_header(path: Path, head: list[str], columns: Sequence[str], remedy: str) -> tuple[int, str, list[str]]:
+    wanted = [fold(column) for column in columns]
+    for index, line in enumerate(head):
+        for separator in _SEPARATORS:
+            header = [fold(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+            if all(column in header for column in wanted):
+                if repeated := [column for column in wanted if header.count(column) > 1]:
+                    raise InputError(f"{path}, row {index + 1}: two columns are named {repeated[0]}. Rename one.")
+                return index, separator, header
+    first = next((line for line in head if line.strip()), None)
+    if first is None:
+        raise InputError(f"{path}: the file is empty. It needs a header with {' and '.join(columns)}, then rows.")
+    found = ", ".join(re.split(f"[{_SEPARATORS}]", first[:200]))
+    raise InputError(f"{path}: no header names the columns {' and '.join(columns)}. Columns found: {found}. {remedy}")
+
+
+def _csv_records(path: Path, lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=True)
+    begins = 1
+    try:
+        for cells in reader:
+            yield begins, cells
+            begins = reader.line_num + 1
+    except csv.Error as error:
+        raise Row(str(path), skipped + begins, {}).error(
+            f"broken quoting ({error}). Close the quote, and double each quote inside a cell."
+        ) from error
+
+
+def _tsv_records(lines: Iterator[str], all_quoted: bool) -> Iterator[tuple[int, list[str]]]:
+    """Corpora in TSV rarely quote, and their sentences often begin with a quotation mark, which `csv` would eat.
+
+    So quotes are syntax only where a writer needed them: around a tab or a doubled quote, or on every cell.
+    """
+    for number, line in enumerate(lines, start=1):
+        cells = _TSV_CELL.findall(f"\t{line}")
+        for index, cell in enumerate(cells):
+            quoted = re.fullmatch(r'"((?:[^"]|"")*+)"', cell)
+            if quoted and (all_quoted or '"' in quoted[1] or "\t" in quoted[1]):
+                cells[index] = quoted[1].replace('""', '"')
+        yield number, cells

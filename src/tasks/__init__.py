@@ -1,0 +1,1 @@
+"""LightningModules: one base and a thin subclass for each task."""

@@ -1,0 +1,1 @@
+"""The run: score the warm start, fit, select, gate, export."""
