@@ -138,11 +138,12 @@ class TextEncoder(nn.Module):
         return self._head(torch.cat(pooled))[batch.restore.to(self.device, non_blocking=True)]
 
     @torch.no_grad()
-    def encode(self, texts: Sequence[str], language: str | None = None) -> Tensor:
+    def encode(self, texts: Sequence[str], language: str | None = None, max_length: int | None = None) -> Tensor:
         """Vectors on the CPU, without gradients."""
         vectors = torch.empty(len(texts), self.dimension)
         for start in range(0, len(texts), 8192):
-            vectors[start : start + 8192] = self(self.pack(self.tokenizer(texts[start : start + 8192], language))).cpu()
+            sequences = self.tokenizer(texts[start : start + 8192], language, max_length)
+            vectors[start : start + 8192] = self(self.pack(sequences)).cpu()
         return vectors
 
     @torch.no_grad()

@@ -1,0 +1,65 @@
+"""What the benchmarks share: the data folder's flag, running a command, and printing a table."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+NEARKIN = [sys.executable, "-m", "nearkin"]
+
+
+def argument_parser(description: str | None, data: bool = True) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    if data:
+        parser.add_argument("--data", type=Path, required=True, help="the data folder; see docs/benchmarks.md")
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"), help="where runs and caches go")
+    return parser
+
+
+@dataclass
+class Finished:
+    status: int
+    output: str
+    seconds: float
+    private_gb: float  # the peak of the process's memory that no file backs
+
+
+def measure(command: list, allowed: tuple[int, ...] = (0,)) -> Finished:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        began, peak = time.perf_counter(), 0
+        process = psutil.Popen([str(part) for part in command], stdout=output, stderr=errors)
+        while process.poll() is None:
+            try:
+                memory = process.memory_info()
+                peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+                process.wait(0.05)
+            except (psutil.TimeoutExpired, subprocess.TimeoutExpired, psutil.NoSuchProcess):
+                continue
+        seconds = time.perf_counter() - began
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode not in allowed:
+            raise RuntimeError(f"{command} exited {process.returncode}:\n{errors.read()[-3000:]}")
+        return Finished(process.returncode, output.read(), seconds, peak / 1e9)
+
+
+def train(folder: Path, *overrides: object) -> dict:
+    """A run's `result.json`. A finished run in `folder` is reused, so that a long benchmark can be restarted."""
+    if not (folder / "result.json").exists():
+        arguments = [f"resume={folder}"] if (folder / "nearkin.json").exists() else [*overrides, f"output_dir={folder}"]
+        measure([*NEARKIN, "train", *arguments], allowed=(0, 1))
+    return json.loads((folder / "result.json").read_text())
+
+
+def print_table(title: str, rows: list[dict]) -> None:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+    for row in rows:
+        cells = [row.get(column, "") for column in columns]
+        print(f"| {' | '.join(f'{cell:.3f}' if isinstance(cell, float) else str(cell) for cell in cells)} |", flush=True)

@@ -1,0 +1,145 @@
+"""`Aligner`: a text and its translation in, links out."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from ..encoders.text import TextEncoder
+from ..errors import InputError, require_choice, require_number
+from . import spans, tokens
+from .disorder import describe_disorder
+from .documents import MAX_LINES, Document, Link
+from .embedding import MAX_TOKENS, embed_sides, unit_vectors
+from .languages import plain, require_language_pair
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "LaBSE"
+ALIGNERS = ("tokens", "spans")
+CENTRINGS = ("doc", "global", "none")
+_SENTENCES_A_ROUND = 8192
+
+
+def require_settings(aligner: str, del_cost: float | None, center: str) -> None:
+    require_choice("aligner", aligner, ALIGNERS)
+    require_choice("center", center, CENTRINGS)
+    if del_cost is not None:
+        require_number("del_cost", del_cost, -100, 100)
+
+
+class Aligner:
+    """Links the sentences of a text to those of its translation. Make one with `Aligner.load`."""
+
+    def __init__(
+        self, encoder: TextEncoder, aligner: str = "tokens", del_cost: float | None = None, center: str = "doc"
+    ) -> None:
+        require_settings(aligner, del_cost, center)
+        self._encoder, self._aligner, self._center = encoder, aligner, center
+        self._del_cost = (tokens if aligner == "tokens" else spans).DEL_COST if del_cost is None else del_cost
+
+    @classmethod
+    def load(
+        cls,
+        name_or_folder: str | Path = DEFAULT_MODEL,
+        *,
+        aligner: str = "tokens",
+        del_cost: float | None = None,
+        center: str = "doc",
+        device: str | None = None,
+    ) -> Self:
+        """`del_cost` is the cost of a null link, on the aligner's own scale. `center` is doc, global or none."""
+        require_settings(aligner, del_cost, center)
+        return cls(TextEncoder.load(name_or_folder).for_inference(device), aligner, del_cost, center)
+
+    def align(
+        self, source: Sequence[str], target: Sequence[str], src_lang: str = "ar", tgt_lang: str = "en"
+    ) -> list[Link]:
+        """Links in reading order. Each sentence is in exactly one, except blank ones, which are in none."""
+        for side in (source, target):
+            if isinstance(side, str) or not all(isinstance(sentence, str) for sentence in side):
+                raise InputError("Give each side as a list of sentences.")
+            if len(side) > MAX_LINES:
+                raise InputError(f"A side is past the limit of {MAX_LINES:,} sentences. Align it in parts.")
+        document = Document("text", require_language_pair(src_lang, tgt_lang), list(source), list(target))
+        return next(self.align_documents([document])).links or []
+
+    def align_documents(
+        self, documents: Sequence[Document], advance: Callable[[int], object] = lambda count: None, warn: bool = True
+    ) -> Iterator[Document]:
+        """Each document with predicted links. `advance` hears of the lines done."""
+        means = {language: self._mean(language) for document in documents for language in document.languages}
+        waiting: list[Document] = []
+        sentences = 0
+        for document in documents:
+            waiting.append(document)
+            sentences += len(document.source) + len(document.target)
+            if sentences >= _SENTENCES_A_ROUND:
+                yield from self._align_together(waiting, means, advance, warn)
+                waiting, sentences = [], 0
+        yield from self._align_together(waiting, means, advance, warn)
+
+    def _mean(self, language: str) -> Tensor | None:
+        if self._center != "global":
+            return None if self._center == "doc" else torch.zeros(self._encoder.dimension)
+        if language not in self._encoder.means:
+            raise InputError(
+                f"--center global needs a stored mean for {language}, and this model stores "
+                f"{' and '.join(self._encoder.means) or 'none'}. Use --center doc, or a model that jisr_align trained."
+            )
+        return self._encoder.means[language]
+
+    def _align_together(
+        self, documents: list[Document], means: dict[str, Tensor | None], advance: Callable[[int], object], warn: bool
+    ) -> Iterator[Document]:
+        kept = [[_sentences(side) for side in (document.source, document.target)] for document in documents]
+        sides = [
+            (list(side.values()), language)
+            for document, pair in zip(documents, kept, strict=True)
+            if all(pair)
+            for side, language in zip(pair, document.languages, strict=True)
+        ]
+        advance(sum(len(each.source) + len(each.target) for each in documents) - sum(len(side) for side, _ in sides))
+        aligned = (self._by_tokens if self._aligner == "tokens" else self._by_spans)(sides, means, advance)
+        for document, pair in zip(documents, kept, strict=True):
+            lines = [list(side) for side in pair]
+            if all(pair):
+                links, units = next(aligned)
+                for warning in describe_disorder(links, units, lines) if warn else []:
+                    log.warning("%s: %s", document.id, warning)
+            else:
+                links = [Link((i,), ()) for i in range(len(pair[0]))] + [Link((), (j,)) for j in range(len(pair[1]))]
+            on_lines = [
+                Link(tuple(lines[0][i] for i in link.source), tuple(lines[1][j] for j in link.target), link.score)
+                for link in links
+            ]
+            yield replace(document, links=on_lines)
+
+    def _by_tokens(
+        self, sides: list[tuple[list[str], str]], means: dict[str, Tensor | None], advance: Callable[[int], object]
+    ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
+        embedded = embed_sides(self._encoder, sides, advance)
+        if cut := sum(side.cut for side in embedded):
+            limit = min(MAX_TOKENS, self._encoder.capacity)
+            log.warning("%d lines were compared by their first %d tokens. For running text, use --split.", cut, limit)
+        units = [unit_vectors(side.vectors, means[code]) for side, (_, code) in zip(embedded, sides, strict=True)]
+        for first in range(0, len(sides), 2):
+            pair = units[first], units[first + 1]
+            yield tokens.align_tokens((embedded[first], embedded[first + 1]), pair, self._del_cost), pair
+
+    def _by_spans(
+        self, sides: list[tuple[list[str], str]], means: dict[str, Tensor | None], advance: Callable[[int], object]
+    ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
+        for pair in zip(sides[::2], sides[1::2], strict=True):
+            source, target = (spans.embed_runs(self._encoder, texts, code, means[code]) for texts, code in pair)
+            advance(len(source[0]) + len(target[0]))
+            yield spans.align_spans(source, target, self._del_cost), (source[0], target[0])
+
+
+def _sentences(lines: Sequence[str]) -> dict[int, str]:
+    """What the encoder is shown of each line that is not blank."""
+    return {index: shown for index, line in enumerate(lines) if (shown := plain(line))}

@@ -1,0 +1,49 @@
+"""Self-contained HTML pages, and the plots in them."""
+
+import base64
+import io
+from dataclasses import dataclass, field
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY = "#2563a8", "#d9701a", "#8a8f98"
+
+
+@dataclass
+class Section:
+    """A part of a page. The first row of `table` is its header."""
+
+    title: str
+    text: str = ""
+    figure: Figure | None = None
+    table: list[list[Any]] = field(default_factory=list)
+
+
+def panels(count: int, columns: int = 3, size: tuple[float, float] = (3.9, 3.0)) -> tuple[Figure, list[Any]]:
+    """A figure with `count` axes. It needs no pyplot, so it leaves a notebook's backend alone."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+        each.grid(alpha=0.25)
+        each.set_axisbelow(True)
+    return figure, axes
+
+
+def png(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110)
+    return image.getvalue()
+
+
+def render(template: str, **values: Any) -> str:
+    pages = Environment(
+        loader=PackageLoader("nearkin.reports"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    pages.filters["image"] = lambda figure: f"data:image/png;base64,{base64.b64encode(png(figure)).decode()}"
+    pages.filters["cell"] = lambda value: f"{value:.4f}" if isinstance(value, float) else value
+    return pages.get_template(template).render(values)

@@ -1,0 +1,31 @@
+"""What a finished run prints."""
+
+import shlex
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from ..storage.run_folder import RunFolder
+
+
+def print_closing(result: dict[str, Any], run: RunFolder) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    table = Table("dev figure", "warm start", f"best (step {result['best_step']})", "change")
+    table.columns[0].overflow = "fold"
+    if result["test"]:
+        table.add_column("test")
+    for name, before in result["dev"]["warm_start"].items():
+        after = result["dev"]["best"][name]
+        test = [f"{result['test'][name]:.4f}"] if name in result["test"] else []
+        style = "bold" if name == result["metric"] else None
+        table.add_row(name, f"{before:.4f}", f"{after:.4f}", f"{after - before:+.4f}", *test, style=style)
+    console.print(table)
+    console.print(result["verdict"])
+    if result["shipped"]:
+        console.print(f"The model is in {run.final}")
+        if result["usage"]:
+            console.print(f"Next: {result['usage'].replace('{model}', shlex.quote(str(run.final)))}")
+    else:
+        console.print("Next: look at the curves, then try another task.lr, more epochs or more data.")
+    console.print(f"The report is {run.report_file}")

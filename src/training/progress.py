@@ -1,0 +1,28 @@
+"""The progress bar."""
+
+from typing import Any
+
+from lightning import Trainer
+from lightning.pytorch.callbacks import RichProgressBar
+
+
+class StepProgress(RichProgressBar):
+    """One bar for the whole run, on standard error. It shows no loss, since reading that waits for the device."""
+
+    def __init__(self) -> None:
+        super().__init__(console_kwargs={"stderr": True})
+
+    def _get_train_description(self, current_epoch: int) -> str:
+        return "Training"
+
+    def get_metrics(self, trainer: Trainer, task: Any) -> dict[str, Any]:
+        return {}
+
+    def on_validation_start(self, trainer: Trainer, task: Any) -> None:
+        """A validation is one batch, and gets a line of its own in place of a bar."""
+
+    def on_validation_batch_start(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def on_validation_batch_end(self, *args: Any, **kwargs: Any) -> None:
+        pass

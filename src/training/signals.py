@@ -1,0 +1,61 @@
+"""Stopping on SIGTERM and Ctrl-C without losing work. Nothing heavy is imported, so it is in place at once."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from types import FrameType
+
+from .ranks import is_main_process
+
+
+class Interrupted(BaseException):
+    """The run was saved after a signal. Not an Exception, so that no library takes it for a failure."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class StopSignals:
+    """Notes a signal for the training loop to act on. While there is nothing to save, exits at once instead."""
+
+    def __init__(self) -> None:
+        self.received = 0
+        self.advice = ""
+        self._patient = True
+        self._numbers = [signal.SIGINT, signal.SIGTERM]
+        self._requeue: Callable | None = None
+
+    def install(self) -> None:
+        for number in self._numbers:
+            signal.signal(number, self._handle)
+
+    def take_over_requeue(self) -> None:
+        """submitit requeues and exits on SIGUSR2. Hold that back until the run is saved."""
+        handler = signal.getsignal(signal.SIGUSR2) if hasattr(signal, "SIGUSR2") else None
+        if callable(handler) and handler != self._handle:
+            # Under submitit, SIGTERM comes with SIGUSR2, and the job must outlive it to be requeued.
+            self._requeue, self._numbers = handler, [signal.SIGINT, signal.SIGUSR2]
+
+    def exit_at_once(self) -> None:
+        self._patient = not is_main_process()
+        if self.received and not self._patient:
+            self.exit(self.received)
+
+    def wait_for_step(self) -> None:
+        self._patient = True
+
+    def exit(self, number: int) -> None:
+        if is_main_process():
+            os.write(2, f"\nStopped. {self.advice}\n".encode())
+        if self._requeue and number == signal.SIGUSR2:
+            self._requeue(number, None)
+        sys.stdout.flush()
+        # The signal may have come in the middle of an import, where an exception could be swallowed.
+        os._exit(128 + number if is_main_process() else 0)
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        insists = number == self.received == signal.SIGINT
+        self.received = number
+        if insists or not self._patient:
+            self.exit(number)
