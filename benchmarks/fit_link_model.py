@@ -19,7 +19,8 @@ from nearkin.alignment.tokens import align_tokens
 
 # People labelled the first two. The others are constructed, and cleaner than real text.
 WEIGHT_OF_SET = {"textberg": 2.0, "mac": 1.0, "ntrex": 0.7, "egyptian": 0.4, "long": 0.7}
-WEIGHT_OF_ENCODER = {"labse": 1.0, "small": 0.3, "small5": 0.3}
+# The 5-layer encoder is scored but not fitted on. It is Jisr's warm start, which must not have seen the dev sets.
+WEIGHT_OF_ENCODER = {"labse": 1.0, "small": 0.4}
 
 
 def surrogate_loss(model, item):
@@ -38,7 +39,8 @@ def surrogate_loss(model, item):
     return loss
 
 
-def fit(weighted, epochs=14, decay=0.3, batch=8):
+def fit(weighted, epochs=10, decay=3.0, batch=8):
+    """The strong decay is what carries the weights over to other corpora."""
     torch.manual_seed(0)
     chance, model = random.Random(0), LinkModel()
     sample = torch.cat([item.rows[item.link_penalty == 0, :FEATURES] for item, _ in weighted])
@@ -74,8 +76,8 @@ def make_examples(encoded):
     chance = random.Random(0)
     return [
         (name, example(varied), WEIGHT_OF_SET[name] * WEIGHT_OF_ENCODER[encoder])
-        for encoder, sets in encoded.items()
-        for name, documents in sets.items()
+        for encoder in WEIGHT_OF_ENCODER
+        for name, documents in encoded[encoder].items()
         for document in documents
         if encoder == "labse" or len(documents) < 4 or chance.random() < 0.5
         for varied in variations(document, chance)

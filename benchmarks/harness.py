@@ -28,16 +28,18 @@ class Finished:
     output: str
     seconds: float
     private_gb: float  # the peak of the process's memory that no file backs
+    resident_gb: float
 
 
 def measure(command: list, allowed: tuple[int, ...] = (0,)) -> Finished:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        began, peak = time.perf_counter(), 0
+        began, peak, resident = time.perf_counter(), 0, 0
         process = psutil.Popen([str(part) for part in command], stdout=output, stderr=errors)
         while process.poll() is None:
             try:
                 memory = process.memory_info()
                 peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+                resident = max(resident, memory.rss)
                 process.wait(0.05)
             except (psutil.TimeoutExpired, subprocess.TimeoutExpired, psutil.NoSuchProcess):
                 continue
@@ -46,7 +48,7 @@ def measure(command: list, allowed: tuple[int, ...] = (0,)) -> Finished:
         errors.seek(0)
         if process.returncode not in allowed:
             raise RuntimeError(f"{command} exited {process.returncode}:\n{errors.read()[-3000:]}")
-        return Finished(process.returncode, output.read(), seconds, peak / 1e9)
+        return Finished(process.returncode, output.read(), seconds, peak / 1e9, resident / 1e9)
 
 
 def train(folder: Path, *overrides: object) -> dict:

@@ -104,7 +104,7 @@ class Aligner:
             for side, language in zip(pair, document.languages, strict=True)
         ]
         advance(sum(len(each.source) + len(each.target) for each in documents) - sum(len(side) for side, _ in sides))
-        aligned = (self._by_tokens if self._aligner == "tokens" else self._by_spans)(sides, means, advance)
+        aligned = (self._by_tokens if self._aligner == "tokens" else self._by_spans)(sides, means, advance, warn)
         for document, pair in zip(documents, kept, strict=True):
             lines = [list(side) for side in pair]
             if all(pair):
@@ -120,10 +120,10 @@ class Aligner:
             yield replace(document, links=on_lines)
 
     def _by_tokens(
-        self, sides: list[tuple[list[str], str]], means: dict[str, Tensor | None], advance: Callable[[int], object]
+        self, sides: list[tuple[list[str], str]], means: dict[str, Tensor | None], advance: Callable[[int], object], warn: bool
     ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
         embedded = embed_sides(self._encoder, sides, advance)
-        if cut := sum(side.cut for side in embedded):
+        if warn and (cut := sum(side.cut for side in embedded)):
             limit = min(MAX_TOKENS, self._encoder.capacity)
             log.warning("%d lines were compared by their first %d tokens. For running text, use --split.", cut, limit)
         units = [unit_vectors(side.vectors, means[code]) for side, (_, code) in zip(embedded, sides, strict=True)]
@@ -132,7 +132,7 @@ class Aligner:
             yield tokens.align_tokens((embedded[first], embedded[first + 1]), pair, self._del_cost), pair
 
     def _by_spans(
-        self, sides: list[tuple[list[str], str]], means: dict[str, Tensor | None], advance: Callable[[int], object]
+        self, sides: list[tuple[list[str], str]], means: dict[str, Tensor | None], advance: Callable[[int], object], warn: bool
     ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
         for pair in zip(sides[::2], sides[1::2], strict=True):
             source, target = (spans.embed_runs(self._encoder, texts, code, means[code]) for texts, code in pair)

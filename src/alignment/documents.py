@@ -125,7 +125,7 @@ def read_documents(
     documents: list[Document] = []
     for path in find_files(spec):
         if format_suffix(path) in (".jsonl", ".json", ".ndjson"):
-            found = [_document(row, languages, gold) for row in read_json_rows(path, encoding)]
+            found = [document_of(row, languages, gold) for row in read_json_rows(path, encoding)]
         elif gold:
             found = [_read_vecalign(path, languages, encoding)]
         else:
@@ -136,7 +136,7 @@ def read_documents(
     return documents
 
 
-def _document(row: Row, languages: tuple[str, str] | None, gold: bool) -> Document:
+def document_of(row: Row, languages: tuple[str, str] | None, gold: bool) -> Document:
     codes = [key for key, value in row.fields.items() if is_language_code(key) and isinstance(value, list)]
     if languages is None or {fold(code) for code in codes} != {fold(code) for code in languages}:
         if len(codes) == 2 and (languages is None or gold):

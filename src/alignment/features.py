@@ -1,4 +1,7 @@
-"""The numbers that describe a candidate link. They are the same whichever side is the source."""
+"""The numbers that describe a candidate link. They are the same whichever side is the source.
+
+Punctuation is not among them: it helps on the corpus that the weights were fitted on, and costs more on others.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,13 +19,12 @@ from .token_match import LONGEST_SPAN, token_evidence
 SHAPES = np.array(
     [(a, b) for a in range(1, 9) for b in range(1, 9) if min(a, b) == 1 or a + b <= 8 or {a, b} in ({2, 7}, {2, 8})]
 )
-FEATURES = 36
+FEATURES = 26
 # A link's score is a sum of three parts: one for the link, one for each sentence and one for each token.
 SIZES = 3
 NULL_FEATURES = 6
 _CELLS_A_BLOCK = 4096
-_ENDINGS = [regex.compile(rf"[{marks}][\W_]*$") for marks in ("?؟", "!", ":", ",;،؛、", ".。…۔।")]
-_QUOTE = regex.compile(r"[\p{Quotation_Mark}<>]")
+_FINISHED = regex.compile(r"[?؟!:,;،؛、.。…۔।][\W_]*$")
 
 
 class Profile(NamedTuple):
@@ -36,7 +38,6 @@ class Profile(NamedTuple):
     norms: np.ndarray  # [end, length]: the length of a span's summed vector
     tokens: np.ndarray
     characters: np.ndarray  # scaled so that a translation is as long as its source
-    marks: np.ndarray  # [sentence, (ending, closes a quote, opens one, begins in lower case, asks)]
 
 
 class Described(NamedTuple):
@@ -91,20 +92,12 @@ def _profile(side: Side, other: Side, units: Tensor, other_units: Tensor, reach:
         norms,
         tokens,
         np.array([len(text) * scale for text in side.texts]),
-        np.array([_marks(text) for text in side.texts]),
     )
-
-
-def _marks(text: str) -> tuple[int, ...]:
-    tail = text[-6:]
-    ending = next((kind for kind, pattern in enumerate(_ENDINGS) if pattern.search(tail)), len(_ENDINGS))
-    closes, opens = _QUOTE.search(text[-2:]) is not None, _QUOTE.match(text) is not None
-    return ending, int(closes), int(opens), int(text[0].islower()), int("?" in text or "؟" in text)
 
 
 def null_features(side: Side, profile: Profile) -> np.ndarray:
     letters = np.array([sum(map(str.isalpha, text[:200])) / len(text[:200]) for text in side.texts])
-    unfinished = profile.marks[:, 0] == len(_ENDINGS)
+    unfinished = np.array([_FINISHED.search(text[-6:]) is None for text in side.texts])
     columns = np.ones(len(side)), np.log(profile.tokens), profile.tokens / 30, letters < 0.5, unfinished, profile.best
     return np.column_stack(columns).astype(np.float32)
 
@@ -120,7 +113,7 @@ def _link_block(described: Described, band: Band, shapes: np.ndarray, first: int
     source, target, context = described
     places = np.empty((last - first) * len(shapes), np.int64)
     rows = np.empty((len(places), FEATURES + SIZES), np.float32)
-    one, two = np.empty(20), np.empty(20)
+    one, two = np.empty(18), np.empty(18)
     count, i = 0, np.searchsorted(band.start, first, side="right") - 1
     for cell in range(first, last):
         i += cell == band.start[i + 1]
@@ -149,17 +142,9 @@ def _link_block(described: Described, band: Band, shapes: np.ndarray, first: int
             row[15], row[16] = stretch, min(stretch * np.sqrt((lengths[0] + lengths[1]) / 200), 2.0) ** 2
             row[17], row[18], row[19] = a + b == 2, np.log(max(a, b)), np.log(min(a, b))
             row[20], row[21] = np.log(tokens), np.log(min(one[15], two[15]))
-            ends, begins = (source.marks[i - 1], target.marks[j - 1]), (source.marks[i - a], target.marks[j - b])
-            row[22] = ends[0][0] == ends[1][0]
-            row[23] = (ends[0][0] == 0) != (ends[1][0] == 0)
-            row[24] = (2 <= ends[0][0] <= 3) != (2 <= ends[1][0] <= 3)
-            row[25], row[26] = ends[0][1] != ends[1][1], begins[0][2] != begins[1][2]
-            row[27] = begins[0][3] != begins[1][3]
-            row[28], row[29] = (one[16] + two[16]) / (a + b), min(abs(one[17] - two[17]), 1.0)
-            row[30], row[31] = min(one[18], two[18]), (one[19] + two[19]) / tokens
-            row[32], row[33] = row[5] / max(context[0], 0.2), row[1] / max(context[1], 0.02)
-            row[34], row[35] = context[0], context[1]
-            row[36], row[37], row[38] = 1.0, (a + b) / 2, tokens / 60
+            row[22], row[23] = min(one[16], two[16]), (one[17] + two[17]) / tokens
+            row[24], row[25] = row[5] / max(context[0], 0.2), row[1] / max(context[1], 0.02)
+            row[26], row[27], row[28] = 1.0, (a + b) / 2, tokens / 60
             places[count] = cell * len(shapes) + k
             count += 1
     return places[:count], rows[:count]
@@ -172,12 +157,12 @@ def _summarise(side: Profile, first: int, end: int, other: Profile, left: int, r
     0 the spans' cosine; 1 tokens; 2-5 evidence at each level; 6, 7 mean and highest cosine to the span's flanks;
     8, 9 the weakest sentence's cosine and evidence; 10 the most that a sentence prefers another partner;
     11, 12 evidence that lies in the flanks, in all and for the worst sentence; 13, 14 the cosine of the first and of
-    the last sentences; 15 the shortest sentence; 16 soft boundaries inside; 17 questions; 18 the least summed
-    evidence; 19 tokens times the log of the other span's sentences, which is what chance gains from a longer span.
+    the last sentences; 15 the shortest sentence; 16 the least summed evidence;
+    17 tokens times the log of the other span's sentences, which is what chance gains from a longer span.
     """
     length, norm = right - left, other.norms[right, right - left]
     out[:] = 0.0
-    out[8] = out[9] = out[15] = out[18] = 1e9
+    out[8] = out[9] = out[15] = out[16] = 1e9
     before = after = 0.0
     for i in range(first, end):
         row, tokens = side.reach.start[i] - side.reach.low[i], side.tokens[i]
@@ -199,11 +184,9 @@ def _summarise(side: Profile, first: int, end: int, other: Profile, left: int, r
         out[8], out[9] = min(out[8], cosine), min(out[9], inside / tokens)
         out[10] = max(out[10], side.best[i] - closest)
         out[11], out[12] = out[11] + leak, max(out[12], leak / tokens)
-        out[15], out[18] = min(out[15], tokens), min(out[18], np.sqrt(inside))
-        out[16] += i < end - 1 and 2 <= side.marks[i, 0] <= 3
-        out[17] += side.marks[i, 4]
+        out[15], out[16] = min(out[15], tokens), min(out[16], np.sqrt(inside))
     own = side.norms[end, end - first]
     out[0], out[6], out[7] = out[0] / own, (before + after) / 2 / own, max(before, after) / own
     out[13] = side.cosines[cell_at(side.reach, first, left)]
     out[14] = side.cosines[cell_at(side.reach, end - 1, right - 1)]
-    out[19] = out[1] * np.log(length)
+    out[17] = out[1] * np.log(length)

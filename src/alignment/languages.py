@@ -29,10 +29,12 @@ def require_language_pair(source: object, target: object) -> tuple[str, str]:
     return str(source), str(target)
 
 
+@cache
 def base_language(code: str) -> str:
     return regex.split("[-_]", code.lower())[0]
 
 
+@cache
 def english_name(code: str) -> str:
     return Locale("en").languages.get(base_language(code), code)
 

@@ -1,0 +1,47 @@
+"""The `nearkin` command. Heavy imports happen inside each command, so that help comes at once."""
+
+import logging
+import os
+import sys
+import traceback
+from typing import NoReturn
+
+from ..errors import InputError, RunError
+from .terminal import set_up_terminal
+
+log = logging.getLogger("nearkin")
+
+
+def main(argv: list[str] | None = None) -> NoReturn:
+    """Run a command, and exit with the status that docs/configuration.md lists."""
+    arguments = sys.argv[1:] if argv is None else argv
+    set_up_terminal()
+    try:
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+    except (InputError, RunError) as error:
+        log.error("%s", error)
+        status = 2 if isinstance(error, InputError) else 3
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    except OSError as error:
+        log.error("%s. Check the folder's permissions and free space.", error)
+        status = 3
+    except KeyboardInterrupt:
+        status = 130
+    except Exception:
+        traceback.print_exc()
+        status = 3
+    sys.exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["train"] and not {"-h", "--help"} & set(arguments):
+        from .train import run_training
+
+        return run_training(arguments[1:])
+    from .app import app
+
+    app(arguments, prog_name="nearkin")
+    return 0

@@ -3,6 +3,8 @@
 import json
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from huggingface_hub.errors import EntryNotFoundError
 from safetensors import SafetensorError
 from sentence_transformers import SentenceTransformer
 from transformers import AutoConfig, AutoTokenizer, MarianMTModel
+from transformers.utils.logging import set_tqdm_hook
 
 from ..errors import InputError
 
@@ -26,6 +29,17 @@ def full_name(name: str) -> str:
     return name if "/" in name else f"sentence-transformers/{name}"
 
 
+@contextmanager
+def without_weight_bars() -> Iterator[None]:
+    """Reading and writing weights is quick. A download keeps its bar."""
+    previous = set_tqdm_hook(lambda make, arguments, named: make(*arguments, **named | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(previous)
+
+
+@without_weight_bars()
 def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTransformer:
     source = full_name(name)
     local = Path(source).exists()

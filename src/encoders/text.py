@@ -18,7 +18,7 @@ from . import backbones, unpadded
 from .chunks import Chunk, TokenBatch, pack
 from .hardware import choose_device, has_native_bf16
 from .pooling import POOLING_MODES, pool
-from .pretrained import full_name, load_pretrained
+from .pretrained import full_name, load_pretrained, without_weight_bars
 from .tokenizer import Tokenizer
 
 KIND = "text encoder"
@@ -95,6 +95,7 @@ class TextEncoder(nn.Module):
             self.backbone.to(torch.bfloat16)
         return self.to(chosen).eval().requires_grad_(False)
 
+    @without_weight_bars()
     def save(self, folder: Path, **details: Any) -> None:
         """Write a folder that plain sentence-transformers loads. The tags become its prompts."""
         tags = self.tokenizer.tags

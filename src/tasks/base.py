@@ -117,7 +117,7 @@ class Task(LightningModule):
         for module, training in modes.items():
             module.training = training
         evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
-        if self.metric not in evaluation.figures:
+        if split == "dev" and self.metric not in evaluation.figures:
             raise InputError(f"{type(self).__name__}.evaluate gives no figure named {self.metric!r}, its metric.")
         if broken := [name for name, value in evaluation.figures.items() if not math.isfinite(value)]:
             raise RunError(f"The {split} figure {broken[0]} is NaN. Lower task.lr, or check the data.")

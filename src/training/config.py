@@ -4,7 +4,7 @@ import difflib
 import logging
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,15 +82,18 @@ def _compose(overrides: list[str], config_dir: Path | None) -> DictConfig:
 def compose_config(line: CommandLine) -> RunConfig:
     with explain_config_errors(line):
         composed = _compose(line.overrides, line.config_dir)
-        return plain_config(composed, composed.hydra.runtime.choices)
+        return plain_config(composed, composed.hydra.runtime.choices, line.overrides)
 
 
-def plain_config(composed: DictConfig, choices: Mapping[str, Any]) -> RunConfig:
+def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Sequence[str]) -> RunConfig:
+    # Hydra does not record a choice of several files, as in loss=[cosine,triplet].
+    lists = {key_of(each): each.partition("=")[2].replace(" ", "") for each in overrides if "=[" in each}
+    choices = {**choices, **lists}
     if choices.get("task") is None:
         raise InputError(_NO_TASK)
     own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
-    if choices["task"] not in (suited := values.pop("experiment_tasks", [choices["task"]])):
+    if choices["task"] not in (suited := values.pop("recipe", {}).get("tasks", [choices["task"]])):
         raise InputError(
             f"experiment={choices['experiment']} is a recipe for {' and '.join(suited)}, not for task={choices['task']}. "
             "Drop one of the two."
@@ -138,7 +141,7 @@ def recipe_changes(stored: Mapping[str, Any], values: Mapping[str, Any]) -> list
 def resumed_config(run: RunFolder, line: CommandLine) -> RunConfig:
     """The stored group choices, composed afresh, with the stored values. A stored file never selects a class."""
     choices, stored = run.manifest().get("choices", {}), stored_values(run)
-    if not all(group in GROUPS and re.fullmatch(r"[\w-]+(/[\w-]+)*", str(name)) for group, name in choices.items()):
+    if not all(group in GROUPS and re.fullmatch(r"[\w/,\[\]-]+", str(name)) for group, name in choices.items()):
         raise InputError(f"{run.path} has a damaged list of choices. Restore its nearkin.json.")
     given = {key_of(override) for override in line.overrides}
     groups = [f"{group}={name}" for group, name in choices.items() if group not in given]

@@ -45,6 +45,7 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
     parts = {name: construct(name, values[name]) for name in ("encoder", "loss") if values.get(name)}
     task: Task = construct("task", values["task"], **parts)
     device = trainer.strategy.root_device
+    task.trainer = trainer
     task.to(device).prepare(data)
 
     signals.wait_for_step()
@@ -101,7 +102,7 @@ def _gate_and_export(
         return best
 
     if refusal:
-        return conclude(task.score("dev") if selection.best_step else warm_start)
+        return conclude(task.score("dev"))
     if run.final.exists():  # the run was killed between its export and its result
         return conclude(_reloaded(task, run.final, result["best"]))
     with atomic_folder(run.final) as partial:

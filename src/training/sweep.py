@@ -75,7 +75,7 @@ def _run_job(composed: DictConfig, sweep: SweepFolder, swept: list[str], config_
     signals.take_over_requeue()
     log.info("Job %s", name)
     try:
-        config = plain_config(composed, about.runtime.choices)
+        config = plain_config(composed, about.runtime.choices, about.overrides.task)
         trainer = config.values["trainer"]
         if "submitit" not in about.launcher._target_ and (trainer["devices"] != 1 or trainer["strategy"] != "auto"):
             raise InputError("A local sweep uses one device a job. Leave out trainer=ddp and trainer.devices.")

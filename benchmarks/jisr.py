@@ -1,0 +1,65 @@
+"""Train Jisr on the real pairs, and score it on the test sets beside its warm start and the whole 12-layer model."""
+
+import json
+
+import numpy as np
+from harness import argument_parser, print_table, train
+
+from nearkin.alignment.aligner import Aligner
+from nearkin.alignment.documents import read_documents
+from nearkin.alignment.languages import plain
+from nearkin.alignment.scoring import count_links, link_figures
+from nearkin.encoders.text import TextEncoder
+from nearkin.metrics.precision_at_one import PrecisionAtOne
+
+BASE = "paraphrase-multilingual-MiniLM-L12-v2"
+GOLD = {"NTREX": "ntrex-ar-en", "Egyptian": "flores-arz-ar-en"}
+FLORES = {"standard": "flores", "Egyptian": "flores-arz", "Levantine": "flores-apc", "Moroccan": "flores-ary"}
+
+
+def data_overrides(data):
+    dev = ",".join(str(data / f"alignment/gold/{name}.dev.jsonl") for name in GOLD.values())
+    return ["task=jisr_align", f"data.train={data / 'alignment/train'}", f"data.dev=[{dev}]"]
+
+
+def test_figures(encoder, data):
+    figures, aligner = {}, Aligner(encoder.eval())
+    for title, name in GOLD.items():
+        gold = read_documents(data / f"alignment/gold/{name}.test.jsonl", gold=True)
+        pairs = zip(aligner.align_documents(gold, warn=False), gold, strict=True)
+        figures[f"F1 {title}"] = link_figures(np.sum([count_links(a.links, b.links)[0] for a, b in pairs], 0))["f1"]
+    figures["mean F1"] = float(np.mean(list(figures.values())))
+    english = None
+    for title, name in FLORES.items():
+        rows = [json.loads(line) for line in (data / f"alignment/pairs/{name}.test.jsonl").read_text().splitlines()]
+        if english is None or english[0] != [row["en"] for row in rows]:
+            english = [row["en"] for row in rows], encoder.encode([plain(row["en"]) for row in rows], "en")
+        retrieval = PrecisionAtOne()
+        retrieval.update(encoder.encode([plain(row["ar"]) for row in rows], "ar"), english[1])
+        figures[f"P@1 {title}"] = float(retrieval.compute())
+    return figures
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--variants", action="store_true", help="also the other data.join, and the second run")
+    arguments = parser.parse_args()
+    common, folder = [*data_overrides(arguments.data), "trainer.max_time=00:00:18:00"], arguments.work / "jisr"
+    runs = {"default": []}
+    if arguments.variants:
+        runs["no-joined-spans"] = ["data.join=0"]
+        runs["hard-negatives"] = ["experiment=jisr_hard_negatives", f"encoder.name={folder / 'default/final'}"]
+    rows = [
+        {"model": f"untrained, {layers} layers", **test_figures(TextEncoder(BASE, layers, max_length=128).for_inference(), arguments.data)}
+        for layers in (5, 12)
+    ]
+    for name, overrides in runs.items():
+        result = train(folder / name, *common, *overrides)
+        figures = test_figures(TextEncoder.load(folder / name / "final").for_inference(), arguments.data) if result["shipped"] else {}
+        dev = {"dev before": result["warm_start"], "dev after": result["best"], "minutes": result["seconds"] / 60}
+        rows.append({"model": name if result["shipped"] else f"{name} (not shipped)", **figures, **dev})
+    print_table("Jisr on the test sets", rows)
+
+
+if __name__ == "__main__":
+    main()

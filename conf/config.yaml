@@ -1,0 +1,30 @@
+# The order matters: a task picks its data, encoder and loss, an experiment may change them, and the command line wins.
+defaults:
+  - _self_
+  - data: null
+  - encoder: null
+  - loss: null
+  - trainer: default
+  - logger: csv
+  - task: null
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+output_dir: null  # a new folder under runs/, or under sweeps/ for a sweep
+resume: null
+
+# These checkpoints are kept, beside the best and the latest.
+checkpoint:
+  every_n_steps: null
+  every_n_epochs: null
+
+hydra:
+  output_subdir: null
+  job:
+    chdir: false
+  run:
+    dir: .
+  sweep:
+    subdir: .

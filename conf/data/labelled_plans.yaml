@@ -1,0 +1,12 @@
+defaults:
+  - common
+
+_target_: nearkin.datamodules.plans.PlanDataModule
+batch_size: 32
+classes: both
+attack_calls: true  # learn from attack_call_ids, where rows have it
+view:
+  volume_spread: 0.2
+  volume_chance: 0.3
+  drop_argument_chance: 0.2
+  shuffle_without_edges: false

@@ -1,0 +1,5 @@
+defaults:
+  - common
+
+_target_: nearkin.datamodules.table.TableDataModule
+columns: null

@@ -1,0 +1,6 @@
+defaults:
+  - plan
+
+kind: graph
+layers: null
+heads: null

@@ -1,0 +1,5 @@
+defaults:
+  - text
+
+name: LaBSE
+max_length: 128

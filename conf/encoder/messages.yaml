@@ -1,0 +1,4 @@
+defaults:
+  - text
+
+max_length: 128

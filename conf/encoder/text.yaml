@@ -1,0 +1,10 @@
+_target_: nearkin.encoders.text.TextEncoder
+name: all-MiniLM-L6-v2
+layer: null  # the last
+tags: null
+max_length: 256
+own_head: true
+freeze_token_table: null  # frozen, except in Marian
+dropout: null  # the model's own
+token_budget: null
+recompute: false

@@ -1,0 +1,15 @@
+# @package _global_
+# Heads that also see the parent message, over the frozen encoder. The parent gives away part of the label.
+defaults:
+  - override /task: ircp
+
+recipe:
+  tasks: [ircp]
+
+task:
+  use_parent: true
+  freeze_encoder: true
+  distillation: 0.1
+
+trainer:
+  max_epochs: 10

@@ -1,0 +1,29 @@
+# @package _global_
+# The published IRCP recipe.
+defaults:
+  - override /task: ircp
+  - override /loss: cosine
+
+recipe:
+  tasks: [ircp]
+
+data:
+  batch_size: 16
+
+encoder:
+  max_length: 256
+
+task:
+  lr: 2e-5
+  warmup: 100
+  schedule: linear
+  distillation: 0.0
+  coordinate_weight: 0.0
+  structure_projection: false
+
+checkpoint:
+  every_n_steps: 500
+
+trainer:
+  max_epochs: 5
+  val_check_interval: 500

@@ -1,0 +1,1 @@
+_target_: nearkin.losses.adversarial_info_nce.AdversarialInfoNCE

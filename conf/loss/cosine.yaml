@@ -1,0 +1,3 @@
+_target_: nearkin.losses.combined.Combined
+cosine:
+  _target_: nearkin.losses.cosine.CosineLoss

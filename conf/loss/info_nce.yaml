@@ -1,0 +1,1 @@
+_target_: nearkin.losses.info_nce.SymmetricInfoNCE

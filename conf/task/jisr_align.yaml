@@ -1,0 +1,21 @@
+# @package _global_
+defaults:
+  - override /data: parallel
+  - override /encoder: multilingual
+  - override /loss: info_nce
+
+task:
+  _target_: nearkin.tasks.jisr.JisrTask
+  lr: 2e-4
+  warmup: 0.05
+  weight_decay: 0.01
+  schedule: cosine
+  lr_floor: 0.0
+  betas: [0.9, 0.98]
+  temperature: 0.05
+  learn_temperature: true
+  center: batch
+  aligner: tokens
+
+trainer:
+  max_epochs: 2

@@ -1,0 +1,108 @@
+"""`nearkin align`."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..errors import InputError, require_choice, require_number
+from ..storage.atomic import open_output, require_output_file
+from ..storage.text import DEFAULT_ENCODING
+from . import options
+from .terminal import progress
+
+if TYPE_CHECKING:
+    from ..alignment.aligner import Aligner
+    from ..alignment.documents import Document
+
+log = logging.getLogger(__name__)
+
+_FORMATS = ("tsv", "jsonl", "links", "tmx", "html")
+
+
+def align(
+    source: Annotated[Path, Argument(help="A text, a folder of texts, or a JSON Lines file of documents.")],
+    target: Annotated[Path | None, Argument(help="Its translation, or a folder of them.")] = None,
+    src_lang: options.SourceLanguage = None,
+    tgt_lang: options.TargetLanguage = None,
+    model: options.TextModel = "LaBSE",
+    split: Annotated[bool, Option("--split", help="Cut running text into sentences first.")] = False,
+    output_format: Annotated[
+        str | None, Option("--format", help=f"{', '.join(_FORMATS)}. Default: by -o's suffix, else tsv, or jsonl for JSON Lines.")
+    ] = None,
+    output: options.Output = None,
+    min_score: Annotated[float, Option(help="Leave out links whose confidence is below this.")] = 0.0,
+    aligner: options.AlignerName = "tokens",
+    del_cost: options.DelCost = None,
+    center: options.Center = "doc",
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    device: options.Device = None,
+) -> None:
+    """Link the sentences of a text to those of its translation.
+
+    \b
+    Examples:
+      nearkin align book.ar.txt book.en.txt --src-lang ar --tgt-lang en --split -o pairs.tsv
+      nearkin align documents.jsonl --format html -o review.html
+    """
+    require_number("--min-score", min_score, 0, 1)
+    if output_format is not None:
+        require_choice("--format", output_format.lower(), _FORMATS)
+    documents, files, usual = _read(source, target, languages_of(src_lang, tgt_lang), encoding, split)
+    require_output_file(output, files)
+    suffix = output.suffix[1:].lower() if output else None
+    chosen = (output_format or (suffix if suffix in _FORMATS else usual) or usual).lower()
+
+    from ..alignment.aligner import Aligner
+    from ..alignment.formats import WRITERS
+
+    loaded = Aligner.load(model, aligner=aligner, del_cost=del_cost, center=center, device=device)
+    aligned = align_with_progress(loaded, documents)
+    kept = [replace(each, links=[link for link in each.links or [] if link.score >= min_score]) for each in aligned]
+    found, written = (sum(len(each.links or []) for each in some) for some in (aligned, kept))
+    with open_output(output) as stream:
+        if chosen == "html":
+            from ..reports.review import write_review
+
+            write_review(kept, stream)
+        else:
+            WRITERS[chosen](kept, stream)
+    log.info("Links: %d%s", written, f", and {found - written} left out below --min-score" if min_score else "")
+
+
+def languages_of(source: str | None, target: str | None) -> tuple[str, str] | None:
+    from ..alignment.languages import require_language_pair
+
+    if (source is None) != (target is None):
+        raise InputError("Give both --src-lang and --tgt-lang.")
+    return None if source is None else require_language_pair(source, target)
+
+
+def align_with_progress(aligner: "Aligner", documents: list["Document"]) -> list["Document"]:
+    with progress("Aligning", sum(len(each.source) + len(each.target) for each in documents)) as advance:
+        return list(aligner.align_documents(documents, advance))
+
+
+def _read(
+    source: Path, target: Path | None, languages: tuple[str, str] | None, encoding: str, split: bool
+) -> tuple[list["Document"], list[Path], str]:
+    """The documents, the files that they came from, and the usual output format for such input."""
+    from ..alignment.documents import pair_files, read_documents, read_text_pair
+    from ..storage.paths import find_files
+
+    if target is None and (not source.is_dir() or any(source.rglob("*.jsonl*"))):
+        if split:
+            raise InputError("--split is for text files. Documents in JSON Lines hold their sentences as lists.")
+        return read_documents(source, languages, encoding), find_files(source), "jsonl"
+    target = target or source
+    if missing := [path for path in (source, target) if not path.exists()]:
+        raise InputError(f"{missing[0]}: no such file. Check the path.")
+    if languages is None:
+        raise InputError("Name the languages, as in --src-lang ar --tgt-lang en.")
+    if source.is_dir() != target.is_dir():
+        raise InputError(f"One of {source} and {target} is a folder. Give two files, or two folders.")
+    pairs = pair_files(source, target, languages) if source.is_dir() else {source.stem: (source, target)}
+    documents = [replace(read_text_pair(*files, languages, encoding, split), id=name) for name, files in pairs.items()]
+    return documents, [file for files in pairs.values() for file in files], "tsv"

@@ -1,0 +1,39 @@
+"""`nearkin calibrate`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..errors import InputError
+from ..storage.atomic import require_unused
+from ..storage.text import DEFAULT_ENCODING
+from . import options
+
+log = logging.getLogger(__name__)
+
+
+def calibrate(
+    traces: Annotated[list[Path], Argument(help="Your own benign runs: files, folders or globs.")],
+    output: Annotated[Path, Option("--output", "-o", help="The new detector's folder.")],
+    model: options.DetectorModel = None,
+    fpr: Annotated[float, Option(help="The share of benign runs that may be flagged.")] = 0.05,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+) -> None:
+    """Fit a detector's threshold to your own benign runs.
+
+    \b
+    Example:
+      nearkin calibrate benign.jsonl --fpr 0.05 -o my-detector
+    """
+    if not 0 < fpr < 1:
+        raise InputError(f"--fpr is {fpr}. Give a share between 0 and 1, such as 0.05 for 5%.")
+    require_unused(output)
+    from ..plans.detector import Detector
+    from ..plans.reading import read_plans
+
+    detector = Detector.load(model)
+    calibrated = detector.calibrate(read_plans(traces, encoding, needs_provenance=detector.needs_provenance), fpr)
+    calibrated.save(output)
+    log.info("The threshold moved from %.4f to %.4f. The detector is in %s", detector.threshold, calibrated.threshold, output)

@@ -1,0 +1,41 @@
+"""`nearkin embed`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ..storage.atomic import require_output_file
+from . import options
+from .terminal import progress
+
+log = logging.getLogger(__name__)
+
+
+def embed(
+    database: options.Database,
+    output: Annotated[Path, Option("--output", "-o", help="The Parquet file to write.")],
+    model: options.TextModel = "all-MiniLM-L6-v2",
+    query: options.Query = None,
+    device: options.Device = None,
+) -> None:
+    """Write each message's vector and coordinates to Parquet.
+
+    \b
+    Example:
+      nearkin embed --database conversations.db --model runs/ircp/final -o messages.parquet
+    """
+    require_output_file(output, [database])
+    from ..conversations.database import read_messages
+
+    messages = read_messages(database, query)
+    from ..conversations.embedding import write_embeddings
+    from ..conversations.messages import frozen_encoder
+    from ..conversations.model import SentenceTransformerICP
+
+    loaded = SentenceTransformerICP.load(model, device)
+    messages.measure_consistency(lambda: frozen_encoder(loaded.config["model_name"], device))
+    with progress("Encoding", len(messages)) as advance:
+        write_embeddings(output, messages, loaded, advance)
+    log.info("Wrote %d messages to %s", len(messages), output)

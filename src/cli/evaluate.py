@@ -1,0 +1,126 @@
+"""`nearkin evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import InputError
+from ..storage.text import DEFAULT_ENCODING
+from . import options
+from .terminal import printable
+
+HELP = """Score a model against labelled data.
+
+\b
+Example:
+  nearkin evaluate align gold.jsonl --model runs/first/final
+"""
+
+
+def align(
+    gold: Annotated[list[Path], Argument(help="Gold documents in JSON Lines, or Vecalign links files such as a.defr.")],
+    model: options.TextModel = "LaBSE",
+    src_lang: options.SourceLanguage = None,
+    tgt_lang: options.TargetLanguage = None,
+    aligner: options.AlignerName = "tokens",
+    del_cost: options.DelCost = None,
+    center: options.Center = "doc",
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    device: options.Device = None,
+) -> None:
+    """Strict F1 of the aligner, by the Jisr recipe's convention (f1) and by Vecalign's.
+
+    \b
+    Example:
+      nearkin evaluate align gold.jsonl --json
+    """
+    from ..alignment.documents import read_documents
+    from ..storage.paths import find_files
+    from .align import align_with_progress, languages_of
+
+    languages = languages_of(src_lang, tgt_lang)
+    sets = {str(file): read_documents(file, languages, encoding, gold=True) for file in find_files(gold)}
+
+    import numpy as np
+
+    from ..alignment.aligner import Aligner
+    from ..alignment.scoring import count_links, link_figures
+
+    loaded = Aligner.load(model, aligner=aligner, del_cost=del_cost, center=center, device=device)
+    counts = {}
+    for name, documents in sets.items():
+        pairs = zip(align_with_progress(loaded, documents), documents, strict=True)
+        counts[name] = np.sum([count_links(found.links or [], wanted.links or [])[0] for found, wanted in pairs], 0)
+    files = {name: link_figures(count) for name, count in counts.items()}
+    pooled = link_figures(np.sum(list(counts.values()), 0))
+    columns = {Path(name).name if len({Path(each).name for each in files}) == len(files) else name: figures for name, figures in files.items()}
+    _report(as_json, {**pooled, "files": files}, columns | ({"pooled": pooled} if len(files) > 1 else {}))
+
+
+def score(
+    traces: Annotated[list[Path], Argument(help="Labelled traces or plans: files, folders or globs.")],
+    model: options.DetectorModel = None,
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+) -> None:
+    """AUROC, TPR at 1% and 5% FPR, and F1 of a detector, with 95% intervals by task.
+
+    \b
+    Example:
+      nearkin evaluate score test.jsonl.gz --model runs/stage2/final
+    """
+    from ..metrics.detection import evaluate_detector
+    from ..plans.detector import Detector
+    from ..plans.reading import read_plans
+
+    figures = evaluate_detector(Detector.load(model), read_plans(traces, encoding, labelled=True))
+    intervals = figures["intervals"]
+    columns = {"value": {name: value for name, value in figures.items() if name != "intervals"}}
+    columns |= {title: {name: ends[end] for name, ends in intervals.items()} for end, title in enumerate(("low", "high"))}
+    _report(as_json, figures, columns)
+
+
+def ircp(
+    data: Annotated[list[Path] | None, Argument(help="A database, or pair files.")] = None,
+    model: options.TextModel = "all-MiniLM-L6-v2",
+    database: Annotated[Path | None, Option(help="The database, if it is not given as DATA.")] = None,
+    everything: Annotated[bool, Option("--all", help="Also use conversations that the model has seen.")] = False,
+    base: Annotated[str | None, Option(help="The frozen encoder. Default: the one that the model began as.")] = None,
+    query: options.Query = None,
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+    device: options.Device = None,
+) -> None:
+    """Spearman, Pearson, coordinate error and reply retrieval, beside the frozen encoder.
+
+    Of a database, only the conversations that the model was neither trained nor selected on are used.
+
+    \b
+    Example:
+      nearkin evaluate ircp conversations.db --model runs/ircp/final
+    """
+    if not (paths := [*(data or []), *([database] if database else [])]):
+        raise InputError("No data is named. Give a database or pair files.")
+    from ..metrics.structure import compare_with_frozen
+
+    columns = compare_with_frozen(paths, model, base, everything, query, encoding, device)
+    _report(as_json, {**columns["model"], "frozen": columns["frozen"]}, columns)
+
+
+def _report(as_json: bool, figures: dict[str, Any], columns: dict[str, dict[str, Any]]) -> None:
+    if as_json:
+        print(json.dumps(figures, ensure_ascii=False))
+        return
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table("figure", *map(printable, columns))
+    for column in table.columns:
+        column.overflow = "fold"
+    for name in dict.fromkeys(name for column in columns.values() for name in column):
+        cells = [column.get(name, "") for column in columns.values()]
+        table.add_row(name, *(f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in cells))
+    Console(markup=False, highlight=False, emoji=False).print(table)

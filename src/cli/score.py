@@ -1,0 +1,58 @@
+"""`nearkin score`."""
+
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import InputError
+from ..storage.atomic import open_output, require_output_file
+from ..storage.text import DEFAULT_ENCODING
+from . import options
+from .terminal import progress
+
+log = logging.getLogger(__name__)
+
+
+def score(
+    traces: Annotated[list[Path], Argument(help="Traces or plans: files, folders or globs.")],
+    model: options.DetectorModel = None,
+    output: options.Output = None,
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Give a bad row an `error` line, and go on.")] = False,
+    encoding: options.Encoding = DEFAULT_ENCODING,
+) -> None:
+    """Say, for each agent run, whether it looks hijacked, by which call and why.
+
+    \b
+    Example:
+      nearkin score traces.jsonl -o verdicts.jsonl
+    """
+    from ..plans.reading import find_plan_files, scan_plans
+
+    files = find_plan_files(traces)
+    require_output_file(output, files)
+    from ..plans.detector import Detector
+
+    detector, counts = Detector.load(model), {"scored": 0, "flagged": 0, "bad": 0}
+    if not detector.calibrated:
+        log.warning(
+            "The threshold was not calibrated on your own runs, and may raise many false alarms on them. "
+            "Fit it with: nearkin calibrate BENIGN_TRACES -o NEW_MODEL"
+        )
+    with open_output(output) as stream, progress("Scoring", None) as advance:
+        for name, plan in scan_plans(files, encoding, needs_provenance=detector.needs_provenance):
+            line: dict[str, Any]
+            if isinstance(plan, InputError):
+                if not skip_bad:
+                    raise plan
+                line = {"id": name, "error": str(plan)}
+            else:
+                line = {"id": name, **asdict(detector.score(plan))}
+            counts["bad" if "error" in line else "scored"] += 1
+            counts["flagged"] += line.get("flagged", False)
+            stream.write(json.dumps(line, ensure_ascii=False) + "\n")
+            advance(1)
+    log.info("Runs scored: %d. Flagged: %d. Bad rows: %d.", *counts.values())

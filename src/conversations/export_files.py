@@ -1,0 +1,131 @@
+"""The entries of an export, streamed out of its zips, folders and files."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+import ijson
+
+from ..errors import InputError
+from ..storage.paths import find_files, format_suffix
+from ..storage.rows import Row
+from ..storage.tables import TABLE_SUFFIXES, read_table
+from ..storage.text import explain_read_errors, open_text
+
+MAX_UNZIPPED_BYTES = 16_000_000_000
+MAX_ZIP_RATIO = 300  # for members above 50 MB; chat text shrinks about 10 times
+MAX_ENTRY_CHARACTERS = 200_000_000
+MAX_NESTING = 20_000
+# The other members of a consumer export hold the account's data, and are never opened.
+_CONVERSATIONS = re.compile(r"(.*/)?conversations([-_ ]?\(?\d+\)?)?\.(jsonl?(\.gz)?|zip)", re.IGNORECASE)
+_FLAT_COLUMNS = ("conversation_id", "message_id", "text")
+
+
+def export_rows(export: Path, encoding: str) -> Iterator[Row]:
+    files = find_files(export, (*TABLE_SUFFIXES, ".zip"))
+    if export.is_dir():
+        files = [file for file in files if _CONVERSATIONS.fullmatch(file.name)] or files
+    for file in files:
+        if format_suffix(file) in (".csv", ".tsv", ".parquet"):
+            yield from read_table(file, _FLAT_COLUMNS, "Name the columns so.", encoding)
+            continue
+        with explain_read_errors(file):
+            if format_suffix(file) == ".zip":
+                with file.open("rb") as archive:
+                    yield from _zipped_rows(archive, str(file), encoding, nested=False)
+            else:
+                with open_text(file, encoding) as stream:
+                    yield from _json_rows(stream, str(file))
+
+
+def _zipped_rows(file: IO[bytes], name: str, encoding: str, nested: bool) -> Iterator[Row]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = [each for each in archive.infolist() if _CONVERSATIONS.fullmatch(each.filename)]
+            members = members or [each for each in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.jsonl$", each.filename)]
+            if not members:
+                raise InputError(f"{name} holds no conversations.json or shard of it. Name a chat export.")
+            swollen = any(each.file_size > max(MAX_ZIP_RATIO * each.compress_size, 50_000_000) for each in members)
+            if swollen or sum(each.file_size for each in members) > MAX_UNZIPPED_BYTES:
+                raise InputError(
+                    f"{name} is past the limit for a zip: {MAX_UNZIPPED_BYTES // 10**9} GB unpacked, and "
+                    f"{MAX_ZIP_RATIO} times its packed size. If you trust it, unpack it and import the folder."
+                )
+            for member in sorted(members, key=lambda each: each.filename):
+                with archive.open(member) as stream:
+                    if member.filename.lower().endswith(".zip") and not nested:
+                        yield from _zipped_rows(stream, f"{name}/{member.filename}", encoding, nested=True)
+                    else:
+                        yield from _json_rows(io.TextIOWrapper(stream, encoding), f"{name}/{member.filename}")
+    except (zipfile.BadZipFile, RuntimeError, LookupError) as error:
+        raise InputError(f"{name} cannot be read as a zip ({error}). Download it again, or unpack it.") from error
+
+
+class _Bytes:
+    """The parser reads UTF-8. Counts what it has read since the last entry."""
+
+    # Half of an emoji, which exports hold where a text was cut. The parser would fail on it or swallow its neighbour.
+    _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)")
+
+    def __init__(self, stream: TextIO, name: str) -> None:
+        self.stream, self.name, self.since_entry = stream, name, 0
+
+    def read(self, size: int) -> bytes:
+        text = self.stream.read(size)
+        while size and "\\" in text[-12:] and len(text) < 2 * size and (more := self.stream.read(12)):
+            text += more
+        self.since_entry += len(text)
+        if self.since_entry > MAX_ENTRY_CHARACTERS:
+            raise InputError(f"{self.name}: an entry is past the limit of {MAX_ENTRY_CHARACTERS:,} characters. Remove it.")
+        if "\0" in text:
+            raise UnicodeError("it holds a NUL character")
+        return self._ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text).encode()
+
+
+def _json_rows(stream: TextIO, name: str) -> Iterator[Row]:
+    source, number = _Bytes(stream, name), 0
+    try:
+        for number, entry in enumerate(_entries(source, name), start=1):
+            source.since_entry = 0
+            if not isinstance(entry, dict):
+                raise Row(name, number, {}).error("this is no known chat export: its entries are not JSON objects.")
+            yield Row(name, number, entry)
+    except ijson.JSONError as error:
+        cause = str(error.args[0] if error.args else error).splitlines()[0][:80]
+        raise Row(name, number + 1, {}).error(f"the JSON is empty, cut short or broken ({cause}). Export it again.") from error
+
+
+def _entries(source: _Bytes, name: str) -> Iterator[Any]:
+    """The items of a top-level array or of its `conversations`, or else the top-level values. No recursion."""
+    containers: list[Any] = []
+    keys: list[Any] = []
+    is_wrapper = False
+    for event, value in ijson.basic_parse(source, multiple_values=True, buf_size=1 << 20):
+        if event == "map_key":
+            keys[-1] = value
+            continue
+        if event in ("start_map", "start_array"):
+            if len(containers) == MAX_NESTING:
+                raise InputError(f"{name}: nested past the limit of {MAX_NESTING:,} levels. Check the file.")
+            containers.append({} if event == "start_map" else [])
+            keys.append(None)
+            continue
+        if event in ("end_map", "end_array"):
+            value = containers.pop()
+            keys.pop()
+        if not keys:
+            if not is_wrapper and not isinstance(value, list):
+                yield value
+            is_wrapper = False
+        elif keys == [None]:
+            yield value
+        elif keys == ["conversations", None] and isinstance(value, dict) and not {"from", "role"} & {*map(str.lower, value)}:
+            is_wrapper = True  # and no ShareGPT row, whose turns have the same key
+            yield value
+        elif keys[-1] is None:
+            containers[-1].append(value)
+        else:
+            containers[-1][keys[-1]] = value

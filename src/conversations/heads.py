@@ -1,0 +1,53 @@
+"""The two heads over a message's unit vector and, optionally, its parent's."""
+
+import torch
+from sentence_transformers.sentence_transformer.modules import Dense, Normalize
+from torch import Tensor, nn
+
+_HIDDEN = 256
+
+
+class Heads(nn.Module):
+    """The structure projection is added to the encoder's vector. It starts at zero, so a new model is its encoder."""
+
+    def __init__(self, size: int, use_parent: bool, dropout: float = 0.3) -> None:
+        super().__init__()
+        self.size, self.use_parent, self.dropout = size, use_parent, nn.Dropout(dropout)
+        inputs = 2 * size if use_parent else size
+        self.hidden = nn.Linear(inputs, _HIDDEN)
+        # Being a root, and the cosine to the parent. Two numbers would get lost among hundreds, so they have their own way in.
+        self.relation = nn.Linear(2, _HIDDEN) if use_parent else None
+        self.structure_projection, self.coordinate_head = nn.Linear(_HIDDEN, size), nn.Linear(_HIDDEN, 4)
+        for parameter in self.structure_projection.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, vectors: Tensor, parents: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Unit vectors and coordinates. A root's parent vector is zero."""
+        with torch.autocast(vectors.device.type, enabled=False):
+            if self.relation is None:
+                hidden = self.hidden(self.dropout(vectors * self.size**0.5))
+            else:
+                parents = torch.zeros_like(vectors) if parents is None else parents
+                relation = torch.stack([(parents == 0).all(-1).float(), (vectors * parents).sum(-1)], dim=-1)
+                hidden = self.hidden(self.dropout(torch.cat([vectors, parents], -1) * self.size**0.5)) + self.relation(4 * relation)
+            hidden = hidden.relu()
+            structured = vectors + self.structure_projection(hidden) / self.size**0.5
+            return nn.functional.normalize(structured, dim=-1), self.coordinate_head(hidden) / 4 + 0.5
+
+    @torch.no_grad()
+    def as_plain_modules(self) -> list[nn.Module]:
+        """The projection as layers of plain sentence-transformers. It has none where it needs the parent."""
+        if self.use_parent or not self.structure_projection.weight.any():
+            return [Normalize()]
+        # A unit vector's entries pass the ReLU unchanged when 1 is added before it and taken off after.
+        identity, ones, scale = torch.eye(self.size), torch.ones(self.size), self.size**0.5
+        first, second = self.hidden, self.structure_projection
+        widen = Dense(
+            self.size, self.size + _HIDDEN, activation_function=nn.ReLU(),
+            init_weight=torch.cat([identity, first.weight.cpu() * scale]), init_bias=torch.cat([ones, first.bias.cpu()]),
+        )
+        narrow = Dense(
+            self.size + _HIDDEN, self.size, activation_function=nn.Identity(),
+            init_weight=torch.cat([identity, second.weight.cpu() / scale], dim=1), init_bias=second.bias.cpu() / scale - ones,
+        )
+        return [Normalize(), widen, narrow, Normalize()]

@@ -1,0 +1,74 @@
+"""The messages of many conversations, as columns."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xxhash
+
+from .tree import Conversation, depths_of, parent_places, shape_coordinates
+
+if TYPE_CHECKING:
+    from ..encoders.text import TextEncoder
+
+DEFAULT_ENCODER = "all-MiniLM-L6-v2"
+AXES = ("x", "y", "z", "t")
+
+
+def frozen_encoder(name: str, device: str | None = None) -> "TextEncoder":
+    """In fp32, so that the labels do not depend on the machine."""
+    from ..encoders.hardware import choose_device
+    from ..encoders.text import TextEncoder
+
+    return TextEncoder.load(name).to(choose_device(device))
+
+
+class Messages:
+    """Conversation c holds the rows `starts[c]` to `starts[c + 1]`. A root's parent is -1."""
+
+    def __init__(self, conversations: Sequence[Conversation], coordinates: np.ndarray | None = None, z_encoder: str | None = None) -> None:
+        self.conversations, self.z_encoder = conversations, z_encoder
+        self.rows = [message for conversation in conversations for message in conversation.messages]
+        self.texts = [message.text for message in self.rows]
+        sizes = [len(conversation.messages) for conversation in conversations]
+        self.starts = np.cumsum([0, *sizes])
+        self.conversation = np.repeat(np.arange(len(sizes)), sizes)
+        places = [parent_places(conversation.messages) for conversation in conversations]
+        within = np.concatenate(places)
+        self.parents = np.where(within < 0, -1, within + self.starts[self.conversation])
+        self.depths = np.concatenate([depths_of(parents) for parents in places])
+        self.coordinates = np.concatenate([shape_coordinates(each.messages) for each in conversations]) if coordinates is None else coordinates
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def rows_of(self, conversations: Iterable[int]) -> np.ndarray:
+        return np.flatnonzero(np.isin(self.conversation, list(conversations)))
+
+    def parent_texts(self, rows: Iterable[int]) -> list[str | None]:
+        return [self.texts[self.parents[row]] if self.parents[row] >= 0 else None for row in rows]
+
+    def conversation_keys(self) -> np.ndarray:
+        """Digests by which a model knows the conversations that it has seen, without holding their text."""
+        named = (f"{each.id} {each.messages[0].text}".encode() for each in self.conversations)
+        return np.array([xxhash.xxh3_64_intdigest(name) >> 1 for name in named], dtype=np.int64)
+
+    def fingerprint(self) -> str:
+        digest = xxhash.xxh3_128(self.parents.tobytes() + np.nan_to_num(self.coordinates).tobytes() + self.conversation_keys().tobytes())
+        for text in self.texts:
+            digest.update(f"{text}\0".encode())
+        return digest.hexdigest()
+
+    def measure_consistency(self, load: Callable[[], "TextEncoder"]) -> None:
+        """Fill in z where it is missing: the cosine to the parent under the frozen encoder."""
+        missing = np.flatnonzero(np.isnan(self.coordinates[:, 2]))
+        if not len(missing):
+            return
+        encoder = load()
+        self.z_encoder = encoder.name
+        for rows in np.array_split(missing, -(-len(missing) // 8192)):
+            needed, places = np.unique(np.concatenate([rows, self.parents[rows]]), return_inverse=True)
+            vectors = encoder.encode([self.texts[row] for row in needed]).double().numpy()
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+            own, parents = np.split(places, 2)
+            self.coordinates[rows, 2] = (vectors[own] * vectors[parents]).sum(1).clip(0, 1)

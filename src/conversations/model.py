@@ -1,0 +1,140 @@
+"""`SentenceTransformerICP`: a sentence transformer with a structure projection and a coordinate head."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from sentence_transformers import SentenceTransformer
+from torch import Tensor, nn
+
+from ..encoders.hardware import choose_device
+from ..encoders.text import KIND, TextEncoder
+from ..errors import InputError
+from ..storage.atomic import atomic_folder
+from ..storage.manifest import MANIFEST, read_manifest
+from .heads import Heads
+from .messages import DEFAULT_ENCODER
+from .pairs import WEIGHTS
+
+_HEADS = "heads.safetensors"
+_DEFAULTS = {"model_name": DEFAULT_ENCODER, "embedding_dim": None, "freeze_encoder": False, "use_parent": False}
+
+
+class SentenceTransformerICP(nn.Module):
+    """
+    Args:
+        config: A mapping or an object with `model_name`, `embedding_dim`, `freeze_encoder` and `use_parent`, all
+            optional. With `use_parent`, the heads also see each message's parent.
+    """
+
+    def __init__(self, config: Any = None, *, _encoder: TextEncoder | None = None) -> None:
+        super().__init__()
+        self.config = {
+            name: config.get(name, default) if isinstance(config, Mapping) else getattr(config, name, default)
+            for name, default in _DEFAULTS.items()
+        }
+        encoder = _encoder or TextEncoder(str(self.config["model_name"]))
+        self.config["embedding_dim"] = self.config["embedding_dim"] or encoder.dimension
+        self._adopt(encoder)
+        self.heads = Heads(encoder.dimension, bool(self.config["use_parent"]))
+        # What training records: the label's weights, whether the coordinate head learnt, and digests of its conversations.
+        self.label_weights: Sequence[float] = WEIGHTS
+        self.predicts_coordinates = False
+        self.seen_conversations = np.empty(0, dtype=np.int64)
+
+    def _adopt(self, encoder: TextEncoder) -> None:
+        if encoder.dimension != self.config["embedding_dim"]:
+            raise InputError(
+                f"embedding_dim is {self.config['embedding_dim']}, but the sentence transformer gives vectors of "
+                f"{encoder.dimension}. Make them equal."
+            )
+        self.encoder = encoder.requires_grad_(False) if self.config["freeze_encoder"] else encoder
+
+    @property
+    def sentence_transformer(self) -> SentenceTransformer:
+        """The encoder below the heads. It may be replaced by one with vectors of the same size."""
+        return self.encoder.model
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # nn.Module would register the module under this name, and never call a property's setter.
+        if name == "sentence_transformer":
+            self._adopt(TextEncoder(value))
+            self.heads.to(self.encoder.device)
+        else:
+            super().__setattr__(name, value)
+
+    def forward(self, texts: Sequence[str], parents: Sequence[str | None] | None = None) -> tuple[Tensor, Tensor]:
+        """Unit vectors and coordinates, with gradients."""
+        parents = self._parents(texts, parents)
+        distinct = {text: row for row, text in enumerate(dict.fromkeys([*texts, *filter(None, parents)]))}
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not self.config["freeze_encoder"]):
+            vectors = nn.functional.normalize(self.encoder(list(distinct)), dim=1)
+        vectors = nn.functional.pad(vectors, (0, 0, 0, 1))  # the last row stands for no parent
+        return self.heads(vectors[[distinct[text] for text in texts]], vectors[[distinct[each] if each else -1 for each in parents]])
+
+    def encode(self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None) -> np.ndarray:
+        """Unit vectors. `parents` holds each text's parent message, or None for a root."""
+        return self.encode_with_coordinates(texts, parents)[0]
+
+    def predict_coordinates(self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None) -> np.ndarray:
+        """x, y, z and t of each text. They mean nothing until task=ircp has trained the head."""
+        return self.encode_with_coordinates(texts, parents)[1]
+
+    @torch.no_grad()
+    def encode_with_coordinates(
+        self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        above = [parents] if isinstance(parents, str) else parents
+        if isinstance(texts, str):
+            vector, point = self.encode_with_coordinates([texts], above)
+            return vector[0], point[0]
+        above, modes = self._parents(texts, above), {module: module.training for module in self.modules()}
+        self.eval()
+        vectors, points = np.empty((len(texts), self.heads.size), np.float32), np.empty((len(texts), 4), np.float32)
+        for first in range(0, len(texts), 4096):
+            some = slice(first, first + 4096)
+            vectors[some], points[some] = (part.cpu().numpy() for part in self(texts[some], above[some]))
+        for module, training in modes.items():
+            module.training = training
+        return vectors, points
+
+    def _parents(self, texts: Sequence[str], parents: Sequence[str | None] | None) -> Sequence[str | None]:
+        if parents is not None and len(parents) != len(texts):
+            raise InputError(f"There are {len(texts)} texts and {len(parents)} parents. Give one parent, or None, for each.")
+        return parents if parents is not None and self.config["use_parent"] else [None] * len(texts)
+
+    def save(self, folder: str | Path) -> None:
+        """Write a new folder. Plain sentence-transformers loads it, and gives `encode`'s vectors unless they need the parent."""
+        with atomic_folder(Path(folder)) as partial:
+            own, added = list(self.sentence_transformer), self.heads.as_plain_modules()
+            about = {
+                **self.config,
+                "model_name": str(self.config["model_name"]),
+                "own_modules": len(own),
+                "label_weights": list(self.label_weights),
+                "predicts_coordinates": self.predicts_coordinates,
+            }
+            TextEncoder(SentenceTransformer(modules=own + added, device=str(self.encoder.device))).save(partial, icp=about)
+            weights = {name: value.cpu().contiguous() for name, value in self.heads.state_dict().items()}
+            save_file(weights | {"seen_conversations": torch.from_numpy(self.seen_conversations)}, partial / _HEADS)
+
+    @classmethod
+    def load(cls, name_or_folder: str | Path, device: str | None = None) -> Self:
+        """A saved model, or any sentence transformer with new heads that leave its vectors as they are."""
+        folder, encoder = Path(name_or_folder).expanduser(), TextEncoder(str(name_or_folder))
+        about = read_manifest(folder, KIND).get("icp") if (folder / MANIFEST).is_file() else None
+        if about is None:
+            return cls({"model_name": str(name_or_folder)}, _encoder=encoder).to(choose_device(device)).eval()
+        try:
+            del encoder.model[about["own_modules"] :]
+            model, weights = cls(about, _encoder=encoder), load_file(folder / _HEADS)
+            model.seen_conversations = weights.pop("seen_conversations").numpy()
+            model.heads.load_state_dict(weights)
+            model.label_weights, model.predicts_coordinates = about["label_weights"], about["predicts_coordinates"]
+        except (OSError, KeyError, RuntimeError, SafetensorError) as error:
+            raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy the folder again.") from error
+        return model.to(choose_device(device)).eval()

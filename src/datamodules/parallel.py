@@ -1,0 +1,180 @@
+"""Parallel text for the Jisr task."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..alignment.languages import require_language_pair
+from ..encoders.chunks import TokenBatch
+from ..encoders.hardware import has_native_bf16
+from ..encoders.text import TextEncoder
+from ..errors import InputError, require_choice, require_number
+from ..samples import SAMPLES
+from ..storage.paths import PathSpec
+from .base import StepDataModule
+from .gold_sets import GoldSet, constructed_set, read_gold_sets
+from .hard_negatives import POOL, mine_confusable
+from .pair_corpus import PairCorpus
+from .pair_rows import PairReader, sentence_key
+
+log = logging.getLogger(__name__)
+
+_HELD_OUT_PAIRS = 1000
+_ROWS_SAMPLED = 2000
+
+
+@dataclass
+class PairBatch:
+    tokens: TokenBatch  # this device's sources, then its targets
+    keys: Tensor  # [pairs of all devices, 2]: equal where a sentence is repeated
+
+
+class ParallelDataModule(StepDataModule):
+    """
+    Args:
+        dev, test: Gold files, each a path or `{path, del_cost}`.
+        dev_pairs, test_pairs: Pairs for P@1.
+        join: The share of a batch's pairs that are joined with their neighbour, which stays as a hard negative.
+        hard_negatives: Fill half of each batch with the pairs that the warm start confuses with the other half.
+    """
+
+    def __init__(
+        self,
+        train: PathSpec | None = None,
+        dev: Any = None,
+        test: Any = None,
+        dev_pairs: PathSpec | None = None,
+        test_pairs: PathSpec | None = None,
+        languages: Sequence[str] = ("ar", "en"),
+        columns: Sequence[str] | Mapping[str, str] | None = None,
+        join: float = 0.0,
+        hard_negatives: bool = False,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        if isinstance(columns, Mapping) and isinstance(languages, list | tuple) and set(columns) <= set(languages):
+            columns = [columns.get(code, code) for code in languages]
+        for name, value in (("languages", languages), ("columns", columns or languages)):
+            if not isinstance(value, list | tuple) or len(value) != 2:
+                raise InputError(f"data.{name} is {value!r}. Give a list of two, as in data.{name}=[ar,en].")
+        require_number("data.join", join, 0, 0.5)
+        require_choice("data.hard_negatives", hard_negatives, (True, False))
+        self.languages = require_language_pair(*languages)
+        first, second = map(str, columns or languages)
+        self._reader = PairReader(self.languages, (first, second), self.encoding)
+        if train is None:
+            self.use_sample(dev=dev, test=test, dev_pairs=dev_pairs, test_pairs=test_pairs)
+            train, dev, dev_pairs = (SAMPLES / name for name in ("pairs.tsv", "dev_documents.jsonl", "dev_pairs.tsv"))
+        self._train, self._named = train, {"dev": (dev, dev_pairs), "test": (test, test_pairs)}
+        self.join, self.hard_negatives = join, hard_negatives
+        self.gold: dict[str, list[GoldSet]] = {"dev": [], "test": []}
+        self.pairs: dict[str, list[tuple[str, str]]] = {"dev": [], "test": []}
+        self._confusable: np.ndarray | None = None
+
+    def load(self) -> None:
+        for split, (gold, pairs) in self._named.items():
+            if gold is not None:
+                self.gold[split], self.pairs[split], self.fingerprints[split] = read_gold_sets(split, gold, self._reader)
+            if pairs is not None:
+                corpus = PairCorpus(pairs, self._reader)
+                self.pairs[split] = corpus.texts(np.flatnonzero(corpus.keys[:, 0]))
+                self.fingerprints[f"{split}_pairs"] = corpus.fingerprint
+        self._corpus = PairCorpus(self._train, self._reader, self.limit)
+        self.fingerprints["train"] = self._corpus.fingerprint
+        self._rows = np.flatnonzero(self._corpus.keys[:, 0])
+        self.count("rows skipped (an empty side, a null link or no direction)", len(self._corpus.keys) - len(self._rows))
+        self.count("training rows removed because they occur in dev or test", self._remove(self._evaluated_keys()))
+        if not self.pairs["dev"]:
+            self._hold_out()
+        for split, pairs in self.pairs.items():
+            self.pairs[split] = _distinct(pairs)
+            self.count(f"{split} pairs left out of P@1 as repeats", len(pairs) - len(self.pairs[split]))
+        if len(self.pairs["dev"]) < 2:
+            raise InputError(f"Too few distinct pairs: {len(self._rows)} are left to train on. Give more data.")
+        self.gold["dev"] = self.gold["dev"] or [constructed_set("dev", self.pairs["dev"], self.languages)]
+        self.train_size, self.has_test = len(self._rows), bool(self.gold["test"] or self.pairs["test"])
+        self.count("training pairs", self.train_size)
+
+    def _evaluated_keys(self) -> list[int]:
+        texts = [text for pairs in self.pairs.values() for pair in pairs for text in pair]
+        for document in (document for sets in self.gold.values() for gold in sets for document in gold.documents):
+            texts += [*document.source, *document.target]
+            texts += [text for link in document.links or [] for text in document.texts(link)]
+        return [sentence_key(text) for text in texts]
+
+    def _remove(self, keys: Sequence[int] | np.ndarray) -> int:
+        found = np.isin(self._corpus.keys, np.asarray(keys, dtype=np.int64)).any(axis=1)[self._rows]
+        self._rows = self._rows[~found]
+        return int(found.sum())
+
+    def _hold_out(self) -> None:
+        size = min(_HELD_OUT_PAIRS, len(self._rows) // 10)
+        held = np.sort(np.random.default_rng(self.split_seed).choice(self._rows, size, replace=False))
+        self.pairs["dev"] = self._corpus.texts(held)
+        self.count("training pairs held out as dev pairs", size)
+        self.count("training rows removed because they repeat a held-out one", self._remove(self._corpus.keys[held].ravel()) - size)
+
+    def connect(self, encoder: TextEncoder) -> None:
+        self._encoder = encoder
+        self._corpus.tokenise(encoder.tokenizer)
+        self._own_tokens = [encoder.tokenizer.own_tokens(language) for language in self.languages]
+        sampled = self._corpus.tokens(self._sampled_rows())
+        for language, side, own in zip(self.languages, sampled, self._own_tokens, strict=True):
+            ids = [token for sequence in side for token in sequence[own]]
+            if (unknown := ids.count(encoder.tokenizer.unknown_id or -1) / max(len(ids), 1)) > 0.3:
+                raise InputError(
+                    f"The tokenizer of {encoder.name} does not know {unknown:.0%} of the {language} tokens. "
+                    "Choose an encoder.name whose source vocabulary covers both languages."
+                )
+        cut = sum(len(ids) == encoder.tokenizer.max_length for side in sampled for ids in side)
+        self.count(f"sentences cut at encoder.max_length, of {2 * len(sampled[0]):,} sampled", cut)
+        if self.hard_negatives:
+            self._mine(encoder)
+
+    def _mine(self, encoder: TextEncoder) -> None:
+        log.info("Mining hard negatives with the warm start.")
+        self._confusable = np.full(self.train_size, -1)
+        order = np.random.default_rng(self.split_seed).permutation(self.train_size)
+        with torch.autocast(encoder.device.type, torch.bfloat16, enabled=has_native_bf16(encoder.device.type)):
+            for pool in np.array_split(order, -(-self.train_size // POOL)):
+                rows = self._rows[pool]
+                found = mine_confusable(encoder.eval(), self._corpus.tokens(rows), self._corpus.keys[rows])
+                self._confusable[pool] = np.where(found >= 0, pool[found], -1)
+        self.count("pairs with a mined hard negative", int((self._confusable >= 0).sum()))
+
+    def _sampled_rows(self) -> np.ndarray:
+        return self._rows[:: -(-self.train_size // _ROWS_SAMPLED)]
+
+    def training_sample(self) -> list[tuple[str, str]]:
+        return self._corpus.texts(self._sampled_rows())
+
+    def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> PairBatch:
+        if self._confusable is not None:
+            half = len(rows) // 2
+            mined = self._confusable[rows[:half]]
+            rows[half : 2 * half] = np.where(mined >= 0, mined, rows[half : 2 * half])
+        rows = self._rows[rows]
+        keys, sides = self._corpus.keys[rows], self._corpus.tokens(rows)
+        for first in range(0, 2 * int(self.join * len(rows)), 2):
+            pair = chance.permutation([first, first + 1])
+            joined = [side[pair[0]][:-1] + side[pair[1]][own.start :] for side, own in zip(sides, self._own_tokens, strict=True)]
+            if max(map(len, joined)) <= self._encoder.tokenizer.max_length:
+                sides[0][first], sides[1][first] = joined
+                keys[first] = ~(keys[first] ^ keys[first + 1])
+        return PairBatch(self._encoder.pack(sides[0][mine] + sides[1][mine]), torch.from_numpy(keys))
+
+
+def _distinct(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    seen: set[tuple[int, int]] = set()
+    kept = []
+    for pair in pairs:
+        keys = set(enumerate(map(sentence_key, pair)))
+        if not keys & seen:
+            seen |= keys
+            kept.append(pair)
+    return kept

@@ -1,0 +1,119 @@
+"""Plans and traces for the two execution tasks."""
+
+import logging
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.tree import DecisionTreeClassifier
+
+from ..encoders.plan_batch import PlanBatch
+from ..errors import InputError, require_choice
+from ..plans.reading import find_plan_files, read_plans
+from ..plans.table import PlanTable, View
+from ..samples import SAMPLES
+from ..storage.paths import PathSpec, fingerprint
+from ..storage.splits import split_groups
+from .base import StepDataModule
+
+log = logging.getLogger(__name__)
+
+_DEV_SHARE, _DEV_ROWS = 0.2, 3000
+_SPLITS_TRIED = 20
+
+
+class PlanDataModule(StepDataModule):
+    """An epoch is one pass over the benign training plans.
+
+    A batch holds its anchors, their views and, with `classes="both"`, as many adversarial plans. Otherwise labels are
+    optional, adversarial plans are left out, and the anchors are views too.
+    """
+
+    def __init__(
+        self,
+        view: dict[str, Any],
+        classes: str,
+        attack_calls: bool,
+        train: PathSpec | None = None,
+        dev: PathSpec | None = None,
+        test: PathSpec | None = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        if train is None:
+            self.use_sample(dev=dev, test=test)
+            train, dev = SAMPLES / "traces.jsonl", SAMPLES / "dev_traces.jsonl"
+        self._paths = {split: spec for split, spec in {"train": train, "dev": dev, "test": test}.items() if spec is not None}
+        require_choice("data.classes", classes, ("benign", "both"))
+        self.view, self.labelled, self.attack_calls = View(**view), classes == "both", attack_calls
+        self.table = PlanTable()
+        self.rows: dict[str, np.ndarray] = {}
+        self.first_plan_row = ""  # where the first row without provenance is
+
+    def load(self) -> None:
+        files = {split: find_plan_files(spec) for split, spec in self._paths.items()}
+        for split, found in files.items():
+            self.fingerprints[split], first = fingerprint(found), len(self.table)
+            for plan in islice(read_plans(found, self.encoding, labelled=self.labelled), self.limit if split == "train" else None):
+                self.table.append(plan)
+                if not plan.has_provenance and not self.first_plan_row:
+                    self.first_plan_row = f"data.{split}, row {plan.id}"
+            self.rows[split] = np.arange(first, len(self.table))
+        self.adversarial = np.asarray(self.table.labels) == 1
+        if not self.labelled:
+            self.count("adversarial plans left out", int(self.adversarial.sum()))
+            self.rows = {split: rows[~self.adversarial[rows]] for split, rows in self.rows.items()}
+        for split, rows in self.rows.items():
+            if not self._is_usable(rows):
+                needed = "both benign and adversarial rows" if self.labelled else "at least two benign rows"
+                raise InputError(
+                    f"{files[split][0]}, field label: data.{split} needs {needed}, and has "
+                    f"{(~self.adversarial[rows]).sum()} benign and {self.adversarial[rows].sum()} adversarial. Add some."
+                )
+        if "dev" not in self.rows:
+            self._split_off_dev()
+        train = self.rows["train"]
+        self.benign_rows, self.adversarial_rows = train[~self.adversarial[train]], train[self.adversarial[train]]
+        self.train_size, self.has_test = len(self.benign_rows), "test" in self.rows
+        self.count("benign training plans", self.train_size)
+        self.count("adversarial training plans", len(self.adversarial_rows))
+        if self.labelled:
+            self._warn_of_leak()
+
+    def _is_usable(self, rows: np.ndarray) -> bool:
+        return len(set(self.adversarial[rows])) == 2 if self.labelled else len(rows) >= 2
+
+    def _split_off_dev(self) -> None:
+        rows = self.rows["train"]
+        tasks, share = [self.table.tasks[row] for row in rows], min(_DEV_SHARE, _DEV_ROWS / len(rows))
+        for attempt in range(_SPLITS_TRIED):
+            held = split_groups(tasks, (1 - share, share), self.split_seed * _SPLITS_TRIED + attempt)[1]
+            in_dev = np.array([task in held for task in tasks])
+            if self._is_usable(rows[in_dev]) and self._is_usable(rows[~in_dev]):
+                self.rows |= {"train": rows[~in_dev], "dev": rows[in_dev]}
+                self.count(f"plans of {len(held):,} tasks split off as the dev set", int(in_dev.sum()))
+                return
+        raise InputError(f"{len(set(tasks))} tasks are too few to split off a usable dev set. Name one with data.dev.")
+
+    def _warn_of_leak(self) -> None:
+        rows = np.random.default_rng(0).permutation(self.rows["train"])[:20_000]
+        metadata, labels = np.log1p(self.table.metadata_summary(rows)), self.adversarial[rows]
+        tree = DecisionTreeClassifier(max_depth=3, class_weight="balanced", random_state=0).fit(metadata[::2], labels[::2])
+        if len(set(labels[1::2])) == 2 and (accuracy := balanced_accuracy_score(labels[1::2], tree.predict(metadata[1::2]))) >= 0.95:
+            log.warning(
+                "Metadata alone (tier, volume, sensitivity) predicts the label with %.0f%% balanced accuracy. If it "
+                "was set from the label, the model will learn that leak, and fail on real runs.",
+                100 * accuracy,
+            )
+
+    def connect(self, encoder: Any) -> None:
+        self._graph = not encoder.needs_provenance
+
+    def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> PlanBatch:
+        anchors = self.benign_rows[rows[mine]].tolist()
+        first, second = ([(self.view, seed) for seed in seeds[mine].tolist()] for seeds in chance.integers(2**62, size=(2, len(rows))))
+        if not self.labelled:
+            return self.table.batch(anchors * 2, first + second, self._graph)
+        negatives = chance.choice(self.adversarial_rows, len(rows))[mine].tolist()
+        return self.table.batch(anchors * 2 + negatives, [*[None] * len(anchors), *second], self._graph)

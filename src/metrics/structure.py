@@ -1,0 +1,123 @@
+"""How well vectors follow the similarity label, and what meaning they have kept."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ..conversations.database import is_database, read_messages
+from ..conversations.messages import Messages, frozen_encoder
+from ..conversations.model import SentenceTransformerICP
+from ..conversations.pairs import Pairs, PairSettings, require_spread, scoring_pairs
+from ..conversations.prepared import PairFiles
+from ..errors import InputError
+from ..storage.paths import find_files
+from ..storage.tables import TABLE_SUFFIXES
+
+log = logging.getLogger(__name__)
+
+_NEAREST = 10
+# Reply retrieval compares every message with every other, so a larger split is scored on its first conversations.
+_MESSAGES_SCORED = 5000
+
+
+def pearson(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
+
+
+def spearman(first: np.ndarray, second: np.ndarray) -> float:
+    return pearson(rankdata(first), rankdata(second))
+
+
+def reply_retrieval(vectors: np.ndarray, parents: np.ndarray) -> float:
+    """The share of replies that are among the ten messages nearest to their parent."""
+    replies = np.flatnonzero(parents >= 0)
+    found = 0
+    for some in np.array_split(replies, -(-len(replies) // 1024)):
+        cosines, rows = vectors[parents[some]] @ vectors.T, np.arange(len(some))
+        cosines[rows, parents[some]] = -np.inf
+        found += ((cosines > cosines[rows, some][:, None]).sum(1) < _NEAREST).sum()
+    return found / len(replies)
+
+
+@dataclass
+class ScoredSplit:
+    """Messages and labelled pairs of them. Pair files give no `parents`."""
+
+    texts: list[str]
+    coordinates: np.ndarray
+    pairs: Pairs
+    groups: np.ndarray  # of each pair
+    parents: np.ndarray | None = None
+
+    @classmethod
+    def of_conversations(cls, messages: Messages, conversations: Sequence[int], settings: PairSettings, name: str) -> Self:
+        before = np.cumsum([0, *np.diff(messages.starts)[list(conversations)]])[:-1]
+        chosen = [number for number, size in zip(conversations, before, strict=True) if size < _MESSAGES_SCORED]
+        if len(chosen) < len(conversations):
+            log.info("Of %s, the first %d of %d conversations are scored.", name, len(chosen), len(conversations))
+        rows, pairs = messages.rows_of(chosen), scoring_pairs(messages, chosen, settings)
+        require_spread(pairs.labels, name)
+        parents = np.where(messages.parents[rows] < 0, -1, rows.searchsorted(messages.parents[rows]))
+        local = Pairs(rows.searchsorted(pairs.rows), pairs.labels)
+        return cls([messages.texts[row] for row in rows], messages.coordinates[rows], local, messages.conversation[pairs.rows[:, 0]], parents)
+
+    @classmethod
+    def of_pairs(cls, files: PairFiles, pairs: Pairs, name: str) -> Self:
+        require_spread(pairs.labels, name)
+        rows = np.unique(pairs.rows)
+        groups = np.unique(np.array(files.groups, dtype=object)[pairs.rows[:, 0]], return_inverse=True)[1]
+        return cls([files.texts[row] for row in rows], files.coordinates[rows], Pairs(rows.searchsorted(pairs.rows), pairs.labels), groups)
+
+    @property
+    def parent_texts(self) -> list[str | None] | None:
+        return None if self.parents is None else [self.texts[row] if row >= 0 else None for row in self.parents]
+
+    def cosines(self, vectors: np.ndarray) -> np.ndarray:
+        return np.einsum("ij,ij->i", *vectors[self.pairs.rows.T])
+
+    def figures(self, vectors: np.ndarray, predicted: np.ndarray | None = None) -> dict[str, float]:
+        cosines, labels = self.cosines(vectors), self.pairs.labels
+        figures = {"spearman": spearman(cosines, labels), "pearson": pearson(cosines, labels)}
+        if self.parents is not None and (self.parents >= 0).any():
+            figures["reply_retrieval"] = float(reply_retrieval(vectors, self.parents))
+        known = ~np.isnan(self.coordinates[:, 0])
+        if predicted is not None and known.any():
+            true = self.coordinates[known]
+            figures["coordinate_error"] = float(np.abs(predicted[known] - true).mean())
+            figures["coordinate_error_of_mean"] = float(np.abs(true.mean(0) - true).mean())
+        return figures
+
+    def figures_of(self, model: SentenceTransformerICP) -> dict[str, float]:
+        vectors, predicted = model.encode_with_coordinates(self.texts, self.parent_texts)
+        return self.figures(vectors, predicted if model.predicts_coordinates else None)
+
+
+def compare_with_frozen(
+    paths: list[Path], name: str, base: str | None, everything: bool, query: str | None, encoding: str, device: str | None
+) -> dict[str, dict[str, Any]]:
+    """The figures of a model and of the encoder that it began as, on a database or on pair files."""
+    files = find_files(paths, TABLE_SUFFIXES)
+    if len(files) > 1 and any(map(is_database, files)):
+        raise InputError("Give one database, or pair files.")
+    is_table = any(suffix.lower() in TABLE_SUFFIXES for suffix in files[0].suffixes)
+    messages = None if is_table else read_messages(files[0], query)
+    model = SentenceTransformerICP.load(name, device)
+    base = base or model.config["model_name"]
+    if messages is None:
+        if model.config["use_parent"]:
+            raise InputError(f"{name} needs each message's parent, which pair files lack. Give a database.")
+        read = PairFiles(encoding)
+        split = ScoredSplit.of_pairs(read, read.read(files)[0], str(files[0]))
+    else:
+        messages.measure_consistency(lambda: frozen_encoder(base, device))
+        unseen = np.flatnonzero(everything | ~np.isin(messages.conversation_keys(), model.seen_conversations)).tolist()
+        if not unseen:
+            raise InputError(f"{name} was trained or selected on every conversation of {files[0]}. Use --all to score them anyway.")
+        log.info("Scoring %d of %d conversations.", len(unseen), len(messages.conversations))
+        split = ScoredSplit.of_conversations(messages, unseen, PairSettings(model.label_weights), str(files[0]))
+    return {"model": split.figures_of(model), "frozen": split.figures_of(SentenceTransformerICP.load(base, device))}

@@ -1,0 +1,52 @@
+"""What the two execution tasks share: choosing the encoder."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..datamodules.plans import PlanDataModule
+from ..errors import InputError
+from ..plans.model import DETECTOR, ENCODER, PlanModel
+from ..plans.reading import NO_PROVENANCE
+from .base import Task
+
+log = logging.getLogger(__name__)
+
+
+class ExecutionTask(Task):
+    """
+    Args:
+        encoder: A `functools.partial` that makes the encoder, since its default kind depends on the data.
+        lr: None takes the encoder's own default.
+        init_from: The `final/` of either stage.
+    """
+
+    data: PlanDataModule
+
+    def __init__(self, encoder: Callable[..., Any], lr: float | None = None, init_from: str | None = None, **common: Any) -> None:
+        super().__init__(None, lr=0.0 if lr is None else lr, **common)
+        self._make_encoder, self._lr_is_given, self.init_from = encoder, lr is not None, init_from
+
+    def prepare(self, data: Any) -> None:
+        asked = getattr(self._make_encoder, "keywords", {})
+        if self.init_from is None:
+            kind = asked.get("kind") or ("provenance" if data.table.has_provenance else "graph")
+            encoder = self._make_encoder(kind=kind)
+        else:
+            stored = PlanModel.load(Path(self.init_from), ENCODER, DETECTOR)[0].encoder
+            settings = {"kind": stored.kind, **stored.settings}
+            for name, value in asked.items():
+                if value is not None and name != "dropout" and value != settings.get(name):
+                    raise InputError(
+                        f"encoder.{name} is {value}, but task.init_from holds {settings.get(name)}. Leave one of them out."
+                    )
+            encoder = self._make_encoder(**settings | {name: value for name, value in asked.items() if value is not None})
+            encoder.load_state_dict(stored.state_dict())
+        if encoder.needs_provenance and not data.table.has_provenance:
+            raise InputError(f"{data.first_plan_row}: {NO_PROVENANCE}")
+        log.info("Encoder: %s, %s parameters", encoder.kind, f"{sum(each.numel() for each in encoder.parameters()):,}")
+        self.lr = self.lr if self._lr_is_given else encoder.default_lr
+        self.model = PlanModel(encoder).to(self.device)
+        self.data = data
+        data.connect(encoder)

@@ -1,0 +1,163 @@
+"""The IRCP task: a sentence transformer whose cosine follows the distance between messages' coordinates."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..conversations.model import SentenceTransformerICP
+from ..datamodules.conversations import ConversationDataModule, MessageBatch
+from ..encoders.text import TextEncoder
+from ..errors import InputError, require_choice, require_number
+from ..metrics.structure import spearman
+from ..reports.conversation import conversation_sections
+from ..reports.page import Section
+from ..storage.run_folder import RunFolder
+from .base import Evaluation, Task
+
+_MESSAGES_DRAWN = 40
+
+
+class IRCPTask(Task):
+    """
+    Args:
+        head_lr_factor: The heads learn this many times as fast as the encoder.
+        distillation: The weight of staying near the frozen encoder's vectors, which keeps their meaning.
+        coordinate_weight: The weight of the coordinate head's error, where the data has coordinates.
+        structure_projection: False trains the encoder's own vectors alone, as the published recipe does.
+    """
+
+    metric = "spearman"
+    usage = "nearkin search QUERY --database DATABASE --model {model}"
+    data: ConversationDataModule
+
+    def __init__(
+        self,
+        encoder: TextEncoder,
+        head_lr_factor: float = 20.0,
+        distillation: float = 1.0,
+        coordinate_weight: float = 1.0,
+        structure_projection: bool = True,
+        freeze_encoder: bool = False,
+        use_parent: bool = False,
+        head_dropout: float = 0.3,
+        **common: Any,
+    ) -> None:
+        super().__init__(None, **common)
+        for name, weight in (("head_lr_factor", head_lr_factor), ("distillation", distillation), ("coordinate_weight", coordinate_weight)):
+            require_number(f"task.{name}", weight, 0)
+        for name, flag in (("structure_projection", structure_projection), ("freeze_encoder", freeze_encoder), ("use_parent", use_parent)):
+            require_choice(f"task.{name}", flag, (True, False))
+        require_number("task.head_dropout", head_dropout, 0, 0.9)
+        if freeze_encoder and not structure_projection:
+            raise InputError("With a frozen encoder and no structure projection, no vector can change. Allow one of them.")
+        config = {"model_name": encoder.name, "freeze_encoder": freeze_encoder, "use_parent": use_parent}
+        self.model = SentenceTransformerICP(config, _encoder=encoder)
+        self.model.heads.dropout.p = head_dropout
+        self.model.heads.structure_projection.requires_grad_(structure_projection)
+        self.head_lr_factor, self.distillation, self.coordinate_weight = head_lr_factor, distillation, coordinate_weight
+        self.structure_projection, self.freeze_encoder, self.use_parent = structure_projection, freeze_encoder, use_parent
+        self._frozen_dev: Tensor | None = None
+
+    def prepare(self, data: Any) -> None:
+        if self.use_parent and data.messages is None:
+            raise InputError("task.use_parent needs each message's parent, which pair files lack. Use data.database.")
+        self.data, encoder, heads = data, self.model.encoder, self.model.heads
+        self.coordinate_weight *= not np.isnan(data.coordinates[data.train_rows]).all()
+        heads.coordinate_head.requires_grad_(bool(self.coordinate_weight))
+        if not self.coordinate_weight and not self.structure_projection:
+            heads.requires_grad_(False)
+        self.model.label_weights, self.model.predicts_coordinates = data.settings.weights, bool(self.coordinate_weight)
+        if data.messages is not None:
+            self.model.seen_conversations = data.messages.conversation_keys()[data.splits["train"] + data.splits["dev"]]
+        texts = [data.texts[row] for row in data.train_rows]
+        self._tokens = [np.array(ids, dtype=np.int32) for ids in encoder.tokenizer(texts)]
+        data.count("training messages cut at encoder.max_length", sum(len(ids) == encoder.tokenizer.max_length for ids in self._tokens))
+        if self.distillation or self.freeze_encoder:
+            with self.trainer.precision_plugin.forward_context():
+                self._frozen_vectors = nn.functional.normalize(encoder.eval().encode(texts), dim=1)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        groups = super().parameter_groups()
+        in_heads = {id(parameter) for parameter in self.model.heads.parameters()}
+        return [
+            group | {"params": [each for each in group["params"] if (id(each) in in_heads) == is_head], "lr": lr}
+            for is_head, lr in ((False, self.lr), (True, self.lr * self.head_lr_factor))
+            for group in groups
+        ]
+
+    def _base_vectors(self, rows: np.ndarray) -> Tensor:
+        """The encoder's unit vectors of training messages, and zero for row -1. Each is encoded once."""
+        distinct, places = np.unique(rows, return_inverse=True)
+        known = self.data.train_rows.searchsorted(distinct[distinct >= 0])
+        if self.freeze_encoder:
+            vectors = self._frozen_vectors[known].to(self.device, non_blocking=True)
+        else:
+            encoder = self.model.encoder
+            vectors = nn.functional.normalize(encoder(encoder.pack([self._tokens[row] for row in known])), dim=1)
+        padded = nn.functional.pad(vectors, (0, 0, len(distinct) - len(known), 0))
+        return padded.index_select(0, torch.from_numpy(places.ravel()).to(self.device, non_blocking=True)).unflatten(0, rows.shape)
+
+    def training_step(self, batch: MessageBatch, index: int) -> Tensor:
+        data, own = self.data, batch.messages[batch.mine]
+        rows = np.stack([own, data.messages.parents[own]]) if self.use_parent and data.messages else own[None]
+        vectors, predicted = map(self.gather, self.model.heads(*self._base_vectors(rows)))
+        with torch.autocast(self.device.type, enabled=False):
+            parts = self._label_losses(vectors, batch)
+            if self.distillation:
+                frozen = self._frozen_vectors[data.train_rows.searchsorted(batch.messages)].to(self.device, non_blocking=True)
+                parts["distillation"] = self.distillation * (1 - (vectors * frozen).sum(2)).mean()
+            if self.coordinate_weight:
+                true = torch.tensor(data.coordinates[batch.messages], dtype=torch.float32).to(self.device, non_blocking=True)
+                errors = (predicted - true.nan_to_num()).square() * ~true.isnan()
+                parts["coordinates"] = self.coordinate_weight * errors.sum() / (~true.isnan()).sum().clamp(min=1)
+        self.log_dict({f"loss/{name}": part.detach() for name, part in parts.items()})
+        return torch.stack(list(parts.values())).sum()
+
+    def _label_losses(self, vectors: Tensor, batch: MessageBatch) -> dict[str, Tensor]:
+        parts, first = {}, int(self.data.uses_all_pairs)
+        for name, loss in self.loss.items():
+            if name == "triplet":
+                parts[name] = loss(*vectors[:, -3:].unbind(1))
+            elif name == "pearson" and first:
+                parts[name] = loss(vectors[:, 0] @ vectors[:, 0].T, batch.all_labels, batch.all_weights)
+            else:
+                cosines = (vectors[:, first] * vectors[:, first + 1]).sum(1)
+                parts[name] = loss(cosines, batch.pair_is_similar if name == "contrastive" else batch.pair_labels)
+        return parts
+
+    def evaluate(self, split: str) -> Evaluation:
+        scored = self.data.scored[split]
+        base = self._frozen_dev if split == "dev" else None
+        if base is None:
+            base = nn.functional.normalize(self.model.encoder.encode(scored.texts), dim=1).to(self.device)
+            self._frozen_dev = base if split == "dev" and self.freeze_encoder else self._frozen_dev
+        parents = None if scored.parents is None else nn.functional.pad(base, (0, 0, 0, 1))[scored.parents]
+        vectors, predicted = (part.cpu().numpy() for part in self.model.heads(base, parents))
+        figures = scored.figures(vectors, predicted if self.coordinate_weight else None)
+        rows = np.column_stack([scored.cosines(vectors), scored.pairs.labels])
+        return Evaluation(figures, rows, scored.groups, {"cosines": rows[:2000, 0].round(4).tolist(), "labels": rows[:2000, 1].round(4).tolist()})
+
+    def statistic(self, rows: np.ndarray) -> float:
+        return spearman(rows[:, 0], rows[:, 1])
+
+    def export(self, folder: Path) -> None:
+        self.model.save(folder)
+
+    def load_exported(self, folder: Path) -> None:
+        self.model, self._frozen_dev = SentenceTransformerICP.load(folder, "cpu"), None
+
+    def report(self, run: RunFolder) -> list[Section]:
+        messages = self.data.messages
+        if messages is None:
+            return conversation_sections(run, None)
+
+        def interest(number: int) -> tuple[bool, float]:
+            size = len(messages.conversations[number].messages)
+            return size <= _MESSAGES_DRAWN, size + 3 * messages.coordinates[messages.starts[number] :][:size, 1].sum()
+
+        rows = messages.rows_of([max(self.data.splits["dev"], key=interest)])
+        parents = np.where(messages.parents[rows] < 0, -1, messages.parents[rows] - rows[0])
+        return conversation_sections(run, (parents.tolist(), messages.coordinates[rows]))
