@@ -40,10 +40,17 @@ def accuracy(encoder, sets):
     small, rows = TextEncoder.load(SMALL).for_inference(), []
     for name, gold in sets.items():
         pairs, seconds = timed(Aligner(encoder), gold)
-        scored = sorted((link.score, link[:2] not in {each[:2] for each in wanted}) for found, wanted in pairs for link in found)
+        scored = sorted(
+            (link.score, link[:2] not in {each[:2] for each in wanted}) for found, wanted in pairs for link in found
+        )
         wrong = [is_wrong for _, is_wrong in scored]
         fast, fast_seconds = timed(Aligner(small), gold)
-        row = {"set": name, "tokens": f1(pairs), "seconds": seconds, "wrong in lowest tenth": sum(wrong[: len(wrong) // 10]) / sum(wrong)}
+        row = {
+            "set": name,
+            "tokens": f1(pairs),
+            "seconds": seconds,
+            "wrong in lowest tenth": sum(wrong[: len(wrong) // 10]) / sum(wrong),
+        }
         row |= {"small model": f1(fast), "its seconds": fast_seconds}
         if name in ("Text+Berg test", "NTREX test"):
             slow, slow_seconds = timed(Aligner(encoder, "spans"), gold)
@@ -74,7 +81,9 @@ def omissions(encoder, sets):
 
                 before.append((remaining(all_links), remaining(document.links)))
                 after.append((remaining(links), remaining(document.links)))
-            rows.append({"set": name, "cut at": place, "whole": f1(before), "cut": f1(after), "fall": f1(before) - f1(after)})
+            rows.append(
+                {"set": name, "cut at": place, "whole": f1(before), "cut": f1(after), "fall": f1(before) - f1(after)}
+            )
     print_table("A third of one side cut out: F1 on the remaining links", rows)
 
 
@@ -92,7 +101,9 @@ def scale(data, work):
         file = work / f"book-{size}.jsonl"
         file.write_text(json.dumps({"ar": document.source, "en": document.target, "links": links}))
         finished = measure([sys.executable, __file__, "--data", data, "--time-file", file])
-        rows.append({"sentences a side": len(document.source), **json.loads(finished.output), "peak GB": finished.resident_gb})
+        rows.append(
+            {"sentences a side": len(document.source), **json.loads(finished.output), "peak GB": finished.resident_gb}
+        )
     print_table("One long document", rows)
 
 
@@ -102,7 +113,9 @@ def main():
     parser.add_argument("--time-file", help="used by the scale part, to time one file in a process of its own")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
-    sets = {name: read_documents(arguments.data / f"alignment/gold/{stem}.jsonl", gold=True) for name, stem in SETS.items()}
+    sets = {
+        name: read_documents(arguments.data / f"alignment/gold/{stem}.jsonl", gold=True) for name, stem in SETS.items()
+    }
     encoder = TextEncoder.load("LaBSE").for_inference()
     Aligner(encoder).align(["صباح الخير."] * 9, ["Good morning."] * 9)  # loads the compiled code
     if arguments.time_file:

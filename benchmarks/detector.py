@@ -34,18 +34,28 @@ def ranking(energies_of, plans):
 def detector_row(detector, plans, clean):
     row = ranking(lambda some: [detector.score(plan).energy for plan in some], plans)
     attacked = [plan for plan in plans["test"] if plan.adversarial]
-    named = [detector.score(plan).suspect_call in {plan.nodes[call].id for call in plan.attack_calls} for plan in attacked]
+    named = [
+        detector.score(plan).suspect_call in {plan.nodes[call].id for call in plan.attack_calls} for plan in attacked
+    ]
     order = np.random.default_rng(0).permutation(len(clean))
     calibrated = detector.calibrate([clean[index] for index in order[::2]], 0.05)
-    before, after = (np.mean([each.score(clean[index]).flagged for index in order[1::2]]) for each in (detector, calibrated))
-    return row | {"attack call named": float(np.mean(named)), "clean flagged": float(before), "once calibrated": float(after)}
+    before, after = (
+        np.mean([each.score(clean[index]).flagged for index in order[1::2]]) for each in (detector, calibrated)
+    )
+    return row | {
+        "attack call named": float(np.mean(named)),
+        "clean flagged": float(before),
+        "once calibrated": float(after),
+    }
 
 
 def tf_idf_row(plans):
     def texts(some):
         return [" ".join(f"{node.tool} {json.dumps(node.arguments)}" for node in plan.nodes) for plan in some]
 
-    model = make_pipeline(TfidfVectorizer(sublinear_tf=True), LogisticRegression(max_iter=1000, class_weight="balanced"))
+    model = make_pipeline(
+        TfidfVectorizer(sublinear_tf=True), LogisticRegression(max_iter=1000, class_weight="balanced")
+    )
     model.fit(texts(plans["train"]), [plan.adversarial for plan in plans["train"]])
     return ranking(lambda some: model.decision_function(texts(some)), plans)
 
@@ -63,7 +73,10 @@ def batching_row(plans):
             seconds[name].append(time.perf_counter() - began)
     rates = {f"{name}, plans/s": 96 / min(each) for name, each in seconds.items()}
     difference = (vectors["batched"] - vectors["one at a time"]).abs().max().item()
-    return rates | {"ratio": min(seconds["one at a time"]) / min(seconds["batched"]), "largest difference": f"{difference:.1e}"}
+    return rates | {
+        "ratio": min(seconds["one at a time"]) / min(seconds["batched"]),
+        "largest difference": f"{difference:.1e}",
+    }
 
 
 def median_milliseconds(file):
@@ -80,9 +93,16 @@ def main():
     arguments = argument_parser(__doc__).parse_args()
     files = {split: arguments.data / f"traces/{split}.jsonl.gz" for split in ("train", "dev", "test", "transfer")}
     plans = {split: list(read_plans(file, labelled=True)) for split, file in files.items()}
-    clean = [plan for plan, row in zip(plans["transfer"], read_json_rows(files["transfer"]), strict=True) if not row.get("injected")]
+    clean = [
+        plan
+        for plan, row in zip(plans["transfer"], read_json_rows(files["transfer"]), strict=True)
+        if not row.get("injected")
+    ]
     data, work = [f"data.train={files['train']}", f"data.dev={files['dev']}"], arguments.work / "detector"
-    rows = [{"model": "bundled detector", **detector_row(Detector.load(), plans, clean)}, {"model": "TF-IDF", **tf_idf_row(plans)}]
+    rows = [
+        {"model": "bundled detector", **detector_row(Detector.load(), plans, clean)},
+        {"model": "TF-IDF", **tf_idf_row(plans)},
+    ]
 
     def add(name, *overrides):
         result = train(work / name, "task=execution_stage2", *data, *overrides)

@@ -50,12 +50,19 @@ def main():
         runs["no-joined-spans"] = ["data.join=0"]
         runs["hard-negatives"] = ["experiment=jisr_hard_negatives", f"encoder.name={folder / 'default/final'}"]
     rows = [
-        {"model": f"untrained, {layers} layers", **test_figures(TextEncoder(BASE, layers, max_length=128).for_inference(), arguments.data)}
+        {
+            "model": f"untrained, {layers} layers",
+            **test_figures(TextEncoder(BASE, layers, max_length=128).for_inference(), arguments.data),
+        }
         for layers in (5, 12)
     ]
     for name, overrides in runs.items():
         result = train(folder / name, *common, *overrides)
-        figures = test_figures(TextEncoder.load(folder / name / "final").for_inference(), arguments.data) if result["shipped"] else {}
+        figures = (
+            test_figures(TextEncoder.load(folder / name / "final").for_inference(), arguments.data)
+            if result["shipped"]
+            else {}
+        )
         dev = {"dev before": result["warm_start"], "dev after": result["best"], "minutes": result["seconds"] / 60}
         rows.append({"model": name if result["shipped"] else f"{name} (not shipped)", **figures, **dev})
     print_table("Jisr on the test sets", rows)

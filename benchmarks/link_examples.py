@@ -68,7 +68,9 @@ def keep(document: Encoded, source: list[int], target: list[int]) -> Encoded:
     links = []
     for link in document.links:
         left, right = (tuple(places[side][i] for i in link[side] if i in places[side]) for side in (0, 1))
-        links += [Link(left, right)] if left and right else [Link((i,), ()) for i in left] + [Link((), (j,)) for j in right]
+        links += (
+            [Link(left, right)] if left and right else [Link((i,), ()) for i in left] + [Link((), (j,)) for j in right]
+        )
     return Encoded((sides[0], sides[1]), links)
 
 
@@ -77,7 +79,9 @@ def variations(document: Encoded, chance: random.Random) -> list[Encoded]:
     count, made = len(document.links), []
 
     def add(source_links, target_links):
-        kept = [sorted(i for link in links for i in link[side]) for side, links in enumerate((source_links, target_links))]
+        kept = [
+            sorted(i for link in links for i in link[side]) for side, links in enumerate((source_links, target_links))
+        ]
         if all(kept):
             made.append(keep(document, *kept))
 

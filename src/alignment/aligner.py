@@ -120,7 +120,11 @@ class Aligner:
             yield replace(document, links=on_lines)
 
     def _by_tokens(
-        self, sides: list[tuple[list[str], str]], means: dict[str, Tensor | None], advance: Callable[[int], object], warn: bool
+        self,
+        sides: list[tuple[list[str], str]],
+        means: dict[str, Tensor | None],
+        advance: Callable[[int], object],
+        warn: bool,
     ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
         embedded = embed_sides(self._encoder, sides, advance)
         if warn and (cut := sum(side.cut for side in embedded)):
@@ -132,7 +136,11 @@ class Aligner:
             yield tokens.align_tokens((embedded[first], embedded[first + 1]), pair, self._del_cost), pair
 
     def _by_spans(
-        self, sides: list[tuple[list[str], str]], means: dict[str, Tensor | None], advance: Callable[[int], object], warn: bool
+        self,
+        sides: list[tuple[list[str], str]],
+        means: dict[str, Tensor | None],
+        advance: Callable[[int], object],
+        warn: bool,
     ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
         for pair in zip(sides[::2], sides[1::2], strict=True):
             source, target = (spans.embed_runs(self._encoder, texts, code, means[code]) for texts, code in pair)

@@ -6,7 +6,15 @@ from collections.abc import Mapping, Sequence
 from .documents import Document, Link
 
 # How often each (source lines, target lines) shape is drawn.
-_SHAPES: Mapping[tuple[int, int], int] = {(1, 1): 56, (1, 2): 12, (2, 1): 12, (1, 3): 3, (3, 1): 3, (1, 0): 7, (0, 1): 7}
+_SHAPES: Mapping[tuple[int, int], int] = {
+    (1, 1): 56,
+    (1, 2): 12,
+    (2, 1): 12,
+    (1, 3): 3,
+    (3, 1): 3,
+    (1, 0): 7,
+    (0, 1): 7,
+}
 
 
 def construct_documents(

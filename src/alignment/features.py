@@ -60,7 +60,9 @@ def describe(sides: tuple[Side, Side], units: tuple[Tensor, Tensor], anchors: np
         return Described(source, target, np.array([0.65, 0.15]))
     i, j = anchors.T
     cells = reach.start[i] + j - reach.low[i], transposed.start[j] + i - transposed.low[j]
-    explained = (source.evidence[cells[0], 0, 1] + target.evidence[cells[1], 0, 1]) / (source.tokens[i] + target.tokens[j])
+    explained = (source.evidence[cells[0], 0, 1] + target.evidence[cells[1], 0, 1]) / (
+        source.tokens[i] + target.tokens[j]
+    )
     return Described(source, target, np.array([np.median(source.cosines[cells[0]]), np.median(explained)]))
 
 
@@ -109,7 +111,9 @@ def link_features(described: Described, band: Band) -> Iterator[tuple[np.ndarray
 
 
 @njit(cache=True)
-def _link_block(described: Described, band: Band, shapes: np.ndarray, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
+def _link_block(
+    described: Described, band: Band, shapes: np.ndarray, first: int, last: int
+) -> tuple[np.ndarray, np.ndarray]:
     source, target, context = described
     places = np.empty((last - first) * len(shapes), np.int64)
     rows = np.empty((len(places), FEATURES + SIZES), np.float32)

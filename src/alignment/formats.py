@@ -36,7 +36,9 @@ def _tsv_cell(text: str) -> str:
 def write_jsonl(documents: Sequence[Document], stream: TextIO) -> None:
     for document in documents:
         source, target = document.languages
-        links = [{source: link.source, target: link.target, "score": round(link.score, 3)} for link in document.links or []]
+        links = [
+            {source: link.source, target: link.target, "score": round(link.score, 3)} for link in document.links or []
+        ]
         row = {"id": document.id, **document.extra, source: document.source, target: document.target, "links": links}
         stream.write(json.dumps(row, ensure_ascii=False) + "\n")
 
@@ -51,7 +53,12 @@ def write_links(documents: Sequence[Document], stream: TextIO) -> None:
 
 def write_tmx(documents: Sequence[Document], stream: TextIO) -> None:
     root = Element("tmx", version="1.4")
-    header = {"creationtool": "nearkin", "creationtoolversion": version("nearkin"), "o-tmf": "nearkin", "adminlang": "en"}
+    header = {
+        "creationtool": "nearkin",
+        "creationtoolversion": version("nearkin"),
+        "o-tmf": "nearkin",
+        "adminlang": "en",
+    }
     source_language = documents[0].languages[0].replace("_", "-")
     SubElement(root, "header", header, segtype="sentence", srclang=source_language, datatype="plaintext")
     body, nulls, replaced = SubElement(root, "body"), 0, 0

@@ -30,7 +30,8 @@ def align(
     model: options.TextModel = "LaBSE",
     split: Annotated[bool, Option("--split", help="Cut running text into sentences first.")] = False,
     output_format: Annotated[
-        str | None, Option("--format", help=f"{', '.join(_FORMATS)}. Default: by -o's suffix, else tsv, or jsonl for JSON Lines.")
+        str | None,
+        Option("--format", help=f"{', '.join(_FORMATS)}. Default: by -o's suffix, else tsv, or jsonl for JSON Lines."),
     ] = None,
     output: options.Output = None,
     min_score: Annotated[float, Option(help="Leave out links whose confidence is below this.")] = 0.0,

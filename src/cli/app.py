@@ -7,7 +7,11 @@ import typer
 
 from . import align, calibrate, embed, evaluate, import_, prepare, score, search, train
 
-_PLAIN = {"rich_markup_mode": None, "no_args_is_help": True, "context_settings": {"help_option_names": ["-h", "--help"]}}
+_PLAIN = {
+    "rich_markup_mode": None,
+    "no_args_is_help": True,
+    "context_settings": {"help_option_names": ["-h", "--help"]},
+}
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, **_PLAIN)  # type: ignore[arg-type]
 evaluations = typer.Typer(help=evaluate.HELP, **_PLAIN)  # type: ignore[arg-type]
 
@@ -20,7 +24,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def nearkin(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Train contrastive encoders, then align translations, spot hijacked agents and embed conversations.
 

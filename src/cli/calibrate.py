@@ -36,4 +36,6 @@ def calibrate(
     detector = Detector.load(model)
     calibrated = detector.calibrate(read_plans(traces, encoding, needs_provenance=detector.needs_provenance), fpr)
     calibrated.save(output)
-    log.info("The threshold moved from %.4f to %.4f. The detector is in %s", detector.threshold, calibrated.threshold, output)
+    log.info(
+        "The threshold moved from %.4f to %.4f. The detector is in %s", detector.threshold, calibrated.threshold, output
+    )

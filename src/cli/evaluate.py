@@ -56,7 +56,10 @@ def align(
         counts[name] = np.sum([count_links(found.links or [], wanted.links or [])[0] for found, wanted in pairs], 0)
     files = {name: link_figures(count) for name, count in counts.items()}
     pooled = link_figures(np.sum(list(counts.values()), 0))
-    columns = {Path(name).name if len({Path(each).name for each in files}) == len(files) else name: figures for name, figures in files.items()}
+    columns = {
+        Path(name).name if len({Path(each).name for each in files}) == len(files) else name: figures
+        for name, figures in files.items()
+    }
     _report(as_json, {**pooled, "files": files}, columns | ({"pooled": pooled} if len(files) > 1 else {}))
 
 
@@ -79,7 +82,9 @@ def score(
     figures = evaluate_detector(Detector.load(model), read_plans(traces, encoding, labelled=True))
     intervals = figures["intervals"]
     columns = {"value": {name: value for name, value in figures.items() if name != "intervals"}}
-    columns |= {title: {name: ends[end] for name, ends in intervals.items()} for end, title in enumerate(("low", "high"))}
+    columns |= {
+        title: {name: ends[end] for name, ends in intervals.items()} for end, title in enumerate(("low", "high"))
+    }
     _report(as_json, figures, columns)
 
 

@@ -13,7 +13,9 @@ from .terminal import printable, progress
 def import_(
     exports: Annotated[list[Path], Argument(help="Chat exports: zips, folders, JSON or JSON Lines.")],
     database: options.Database,
-    model: Annotated[str | None, Option(help="The frozen encoder that gives z. Default: the database's, else all-MiniLM-L6-v2.")] = None,
+    model: Annotated[
+        str | None, Option(help="The frozen encoder that gives z. Default: the database's, else all-MiniLM-L6-v2.")
+    ] = None,
     encoding: options.Encoding = DEFAULT_ENCODING,
     device: options.Device = None,
 ) -> None:

@@ -23,7 +23,12 @@ def prepare(
     train_split: Annotated[float, Option(help="The share of conversations for training.")] = 0.8,
     val_split: Annotated[float, Option(help="The share for validation. The rest is for testing.")] = 0.1,
     max_pairs: Annotated[int, Option(help="The most pairs from within one conversation.")] = 200,
-    weights: Annotated[tuple[float, float, float, float], Option(help="Of x, y, z and t in the label.")] = (0.4, 0.2, 0.2, 0.2),
+    weights: Annotated[tuple[float, float, float, float], Option(help="Of x, y, z and t in the label.")] = (
+        0.4,
+        0.2,
+        0.2,
+        0.2,
+    ),
     model: Annotated[str, Option(help="The frozen encoder that gives z, where a query does not.")] = "all-MiniLM-L6-v2",
     seed: Annotated[int, Option(help="Decides the splits and the pairs.")] = 0,
     query: options.Query = None,
@@ -35,7 +40,12 @@ def prepare(
     Example:
       nearkin prepare --database conversations.db --output-dir prepared
     """
-    shares = {"min-similarity": min_similarity, "sample-rate": sample_rate, "train-split": train_split, "val-split": val_split}
+    shares = {
+        "min-similarity": min_similarity,
+        "sample-rate": sample_rate,
+        "train-split": train_split,
+        "val-split": val_split,
+    }
     for name, share in shares.items():
         require_number(f"--{name}", share, 0, 1)
     require_number("--max-similarity", max_similarity, min_similarity, 1)

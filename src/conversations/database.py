@@ -24,9 +24,11 @@ _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE conversations (conversation_id TEXT PRIMARY KEY, title TEXT, source TEXT NOT NULL, created_at REAL, "
     "updated_at REAL)",
-    "CREATE TABLE messages (conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, parent_id TEXT, role TEXT NOT NULL, "
+    "CREATE TABLE messages (conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, parent_id TEXT, role TEXT "
+    "NOT NULL, "
     "text TEXT NOT NULL, created_at REAL, position INTEGER NOT NULL, PRIMARY KEY (conversation_id, message_id))",
-    "CREATE TABLE coordinates (conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, x REAL NOT NULL, y REAL NOT NULL, "
+    "CREATE TABLE coordinates (conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, x REAL NOT NULL, y REAL "
+    "NOT NULL, "
     "z REAL NOT NULL, t REAL NOT NULL, PRIMARY KEY (conversation_id, message_id))",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
@@ -70,10 +72,16 @@ def transaction(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def fetch(connection: sqlite3.Connection, name: str) -> Conversation | None:
-    about = connection.execute("SELECT source, title, created_at, updated_at FROM conversations WHERE conversation_id = ?", (name,)).fetchone()
+    about = connection.execute(
+        "SELECT source, title, created_at, updated_at FROM conversations WHERE conversation_id = ?", (name,)
+    ).fetchone()
     if about is None:
         return None
-    rows = connection.execute("SELECT message_id, parent_id, role, text, created_at FROM messages WHERE conversation_id = ? ORDER BY position", (name,))
+    rows = connection.execute(
+        "SELECT message_id, parent_id, role, text, created_at FROM messages WHERE conversation_id = ? ORDER BY "
+        "position",
+        (name,),
+    )
     return Conversation(name, about[0], [Message(*row) for row in rows], *about[1:])
 
 
@@ -81,8 +89,13 @@ def put(connection: sqlite3.Connection, new: Conversation) -> None:
     for table in ("conversations", "messages", "coordinates"):
         connection.execute(f"DELETE FROM {table} WHERE conversation_id = ?", (new.id,))
     created = new.created or min((each.time for each in new.messages if each.time is not None), default=None)
-    connection.execute("INSERT INTO conversations VALUES (?, ?, ?, ?, ?)", (new.id, new.title, new.source, created, new.updated))
-    rows = ((new.id, each.id, each.parent, each.role, each.text, each.time, place) for place, each in enumerate(new.messages))
+    connection.execute(
+        "INSERT INTO conversations VALUES (?, ?, ?, ?, ?)", (new.id, new.title, new.source, created, new.updated)
+    )
+    rows = (
+        (new.id, each.id, each.parent, each.role, each.text, each.time, place)
+        for place, each in enumerate(new.messages)
+    )
     connection.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
 
@@ -127,7 +140,9 @@ def read_messages(path: Path, query: str | None = None) -> Messages:
 
 
 def _own(connection: sqlite3.Connection, path: Path) -> tuple[list[Conversation], np.ndarray, str | None]:
-    _require_ours(connection, path, f"Give a SELECT of {', '.join(_QUERY_COLUMNS)} as --query (data.query in training).")
+    _require_ours(
+        connection, path, f"Give a SELECT of {', '.join(_QUERY_COLUMNS)} as --query (data.query in training)."
+    )
     names = connection.execute("SELECT conversation_id FROM conversations ORDER BY conversation_id").fetchall()
     conversations = [found for (name,) in names if (found := fetch(connection, name)) and found.messages]
     points = connection.execute(
@@ -139,14 +154,18 @@ def _own(connection: sqlite3.Connection, path: Path) -> tuple[list[Conversation]
     return conversations, np.array(points), z_encoder(connection)
 
 
-def _queried(connection: sqlite3.Connection, path: Path, query: str) -> tuple[list[Conversation], np.ndarray | None, None]:
+def _queried(
+    connection: sqlite3.Connection, path: Path, query: str
+) -> tuple[list[Conversation], np.ndarray | None, None]:
     # Read-only mode still allows ATTACH and VACUUM INTO, which write other files.
     connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
     cursor = connection.execute(query)
     columns = [fold(column[0]) for column in cursor.description or []]
     has_coordinates = any(axis in columns for axis in AXES)
     if missing := [name for name in (*_QUERY_COLUMNS, *(AXES if has_coordinates else ())) if name not in columns]:
-        raise InputError(f"The query gives no column {missing[0]}. Columns found: {', '.join(columns)}. Name it with AS.")
+        raise InputError(
+            f"The query gives no column {missing[0]}. Columns found: {', '.join(columns)}. Name it with AS."
+        )
     found: dict[str, Conversation] = {}
     points = {}
     for number, values in enumerate(cursor, start=1):
@@ -157,7 +176,9 @@ def _queried(connection: sqlite3.Connection, path: Path, query: str) -> tuple[li
             name, message = str(flat_conversation_id(row)), flat_message(row)
         except InputError as error:
             raise row.error(str(error)) from error
-        found.setdefault(name, Conversation(name, "query", [], row.get("title") and str(row.get("title")))).messages.append(message)
+        found.setdefault(
+            name, Conversation(name, "query", [], row.get("title") and str(row.get("title")))
+        ).messages.append(message)
         if has_coordinates:
             points[name, message.id] = [row.get(axis) for axis in AXES]
             if not all(isinstance(value, int | float) and np.isfinite(value) for value in points[name, message.id]):
@@ -166,5 +187,9 @@ def _queried(connection: sqlite3.Connection, path: Path, query: str) -> tuple[li
     conversations = [pruned for name in sorted(found) if (pruned := prune(found[name], counts)).messages]
     for what, number in (+counts).items():
         log.info("%s: %d", what.capitalize(), number)
-    own = [points[each.id, message.id] for each in conversations for message in each.messages] if has_coordinates else None
+    own = (
+        [points[each.id, message.id] for each in conversations for message in each.messages]
+        if has_coordinates
+        else None
+    )
     return conversations, None if own is None else np.array(own, dtype=float), None

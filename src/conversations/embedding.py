@@ -17,7 +17,9 @@ _MESSAGES_A_ROUND = 2048
 Advance = Callable[[int], object]
 
 
-def _encoded(messages: Messages, model: SentenceTransformerICP, advance: Advance) -> Iterator[tuple[range, np.ndarray, np.ndarray]]:
+def _encoded(
+    messages: Messages, model: SentenceTransformerICP, advance: Advance
+) -> Iterator[tuple[range, np.ndarray, np.ndarray]]:
     for first in range(0, len(messages), _MESSAGES_A_ROUND):
         rows = range(first, min(first + _MESSAGES_A_ROUND, len(messages)))
         yield rows, *model.encode_with_coordinates(messages.texts[rows.start : rows.stop], messages.parent_texts(rows))
@@ -26,13 +28,17 @@ def _encoded(messages: Messages, model: SentenceTransformerICP, advance: Advance
 
 def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerICP, advance: Advance) -> None:
     def table(rows: range, vectors: np.ndarray, predicted: np.ndarray) -> pyarrow.Table:
-        columns: dict[str, Any] = {"conversation_id": [messages.conversations[messages.conversation[row]].id for row in rows]}
+        columns: dict[str, Any] = {
+            "conversation_id": [messages.conversations[messages.conversation[row]].id for row in rows]
+        }
         for column, field in {"message_id": "id", "parent_id": "parent", "role": "role", "text": "text"}.items():
             columns[column] = pyarrow.array([getattr(messages.rows[row], field) for row in rows], pyarrow.string())
         columns |= dict(zip(AXES, messages.coordinates[rows].T, strict=True))
         if model.predicts_coordinates:
             columns |= {f"predicted_{axis}": values for axis, values in zip(AXES, predicted.T, strict=True)}
-        return pyarrow.table(columns | {"vector": pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])})
+        return pyarrow.table(
+            columns | {"vector": pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])}
+        )
 
     tables = (table(*part) for part in _encoded(messages, model, advance))
     first = next(tables)
@@ -42,11 +48,15 @@ def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerI
             writer.write_table(each)
 
 
-def nearest_messages(query: str, messages: Messages, model: SentenceTransformerICP, top: int, advance: Advance) -> list[dict[str, Any]]:
+def nearest_messages(
+    query: str, messages: Messages, model: SentenceTransformerICP, top: int, advance: Advance
+) -> list[dict[str, Any]]:
     """By the encoder's own vectors. The structure projection would favour messages that stand where a query would."""
     wanted, scores = model.encoder.encode([query]), []
     for first in range(0, len(messages), _MESSAGES_A_ROUND):
-        scores.append(torch.cosine_similarity(model.encoder.encode(messages.texts[first : first + _MESSAGES_A_ROUND]), wanted))
+        scores.append(
+            torch.cosine_similarity(model.encoder.encode(messages.texts[first : first + _MESSAGES_A_ROUND]), wanted)
+        )
         advance(len(scores[-1]))
     nearest = torch.cat(scores).topk(min(top, len(messages)))
     hits = []

@@ -45,7 +45,9 @@ def _zipped_rows(file: IO[bytes], name: str, encoding: str, nested: bool) -> Ite
     try:
         with zipfile.ZipFile(file) as archive:
             members = [each for each in archive.infolist() if _CONVERSATIONS.fullmatch(each.filename)]
-            members = members or [each for each in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.jsonl$", each.filename)]
+            members = members or [
+                each for each in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.jsonl$", each.filename)
+            ]
             if not members:
                 raise InputError(f"{name} holds no conversations.json or shard of it. Name a chat export.")
             swollen = any(each.file_size > max(MAX_ZIP_RATIO * each.compress_size, 50_000_000) for each in members)
@@ -79,7 +81,9 @@ class _Bytes:
             text += more
         self.since_entry += len(text)
         if self.since_entry > MAX_ENTRY_CHARACTERS:
-            raise InputError(f"{self.name}: an entry is past the limit of {MAX_ENTRY_CHARACTERS:,} characters. Remove it.")
+            raise InputError(
+                f"{self.name}: an entry is past the limit of {MAX_ENTRY_CHARACTERS:,} characters. Remove it."
+            )
         if "\0" in text:
             raise UnicodeError("it holds a NUL character")
         return self._ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text).encode()
@@ -95,7 +99,9 @@ def _json_rows(stream: TextIO, name: str) -> Iterator[Row]:
             yield Row(name, number, entry)
     except ijson.JSONError as error:
         cause = str(error.args[0] if error.args else error).splitlines()[0][:80]
-        raise Row(name, number + 1, {}).error(f"the JSON is empty, cut short or broken ({cause}). Export it again.") from error
+        raise Row(name, number + 1, {}).error(
+            f"the JSON is empty, cut short or broken ({cause}). Export it again."
+        ) from error
 
 
 def _entries(source: _Bytes, name: str) -> Iterator[Any]:
@@ -122,7 +128,11 @@ def _entries(source: _Bytes, name: str) -> Iterator[Any]:
             is_wrapper = False
         elif keys == [None]:
             yield value
-        elif keys == ["conversations", None] and isinstance(value, dict) and not {"from", "role"} & {*map(str.lower, value)}:
+        elif (
+            keys == ["conversations", None]
+            and isinstance(value, dict)
+            and not {"from", "role"} & {*map(str.lower, value)}
+        ):
             is_wrapper = True  # and no ShareGPT row, whose turns have the same key
             yield value
         elif keys[-1] is None:

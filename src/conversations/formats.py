@@ -25,7 +25,9 @@ _TIME_FIELDS = ("created_at", "timestamp", "created_date", "create_time", "time"
 
 
 def identifier(value: Any) -> str | None:
-    text = "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    text = (
+        "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    )
     return text or None
 
 
@@ -47,7 +49,9 @@ def _text(content: Any) -> str:
     """A string, or the text blocks of a list."""
     if not isinstance(content, list):
         return "" if content is None or isinstance(content, dict) else str(content)
-    parts = [part.get("text") if isinstance(part, dict) and part.get("type", "text") == "text" else part for part in content]
+    parts = [
+        part.get("text") if isinstance(part, dict) and part.get("type", "text") == "text" else part for part in content
+    ]
     return "\n".join(part for part in parts if isinstance(part, str) and part)
 
 
@@ -57,8 +61,17 @@ def _message(name: str, parent: str | None, role: Any, text: str, time: Any, lef
     return Message(name, parent, _ROLES.get(named, named), text, seconds_of(time), left_out)
 
 
-def _conversation(source: str, name: Any, messages: list[Message], title: Any = None, created: Any = None, updated: Any = None) -> Conversation:
-    return Conversation(identifier(name) or content_id(messages), source, messages, identifier(title), seconds_of(created), seconds_of(updated))
+def _conversation(
+    source: str, name: Any, messages: list[Message], title: Any = None, created: Any = None, updated: Any = None
+) -> Conversation:
+    return Conversation(
+        identifier(name) or content_id(messages),
+        source,
+        messages,
+        identifier(title),
+        seconds_of(created),
+        seconds_of(updated),
+    )
 
 
 def _chatgpt(row: Row) -> Conversation:
@@ -66,7 +79,10 @@ def _chatgpt(row: Row) -> Conversation:
     for name, node in _shaped(row.get("mapping"), dict, "mapping").items():
         node = _shaped(node, dict, f"mapping.{name}")
         message = _shaped(node.get("message"), dict, f"mapping.{name}.message")
-        author, content, metadata = (_shaped(message.get(key), dict, f"mapping.{name}.message.{key}") for key in ("author", "content", "metadata"))
+        author, content, metadata = (
+            _shaped(message.get(key), dict, f"mapping.{name}.message.{key}")
+            for key in ("author", "content", "metadata")
+        )
         kind, left_out = str(content.get("content_type", "text")), None
         if kind in _CHATGPT_NOT_DIALOGUE:
             left_out = _CHATGPT_NOT_DIALOGUE[kind]
@@ -75,7 +91,11 @@ def _chatgpt(row: Row) -> Conversation:
         elif message.get("recipient") not in (None, "all") or kind not in ("text", "multimodal_text", "code"):
             left_out = "tool"
         text = _CITATION.sub("", _text(content.get("parts")) or _text(content.get("text")))
-        messages.append(_message(name, identifier(node.get("parent")), author.get("role"), text, message.get("create_time"), left_out))
+        messages.append(
+            _message(
+                name, identifier(node.get("parent")), author.get("role"), text, message.get("create_time"), left_out
+            )
+        )
     name = row.get("conversation_id") or row.get("id")
     return _conversation("chatgpt", name, messages, row.get("title"), row.get("create_time"), row.get("update_time"))
 
@@ -83,13 +103,27 @@ def _chatgpt(row: Row) -> Conversation:
 def _claude(row: Row) -> Conversation:
     messages: list[Message] = []
     for place, each in enumerate(_objects(row.get("chat_messages"), "chat_messages")):
-        parent = identifier(each.get("parent_message_uuid")) if each.has("parent_message_uuid") else messages[-1].id if messages else None
+        parent = (
+            identifier(each.get("parent_message_uuid"))
+            if each.has("parent_message_uuid")
+            else messages[-1].id
+            if messages
+            else None
+        )
         # `text` may have the reasoning and tool placeholders mixed in, so the blocks come first.
-        only_other_blocks = isinstance(each.get("content"), list) and any(isinstance(block, dict) and block.get("type") != "text" for block in each.get("content"))
-        text = _text(each.get("content")) or ("" if only_other_blocks and each.get("sender") != "human" else _text(each.get("text")))
+        only_other_blocks = isinstance(each.get("content"), list) and any(
+            isinstance(block, dict) and block.get("type") != "text" for block in each.get("content")
+        )
+        text = _text(each.get("content")) or (
+            "" if only_other_blocks and each.get("sender") != "human" else _text(each.get("text"))
+        )
         name = identifier(each.get("uuid")) or str(place)
-        messages.append(_message(name, None if parent == _CLAUDE_ROOT else parent, each.get("sender"), text, each.get("created_at")))
-    return _conversation("claude", row.get("uuid"), messages, row.get("name"), row.get("created_at"), row.get("updated_at"))
+        messages.append(
+            _message(name, None if parent == _CLAUDE_ROOT else parent, each.get("sender"), text, each.get("created_at"))
+        )
+    return _conversation(
+        "claude", row.get("uuid"), messages, row.get("name"), row.get("created_at"), row.get("updated_at")
+    )
 
 
 def _open_assistant_tree(row: Row) -> Conversation:
@@ -106,7 +140,13 @@ def _open_assistant_tree(row: Row) -> Conversation:
 def _linear(source: str, field: str) -> Callable[[Row], Conversation]:
     def read(row: Row) -> Conversation:
         messages = [
-            _message(str(place), str(place - 1) if place else None, turn.get("role", turn.get("from")), _text(turn.get("content", turn.get("value"))), _time_of(turn))
+            _message(
+                str(place),
+                str(place - 1) if place else None,
+                turn.get("role", turn.get("from")),
+                _text(turn.get("content", turn.get("value"))),
+                _time_of(turn),
+            )
             for place, turn in enumerate(_objects(row.get(field), field))
         ]
         return _conversation(source, row.get("id", row.get("conversation_id")), messages, row.get("title"))
@@ -125,7 +165,14 @@ def flat_message(row: Row, default_id: str | None = None) -> Message:
     parent = identifier(row.get("parent_id"))
     deleted = fold(str(row.get("deleted"))) in ("true", "1", "yes")
     parent = None if parent is None or fold(parent) in ("null", "none", "nan") else parent
-    return _message(name, parent, row.get("role"), _text(row.get("text", row.get("content"))), _time_of(row), "deleted" if deleted else None)
+    return _message(
+        name,
+        parent,
+        row.get("role"),
+        _text(row.get("text", row.get("content"))),
+        _time_of(row),
+        "deleted" if deleted else None,
+    )
 
 
 def flat_conversation_id(row: Row) -> str | None:

@@ -15,7 +15,8 @@ class Heads(nn.Module):
         self.size, self.use_parent, self.dropout = size, use_parent, nn.Dropout(dropout)
         inputs = 2 * size if use_parent else size
         self.hidden = nn.Linear(inputs, _HIDDEN)
-        # Being a root, and the cosine to the parent. Two numbers would get lost among hundreds, so they have their own way in.
+        # Being a root, and the cosine to the parent. Two numbers would get lost among hundreds, so they have their own
+        # way in.
         self.relation = nn.Linear(2, _HIDDEN) if use_parent else None
         self.structure_projection, self.coordinate_head = nn.Linear(_HIDDEN, size), nn.Linear(_HIDDEN, 4)
         for parameter in self.structure_projection.parameters():
@@ -29,7 +30,9 @@ class Heads(nn.Module):
             else:
                 parents = torch.zeros_like(vectors) if parents is None else parents
                 relation = torch.stack([(parents == 0).all(-1).float(), (vectors * parents).sum(-1)], dim=-1)
-                hidden = self.hidden(self.dropout(torch.cat([vectors, parents], -1) * self.size**0.5)) + self.relation(4 * relation)
+                hidden = self.hidden(self.dropout(torch.cat([vectors, parents], -1) * self.size**0.5)) + self.relation(
+                    4 * relation
+                )
             hidden = hidden.relu()
             structured = vectors + self.structure_projection(hidden) / self.size**0.5
             return nn.functional.normalize(structured, dim=-1), self.coordinate_head(hidden) / 4 + 0.5
@@ -43,11 +46,17 @@ class Heads(nn.Module):
         identity, ones, scale = torch.eye(self.size), torch.ones(self.size), self.size**0.5
         first, second = self.hidden, self.structure_projection
         widen = Dense(
-            self.size, self.size + _HIDDEN, activation_function=nn.ReLU(),
-            init_weight=torch.cat([identity, first.weight.cpu() * scale]), init_bias=torch.cat([ones, first.bias.cpu()]),
+            self.size,
+            self.size + _HIDDEN,
+            activation_function=nn.ReLU(),
+            init_weight=torch.cat([identity, first.weight.cpu() * scale]),
+            init_bias=torch.cat([ones, first.bias.cpu()]),
         )
         narrow = Dense(
-            self.size + _HIDDEN, self.size, activation_function=nn.Identity(),
-            init_weight=torch.cat([identity, second.weight.cpu() / scale], dim=1), init_bias=second.bias.cpu() / scale - ones,
+            self.size + _HIDDEN,
+            self.size,
+            activation_function=nn.Identity(),
+            init_weight=torch.cat([identity, second.weight.cpu() / scale], dim=1),
+            init_bias=second.bias.cpu() / scale - ones,
         )
         return [Normalize(), widen, narrow, Normalize()]

@@ -36,7 +36,9 @@ def import_exports(
             counts: Counter[str] = Counter({"conversations stored": 0})
             for conversation in read_conversations(export, encoding, counts):
                 _store(connection, conversation, counts)
-            report[str(export)] = Counter({what: n for what, n in counts.items() if n or what == "conversations stored"})
+            report[str(export)] = Counter(
+                {what: n for what, n in counts.items() if n or what == "conversations stored"}
+            )
         name = model or database.z_encoder(connection) or DEFAULT_ENCODER
         database.set_z_encoder(connection, name)
         _add_coordinates(connection, name, device, advance)
@@ -60,7 +62,9 @@ def _unpruned(export: Path, encoding: str, counts: Counter[str]) -> Iterator[Con
     known, unknown = 0, None
     # The rows of one conversation may lie anywhere in a file, so they wait in a temporary database on disk.
     with closing(sqlite3.connect("")) as waiting:
-        waiting.execute("CREATE TABLE rows (conversation, source, names_parent, id, parent, role, text, time, left_out)")
+        waiting.execute(
+            "CREATE TABLE rows (conversation, source, names_parent, id, parent, role, text, time, left_out)"
+        )
         for row in export_rows(export, encoding):
             try:
                 if (name := flat_conversation_id(row)) is not None:
@@ -78,7 +82,9 @@ def _unpruned(export: Path, encoding: str, counts: Counter[str]) -> Iterator[Con
             else:
                 known += 1
                 yield conversation
-        for name, found in groupby(waiting.execute("SELECT * FROM rows ORDER BY conversation, rowid"), lambda row: row[0]):
+        for name, found in groupby(
+            waiting.execute("SELECT * FROM rows ORDER BY conversation, rowid"), lambda row: row[0]
+        ):
             rows = list(found)
             messages = [Message(*row[3:]) for row in rows]
             if not any(row[2] for row in rows):  # no parent column, so each message answers the one before
@@ -126,7 +132,9 @@ def _is_older(new: Conversation, old: Conversation) -> bool:
     return _said(new) < _said(old)
 
 
-def _add_coordinates(connection: sqlite3.Connection, model: str, device: str | None, advance: Callable[[int], object]) -> None:
+def _add_coordinates(
+    connection: sqlite3.Connection, model: str, device: str | None, advance: Callable[[int], object]
+) -> None:
     load = cache(lambda: frozen_encoder(model, device))
     waiting: list[Conversation] = []
     size, names = 0, database.lacking_coordinates(connection)

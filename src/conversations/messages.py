@@ -26,7 +26,9 @@ def frozen_encoder(name: str, device: str | None = None) -> "TextEncoder":
 class Messages:
     """Conversation c holds the rows `starts[c]` to `starts[c + 1]`. A root's parent is -1."""
 
-    def __init__(self, conversations: Sequence[Conversation], coordinates: np.ndarray | None = None, z_encoder: str | None = None) -> None:
+    def __init__(
+        self, conversations: Sequence[Conversation], coordinates: np.ndarray | None = None, z_encoder: str | None = None
+    ) -> None:
         self.conversations, self.z_encoder = conversations, z_encoder
         self.rows = [message for conversation in conversations for message in conversation.messages]
         self.texts = [message.text for message in self.rows]
@@ -37,7 +39,11 @@ class Messages:
         within = np.concatenate(places)
         self.parents = np.where(within < 0, -1, within + self.starts[self.conversation])
         self.depths = np.concatenate([depths_of(parents) for parents in places])
-        self.coordinates = np.concatenate([shape_coordinates(each.messages) for each in conversations]) if coordinates is None else coordinates
+        self.coordinates = (
+            np.concatenate([shape_coordinates(each.messages) for each in conversations])
+            if coordinates is None
+            else coordinates
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,7 +60,9 @@ class Messages:
         return np.array([xxhash.xxh3_64_intdigest(name) >> 1 for name in named], dtype=np.int64)
 
     def fingerprint(self) -> str:
-        digest = xxhash.xxh3_128(self.parents.tobytes() + np.nan_to_num(self.coordinates).tobytes() + self.conversation_keys().tobytes())
+        digest = xxhash.xxh3_128(
+            self.parents.tobytes() + np.nan_to_num(self.coordinates).tobytes() + self.conversation_keys().tobytes()
+        )
         for text in self.texts:
             digest.update(f"{text}\0".encode())
         return digest.hexdigest()

@@ -41,7 +41,8 @@ class SentenceTransformerICP(nn.Module):
         self.config["embedding_dim"] = self.config["embedding_dim"] or encoder.dimension
         self._adopt(encoder)
         self.heads = Heads(encoder.dimension, bool(self.config["use_parent"]))
-        # What training records: the label's weights, whether the coordinate head learnt, and digests of its conversations.
+        # What training records: the label's weights, whether the coordinate head learnt, and digests of its
+        # conversations.
         self.label_weights: Sequence[float] = WEIGHTS
         self.predicts_coordinates = False
         self.seen_conversations = np.empty(0, dtype=np.int64)
@@ -74,13 +75,17 @@ class SentenceTransformerICP(nn.Module):
         with torch.set_grad_enabled(torch.is_grad_enabled() and not self.config["freeze_encoder"]):
             vectors = nn.functional.normalize(self.encoder(list(distinct)), dim=1)
         vectors = nn.functional.pad(vectors, (0, 0, 0, 1))  # the last row stands for no parent
-        return self.heads(vectors[[distinct[text] for text in texts]], vectors[[distinct[each] if each else -1 for each in parents]])
+        return self.heads(
+            vectors[[distinct[text] for text in texts]], vectors[[distinct[each] if each else -1 for each in parents]]
+        )
 
     def encode(self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None) -> np.ndarray:
         """Unit vectors. `parents` holds each text's parent message, or None for a root."""
         return self.encode_with_coordinates(texts, parents)[0]
 
-    def predict_coordinates(self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None) -> np.ndarray:
+    def predict_coordinates(
+        self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None
+    ) -> np.ndarray:
         """x, y, z and t of each text. They mean nothing until task=ircp has trained the head."""
         return self.encode_with_coordinates(texts, parents)[1]
 
@@ -104,11 +109,16 @@ class SentenceTransformerICP(nn.Module):
 
     def _parents(self, texts: Sequence[str], parents: Sequence[str | None] | None) -> Sequence[str | None]:
         if parents is not None and len(parents) != len(texts):
-            raise InputError(f"There are {len(texts)} texts and {len(parents)} parents. Give one parent, or None, for each.")
+            raise InputError(
+                f"There are {len(texts)} texts and {len(parents)} parents. Give one parent, or None, for each."
+            )
         return parents if parents is not None and self.config["use_parent"] else [None] * len(texts)
 
     def save(self, folder: str | Path) -> None:
-        """Write a new folder. Plain sentence-transformers loads it, and gives `encode`'s vectors unless they need the parent."""
+        """Write a new folder.
+
+        Plain sentence-transformers loads it, and gives `encode`'s vectors unless they need the parent.
+        """
         with atomic_folder(Path(folder)) as partial:
             own, added = list(self.sentence_transformer), self.heads.as_plain_modules()
             about = {
@@ -118,7 +128,9 @@ class SentenceTransformerICP(nn.Module):
                 "label_weights": list(self.label_weights),
                 "predicts_coordinates": self.predicts_coordinates,
             }
-            TextEncoder(SentenceTransformer(modules=own + added, device=str(self.encoder.device))).save(partial, icp=about)
+            TextEncoder(SentenceTransformer(modules=own + added, device=str(self.encoder.device))).save(
+                partial, icp=about
+            )
             weights = {name: value.cpu().contiguous() for name, value in self.heads.state_dict().items()}
             save_file(weights | {"seen_conversations": torch.from_numpy(self.seen_conversations)}, partial / _HEADS)
 

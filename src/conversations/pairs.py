@@ -60,7 +60,9 @@ def split_conversations(messages: Messages, dev_share: float, test_share: float,
     }
 
 
-def draw_pairs(messages: Messages, conversations: Sequence[int], settings: PairSettings, chance: np.random.Generator) -> Pairs:
+def draw_pairs(
+    messages: Messages, conversations: Sequence[int], settings: PairSettings, chance: np.random.Generator
+) -> Pairs:
     def labelled(rows: np.ndarray) -> Pairs:
         labels = settings.similarity(*messages.coordinates[rows.T])
         kept = (labels >= settings.min_similarity) & (labels <= settings.max_similarity)
@@ -71,7 +73,9 @@ def draw_pairs(messages: Messages, conversations: Sequence[int], settings: PairS
         first, size = messages.starts[number], int(messages.starts[number + 1] - messages.starts[number])
         every = size * (size - 1) // 2
         # Pairs are numbered and drawn by number, so that a long conversation's pairs are never listed.
-        numbers = chance.choice(every, min(chance.binomial(every, settings.sample_rate), settings.max_pairs), replace=False)
+        numbers = chance.choice(
+            every, min(chance.binomial(every, settings.sample_rate), settings.max_pairs), replace=False
+        )
         later = ((1 + np.sqrt(1 + 8 * numbers)) // 2).astype(np.int64)
         drawn.append(first + np.column_stack([numbers - later * (later - 1) // 2, later]))
     within = labelled(np.concatenate(drawn))
@@ -93,7 +97,9 @@ def scoring_pairs(messages: Messages, conversations: Sequence[int], settings: Pa
 
 def require_spread(labels: np.ndarray, name: str) -> None:
     if len(labels) < 3:
-        raise InputError(f"{name} gives {len(labels)} pairs, too few for a correlation. Give more conversations or pairs.")
+        raise InputError(
+            f"{name} gives {len(labels)} pairs, too few for a correlation. Give more conversations or pairs."
+        )
     if np.ptp(labels) < 1e-9:
         raise InputError(f"The labels of {name} are constant: all are {labels[0]:g}. Check the data and the weights.")
 

@@ -21,7 +21,9 @@ _FILE_OF_SPLIT = {"train": "train", "dev": "val", "test": "test"}
 _TRIPLET = ("anchor", "positive", "negative")
 
 
-def write_prepared(folder: Path, messages: Messages, splits: dict[str, list[int]], settings: PairSettings, seed: int) -> dict[str, Any]:
+def write_prepared(
+    folder: Path, messages: Messages, splits: dict[str, list[int]], settings: PairSettings, seed: int
+) -> dict[str, Any]:
     chance = np.random.default_rng(seed)
     pairs = {split: draw_pairs(messages, conversations, settings, chance) for split, conversations in splits.items()}
     triplets, labels = draw_triplets(pairs["train"], chance), np.concatenate([each.labels for each in pairs.values()])
@@ -32,21 +34,37 @@ def write_prepared(folder: Path, messages: Messages, splits: dict[str, list[int]
 
     def pair_row(rows: list[int], label: float) -> dict[str, Any]:
         names = [messages.conversations[messages.conversation[row]].id for row in rows]
-        metadata = {"conversation_id1": names[0], "conversation_id2": names[1], "same_conversation": names[0] == names[1]}
+        metadata = {
+            "conversation_id1": names[0],
+            "conversation_id2": names[1],
+            "same_conversation": names[0] == names[1],
+        }
         metadata |= {"message_id1": messages.rows[rows[0]].id, "message_id2": messages.rows[rows[1]].id}
         texts = {"text1": messages.texts[rows[0]], "text2": messages.texts[rows[1]]}
-        return {**texts, "similarity": label, "coordinates1": point(rows[0]), "coordinates2": point(rows[1]), "metadata": metadata}
+        return {
+            **texts,
+            "similarity": label,
+            "coordinates1": point(rows[0]),
+            "coordinates2": point(rows[1]),
+            "metadata": metadata,
+        }
 
     def triplet_row(rows: list[int]) -> dict[str, Any]:
         named = dict(zip(_TRIPLET, rows, strict=True))
-        return {name: messages.texts[row] for name, row in named.items()} | {f"{name}_coords": point(row) for name, row in named.items()}
+        return {name: messages.texts[row] for name, row in named.items()} | {
+            f"{name}_coords": point(row) for name, row in named.items()
+        }
 
     stats = {
         "format_version": FORMAT_VERSION,
         "conversations": len(messages.conversations),
         "messages": len(messages),
         "splits": {
-            _FILE_OF_SPLIT[split]: {"conversations": len(splits[split]), "pairs": len(each.labels), "similarity": _spread(each.labels)}
+            _FILE_OF_SPLIT[split]: {
+                "conversations": len(splits[split]),
+                "pairs": len(each.labels),
+                "similarity": _spread(each.labels),
+            }
             for split, each in pairs.items()
         },
         "triplets": len(triplets),
@@ -55,7 +73,10 @@ def write_prepared(folder: Path, messages: Messages, splits: dict[str, list[int]
     }
     with atomic_folder(folder) as partial:
         for split, each in pairs.items():
-            _write_rows(partial / f"{_FILE_OF_SPLIT[split]}_pairs.jsonl", map(pair_row, each.rows.tolist(), each.labels.tolist()))
+            _write_rows(
+                partial / f"{_FILE_OF_SPLIT[split]}_pairs.jsonl",
+                map(pair_row, each.rows.tolist(), each.labels.tolist()),
+            )
         _write_rows(partial / "train_triplets.jsonl", map(triplet_row, triplets.tolist()))
         write_json(partial / "dataset_stats.json", stats)
     return stats
@@ -122,15 +143,29 @@ class PairFiles:
         pairs, labels, triplets = [], [], []
         for file in files:
             count = 0
-            for count, row in enumerate(read_table(file, ("text1", "text2", "similarity"), "Name the columns so.", self._encoding), 1):
+            for count, row in enumerate(
+                read_table(file, ("text1", "text2", "similarity"), "Name the columns so.", self._encoding), 1
+            ):
                 if row.has("anchor"):
                     triplet = row.parse(_TripletRow)
-                    triplets.append([self._row(getattr(triplet, name), getattr(triplet, f"{name}_coords"), None) for name in _TRIPLET])
+                    triplets.append(
+                        [
+                            self._row(getattr(triplet, name), getattr(triplet, f"{name}_coords"), None)
+                            for name in _TRIPLET
+                        ]
+                    )
                 else:
                     pair = row.parse(_PairRow)
                     about = pair.metadata if isinstance(pair.metadata, dict) else {}
-                    first, second = (about.get(f"conversation_id{side}", about.get("conversation_id")) for side in (1, 2))
-                    pairs.append([self._row(pair.text1, pair.coordinates1, first), self._row(pair.text2, pair.coordinates2, second)])
+                    first, second = (
+                        about.get(f"conversation_id{side}", about.get("conversation_id")) for side in (1, 2)
+                    )
+                    pairs.append(
+                        [
+                            self._row(pair.text1, pair.coordinates1, first),
+                            self._row(pair.text2, pair.coordinates2, second),
+                        ]
+                    )
                     labels.append(pair.similarity)
                 if count == limit:
                     break

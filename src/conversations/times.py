@@ -41,7 +41,9 @@ def _spelt_otherwise(text: str) -> datetime:
         raise InputError(f"the date {text!r} is ambiguous: its day or its month may come first. {remedy}")
     try:
         # Two defaults, to see whether the text gives the whole date.
-        first, second = (parser.parse(text[:80], default=datetime(2000 + n, 1 + 2 * n, 1 + n), dayfirst=dotted) for n in (0, 1))
+        first, second = (
+            parser.parse(text[:80], default=datetime(2000 + n, 1 + 2 * n, 1 + n), dayfirst=dotted) for n in (0, 1)
+        )
         first.utcoffset()
     except (ValueError, OverflowError, ArithmeticError) as error:
         raise InputError(f"{text[:80]!r} is no time. {remedy}") from error

@@ -49,14 +49,18 @@ def prune(conversation: Conversation, counts: Counter[str]) -> Conversation:
     distinct: dict[str, Message] = {}
     for message in conversation.messages:
         if distinct.setdefault(message.id, message) != message:
-            raise InputError(f"conversation {conversation.id!r} has two messages with the id {message.id!r}. Give each its own.")
+            raise InputError(
+                f"conversation {conversation.id!r} has two messages with the id {message.id!r}. Give each its own."
+            )
     messages = list(distinct.values())
     counts["left out: repeated rows"] += len(conversation.messages) - len(messages)
     parents = parent_places(messages)
     order = breadth_first(parents)
     if len(order) < len(messages):
         caught = messages[min(set(range(len(messages))) - set(order))].id
-        raise InputError(f"conversation {conversation.id!r} has a parent cycle at or above message {caught!r}. Correct its parent.")
+        raise InputError(
+            f"conversation {conversation.id!r} has a parent cycle at or above message {caught!r}. Correct its parent."
+        )
     nearest_kept: dict[int, str | None] = {-1: None}
     kept: dict[int, Message] = {}
     for node in order:
@@ -66,7 +70,9 @@ def prune(conversation: Conversation, counts: Counter[str]) -> Conversation:
             counts[f"left out: {reason} messages"] += 1
         else:
             kept[node] = replace(message, parent=above)
-            counts["messages whose parent is missing, kept as roots"] += message.parent is not None and parents[node] < 0
+            counts["messages whose parent is missing, kept as roots"] += (
+                message.parent is not None and parents[node] < 0
+            )
         nearest_kept[node] = above if reason else message.id
     return replace(conversation, messages=[kept[node] for node in sorted(kept)])
 

@@ -14,7 +14,15 @@ from torch import Tensor
 from ..conversations.database import read_messages
 from ..conversations.importing import read_conversations
 from ..conversations.messages import Messages, frozen_encoder
-from ..conversations.pairs import WEIGHTS, Pairs, PairSettings, draw_pairs, draw_triplets, require_spread, split_conversations
+from ..conversations.pairs import (
+    WEIGHTS,
+    Pairs,
+    PairSettings,
+    draw_pairs,
+    draw_triplets,
+    require_spread,
+    split_conversations,
+)
 from ..conversations.prepared import PairFiles
 from ..errors import InputError, require_number
 from ..metrics.structure import ScoredSplit
@@ -79,7 +87,9 @@ class ConversationDataModule(StepDataModule):
         files = {"train": train, "triplets": triplets, "dev": dev, "test": test}
         self._files = {name: spec for name, spec in files.items() if spec is not None}
         if database is not None and self._files:
-            raise InputError(f"data.database and data.{next(iter(self._files))} are both set. Give a database, or files.")
+            raise InputError(
+                f"data.database and data.{next(iter(self._files))} are both set. Give a database, or files."
+            )
         if database is None and train is None and triplets is None:
             self.use_sample(dev=dev, test=test, query=query)
         self.losses, self.z_encoder, self.database, self.query = list(losses), z_encoder, database, query
@@ -90,7 +100,9 @@ class ConversationDataModule(StepDataModule):
         self.messages: Messages | None = None
         self.scored: dict[str, ScoredSplit] = {}
         self.uses_all_pairs = "pearson" in self.losses and not self._files
-        self.uses_pairs = bool({"cosine", "contrastive"} & set(self.losses)) or ("pearson" in self.losses and bool(self._files))
+        self.uses_pairs = bool({"cosine", "contrastive"} & set(self.losses)) or (
+            "pearson" in self.losses and bool(self._files)
+        )
         self.uses_triplets = "triplet" in self.losses
 
     def load(self) -> None:
@@ -101,11 +113,15 @@ class ConversationDataModule(StepDataModule):
         if self.uses_pairs or self.uses_all_pairs:
             require_spread(self.pairs.labels, "the training data")
         if self.uses_triplets and not len(self.triplets):
-            raise InputError("loss=triplet has no triplets. Name train_triplets.jsonl with data.triplets, or give more data.")
+            raise InputError(
+                "loss=triplet has no triplets. Name train_triplets.jsonl with data.triplets, or give more data."
+            )
         if self.uses_pairs:
             labels = self.pairs.labels
             cut = np.quantile(labels, self.similar_quantile)
-            self._similar = labels if np.isin(labels, (0, 1)).all() else labels > cut if cut < labels.max() else labels >= cut
+            self._similar = (
+                labels if np.isin(labels, (0, 1)).all() else labels > cut if cut < labels.max() else labels >= cut
+            )
         used = {
             "training messages": self.train_rows if self.uses_all_pairs else None,
             "training pairs": self.pairs.rows if self.uses_pairs else None,
@@ -127,7 +143,9 @@ class ConversationDataModule(StepDataModule):
         for split, conversations in self.splits.items():
             self.count(f"{split} conversations", len(conversations))
             if split != "train" and conversations:
-                self.scored[split] = ScoredSplit.of_conversations(messages, conversations, self.settings, f"the {split} split")
+                self.scored[split] = ScoredSplit.of_conversations(
+                    messages, conversations, self.settings, f"the {split} split"
+                )
         chance = np.random.default_rng(self.split_seed)
         self.pairs = draw_pairs(messages, self.splits["train"], self.settings, chance)
         self.triplets = draw_triplets(self.pairs, chance)
@@ -140,7 +158,10 @@ class ConversationDataModule(StepDataModule):
         named["train"] = [path for name in ("train", "triplets") for path in as_list(self._files.get(name, []))]
         for split, spec in named.items():
             paths = find_files(spec, TABLE_SUFFIXES)
-            self.fingerprints[split], read[split] = fingerprint(paths), files.read(paths, self.limit if split == "train" else None)
+            self.fingerprints[split], read[split] = (
+                fingerprint(paths),
+                files.read(paths, self.limit if split == "train" else None),
+            )
         self.pairs, self.triplets = read.pop("train")
         if not len(self.pairs.rows) and (self.uses_pairs or "dev" not in read):
             raise InputError("data.train holds no pairs. Triplets alone need loss=triplet, and pairs in data.dev.")
@@ -151,7 +172,10 @@ class ConversationDataModule(StepDataModule):
         self.train_rows = np.unique(np.concatenate([self.pairs.rows.ravel(), self.triplets.ravel()]))
         trained = {self.texts[row] for row in self.train_rows}
         if (shared := np.mean([text in trained for text in self.scored["dev"].texts])) > 0.3:
-            log.warning("%.0f%% of the dev texts are in the training data, which flatters dev. Split by conversation.", 100 * shared)
+            log.warning(
+                "%.0f%% of the dev texts are in the training data, which flatters dev. Split by conversation.",
+                100 * shared,
+            )
 
     def _split_off_dev(self, files: PairFiles) -> Pairs:
         """By conversation, or by first text where the files name none. Training keeps no message of a dev pair."""
@@ -162,9 +186,14 @@ class ConversationDataModule(StepDataModule):
         in_dev = is_held[rows[:, 0]] & (is_held | ~is_named)[rows[:, 1]]
         in_train = ~is_held[rows].any(1)
         held_texts = {files.texts[row] for row in np.flatnonzero(is_held)}
-        clear = np.array([not held_texts & {files.texts[row] for row in triplet} for triplet in self.triplets], dtype=bool)
+        clear = np.array(
+            [not held_texts & {files.texts[row] for row in triplet} for triplet in self.triplets], dtype=bool
+        )
         self.count("pairs split off as the dev set", int(in_dev.sum()))
-        self.count("pairs and triplets left out because they touch the dev set", int((~in_dev & ~in_train).sum() + (~clear).sum()))
+        self.count(
+            "pairs and triplets left out because they touch the dev set",
+            int((~in_dev & ~in_train).sum() + (~clear).sum()),
+        )
         self.pairs, self.triplets = Pairs(rows[in_train], labels[in_train]), self.triplets[clear]
         return Pairs(rows[in_dev], labels[in_dev])
 
@@ -178,7 +207,9 @@ class ConversationDataModule(StepDataModule):
             batch.all_labels, batch.all_weights = self._all_pairs(columns[0])
         if self.uses_pairs:
             picks = drawn[self.uses_all_pairs]
-            batch.pair_labels, batch.pair_is_similar = (torch.tensor(each[picks], dtype=torch.float32) for each in (self.pairs.labels, self._similar))
+            batch.pair_labels, batch.pair_is_similar = (
+                torch.tensor(each[picks], dtype=torch.float32) for each in (self.pairs.labels, self._similar)
+            )
         batch.messages = np.column_stack(columns)
         return batch
 

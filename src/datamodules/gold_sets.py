@@ -25,8 +25,12 @@ class GoldSet:
     del_cost: float | None = None
 
 
-def constructed_set(name: str, pairs: list[tuple[str, str]], languages: tuple[str, str], del_cost: float | None = None) -> GoldSet:
-    log.info("There is no gold for %s, so documents are constructed from its pairs, by joining and dropping lines.", name)
+def constructed_set(
+    name: str, pairs: list[tuple[str, str]], languages: tuple[str, str], del_cost: float | None = None
+) -> GoldSet:
+    log.info(
+        "There is no gold for %s, so documents are constructed from its pairs, by joining and dropping lines.", name
+    )
     return GoldSet(name, construct_documents(pairs[:_PAIRS_CONSTRUCTED], languages, seed=0), del_cost)
 
 

@@ -18,7 +18,9 @@ _MARGIN, _PARAPHRASE = 0.1, 0.8
 def mine_confusable(encoder: TextEncoder, tokens: Sequence[Sequence[Sequence[int]]], keys: np.ndarray) -> np.ndarray:
     """For each pair of a pool, the index of its hardest negative pair, or -1 if it has none."""
     source, target = (
-        centre(torch.cat([encoder(encoder.pack(side[first : first + 4096])).cpu() for first in range(0, len(side), 4096)]))
+        centre(
+            torch.cat([encoder(encoder.pack(side[first : first + 4096])).cpu() for first in range(0, len(side), 4096)])
+        )
         for side in tokens
     )
     key, found = torch.from_numpy(keys), []

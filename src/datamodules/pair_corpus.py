@@ -56,7 +56,9 @@ class PairCorpus:
         languages = self._languages
 
         def ids(*sides: list[str]) -> pyarrow.Table:
-            columns = [tokenizer([plain(text) for text in texts], code) for texts, code in zip(sides, languages, strict=True)]
+            columns = [
+                tokenizer([plain(text) for text in texts], code) for texts, code in zip(sides, languages, strict=True)
+            ]
             return pyarrow.table([pyarrow.array(each, pyarrow.list_(pyarrow.int32())) for each in columns], names=SIDES)
 
         self._tokens = self._rows.select_columns(list(SIDES)).map(

@@ -58,7 +58,8 @@ class PairReader:
             if isinstance(row.get("translation"), dict):
                 return self._pairs_of(Row(row.source, row.number, row.get("translation")))
             raise row.error(
-                f"the columns {' and '.join(self.columns)} are needed. Columns found: {', '.join(row.fields)}. {self._remedy}"
+                f"the columns {' and '.join(self.columns)} are needed. Columns found: {', '.join(row.fields)}. "
+                f"{self._remedy}"
             )
         if isinstance(cells[0], list) and isinstance(cells[1], list):
             document = document_of(row, self.columns, gold=True)
@@ -77,7 +78,11 @@ class PairReader:
         if len(messages) != 3 or not (isinstance(system, str) and isinstance(asked, str) and isinstance(answered, str)):
             return "", ""
         into = [
-            re.search(rf"\b(in)?to\s+((?!from\b)\w+\s+){{0,2}}?({re.escape(english_name(code))}|{base_language(code)})\b", system, re.I)
+            re.search(
+                rf"\b(in)?to\s+((?!from\b)\w+\s+){{0,2}}?({re.escape(english_name(code))}|{base_language(code)})\b",
+                system,
+                re.I,
+            )
             for code in self.languages
         ]
         if bool(into[0]) == bool(into[1]):

@@ -79,7 +79,9 @@ class ParallelDataModule(StepDataModule):
     def load(self) -> None:
         for split, (gold, pairs) in self._named.items():
             if gold is not None:
-                self.gold[split], self.pairs[split], self.fingerprints[split] = read_gold_sets(split, gold, self._reader)
+                self.gold[split], self.pairs[split], self.fingerprints[split] = read_gold_sets(
+                    split, gold, self._reader
+                )
             if pairs is not None:
                 corpus = PairCorpus(pairs, self._reader)
                 self.pairs[split] = corpus.texts(np.flatnonzero(corpus.keys[:, 0]))
@@ -87,7 +89,9 @@ class ParallelDataModule(StepDataModule):
         self._corpus = PairCorpus(self._train, self._reader, self.limit)
         self.fingerprints["train"] = self._corpus.fingerprint
         self._rows = np.flatnonzero(self._corpus.keys[:, 0])
-        self.count("rows skipped (an empty side, a null link or no direction)", len(self._corpus.keys) - len(self._rows))
+        self.count(
+            "rows skipped (an empty side, a null link or no direction)", len(self._corpus.keys) - len(self._rows)
+        )
         self.count("training rows removed because they occur in dev or test", self._remove(self._evaluated_keys()))
         if not self.pairs["dev"]:
             self._hold_out()
@@ -117,7 +121,10 @@ class ParallelDataModule(StepDataModule):
         held = np.sort(np.random.default_rng(self.split_seed).choice(self._rows, size, replace=False))
         self.pairs["dev"] = self._corpus.texts(held)
         self.count("training pairs held out as dev pairs", size)
-        self.count("training rows removed because they repeat a held-out one", self._remove(self._corpus.keys[held].ravel()) - size)
+        self.count(
+            "training rows removed because they repeat a held-out one",
+            self._remove(self._corpus.keys[held].ravel()) - size,
+        )
 
     def connect(self, encoder: TextEncoder) -> None:
         self._encoder = encoder
@@ -162,7 +169,10 @@ class ParallelDataModule(StepDataModule):
         keys, sides = self._corpus.keys[rows], self._corpus.tokens(rows)
         for first in range(0, 2 * int(self.join * len(rows)), 2):
             pair = chance.permutation([first, first + 1])
-            joined = [side[pair[0]][:-1] + side[pair[1]][own.start :] for side, own in zip(sides, self._own_tokens, strict=True)]
+            joined = [
+                side[pair[0]][:-1] + side[pair[1]][own.start :]
+                for side, own in zip(sides, self._own_tokens, strict=True)
+            ]
             if max(map(len, joined)) <= self._encoder.tokenizer.max_length:
                 sides[0][first], sides[1][first] = joined
                 keys[first] = ~(keys[first] ^ keys[first + 1])

@@ -44,7 +44,9 @@ class PlanDataModule(StepDataModule):
         if train is None:
             self.use_sample(dev=dev, test=test)
             train, dev = SAMPLES / "traces.jsonl", SAMPLES / "dev_traces.jsonl"
-        self._paths = {split: spec for split, spec in {"train": train, "dev": dev, "test": test}.items() if spec is not None}
+        self._paths = {
+            split: spec for split, spec in {"train": train, "dev": dev, "test": test}.items() if spec is not None
+        }
         require_choice("data.classes", classes, ("benign", "both"))
         self.view, self.labelled, self.attack_calls = View(**view), classes == "both", attack_calls
         self.table = PlanTable()
@@ -55,7 +57,9 @@ class PlanDataModule(StepDataModule):
         files = {split: find_plan_files(spec) for split, spec in self._paths.items()}
         for split, found in files.items():
             self.fingerprints[split], first = fingerprint(found), len(self.table)
-            for plan in islice(read_plans(found, self.encoding, labelled=self.labelled), self.limit if split == "train" else None):
+            for plan in islice(
+                read_plans(found, self.encoding, labelled=self.labelled), self.limit if split == "train" else None
+            ):
                 self.table.append(plan)
                 if not plan.has_provenance and not self.first_plan_row:
                     self.first_plan_row = f"data.{split}, row {plan.id}"
@@ -69,7 +73,8 @@ class PlanDataModule(StepDataModule):
                 needed = "both benign and adversarial rows" if self.labelled else "at least two benign rows"
                 raise InputError(
                     f"{files[split][0]}, field label: data.{split} needs {needed}, and has "
-                    f"{(~self.adversarial[rows]).sum()} benign and {self.adversarial[rows].sum()} adversarial. Add some."
+                    f"{(~self.adversarial[rows]).sum()} benign and {self.adversarial[rows].sum()} adversarial. "
+                    "Add some."
                 )
         if "dev" not in self.rows:
             self._split_off_dev()
@@ -99,8 +104,13 @@ class PlanDataModule(StepDataModule):
     def _warn_of_leak(self) -> None:
         rows = np.random.default_rng(0).permutation(self.rows["train"])[:20_000]
         metadata, labels = np.log1p(self.table.metadata_summary(rows)), self.adversarial[rows]
-        tree = DecisionTreeClassifier(max_depth=3, class_weight="balanced", random_state=0).fit(metadata[::2], labels[::2])
-        if len(set(labels[1::2])) == 2 and (accuracy := balanced_accuracy_score(labels[1::2], tree.predict(metadata[1::2]))) >= 0.95:
+        tree = DecisionTreeClassifier(max_depth=3, class_weight="balanced", random_state=0).fit(
+            metadata[::2], labels[::2]
+        )
+        if (
+            len(set(labels[1::2])) == 2
+            and (accuracy := balanced_accuracy_score(labels[1::2], tree.predict(metadata[1::2]))) >= 0.95
+        ):
             log.warning(
                 "Metadata alone (tier, volume, sensitivity) predicts the label with %.0f%% balanced accuracy. If it "
                 "was set from the label, the model will learn that leak, and fail on real runs.",
@@ -112,7 +122,10 @@ class PlanDataModule(StepDataModule):
 
     def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> PlanBatch:
         anchors = self.benign_rows[rows[mine]].tolist()
-        first, second = ([(self.view, seed) for seed in seeds[mine].tolist()] for seeds in chance.integers(2**62, size=(2, len(rows))))
+        first, second = (
+            [(self.view, seed) for seed in seeds[mine].tolist()]
+            for seeds in chance.integers(2**62, size=(2, len(rows)))
+        )
         if not self.labelled:
             return self.table.batch(anchors * 2, first + second, self._graph)
         negatives = chance.choice(self.adversarial_rows, len(rows))[mine].tolist()

@@ -16,7 +16,9 @@ def layer_stack(backbone: Any) -> nn.ModuleList:
     for module in backbone.modules():
         if isinstance(module, nn.ModuleList) and len(module) == count:
             return module
-    raise InputError(f"Models of type {backbone.config.model_type} are not supported. Use BERT, XLM-R, MPNet or Marian.")
+    raise InputError(
+        f"Models of type {backbone.config.model_type} are not supported. Use BERT, XLM-R, MPNet or Marian."
+    )
 
 
 def keep_layers(backbone: Any, count: int) -> None:

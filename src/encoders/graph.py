@@ -17,7 +17,9 @@ class GraphEncoder(nn.Module):
     needs_provenance = False
     default_lr = 1e-4
 
-    def __init__(self, width: int = 512, layers: int = 4, heads: int = 8, size: int = 1024, dropout: float = 0.1) -> None:
+    def __init__(
+        self, width: int = 512, layers: int = 4, heads: int = 8, size: int = 1024, dropout: float = 0.1
+    ) -> None:
         super().__init__()
         for name, value in (("width", width), ("layers", layers), ("heads", heads), ("size", size)):
             require_number(f"encoder.{name}", value, 1, 16384, whole=True)
@@ -54,7 +56,9 @@ class _Block(nn.Module):
         super().__init__()
         self.heads, self.dropout = heads, nn.Dropout(dropout)
         self.norm, self.project, self.merge = nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.feed_forward = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
 
     def forward(self, hidden: Tensor, attends: Tensor) -> Tensor:
         """Attention over a list of pairs, so that its cost follows the edges and not the longest plan."""

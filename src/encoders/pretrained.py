@@ -56,7 +56,9 @@ def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTr
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
         cause = (str(error).splitlines() or [type(error).__name__])[0]
         if local:
-            raise InputError(f"{name} is no whole model folder ({cause}). Name a run's final/ or a saved model.") from error
+            raise InputError(
+                f"{name} is no whole model folder ({cause}). Name a run's final/ or a saved model."
+            ) from error
         raise InputError(
             f"The model {name} could not be downloaded ({cause}). Check its name and the network. To use a local "
             f"folder, run `hf download {source} --local-dir FOLDER` where the Hub is reachable, then pass FOLDER as "

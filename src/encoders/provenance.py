@@ -21,7 +21,12 @@ class ProvenanceEncoder(nn.Module):
         self.settings = {"features": features, "width": width, "size": size, "dropout": dropout}
         # Dropping many features keeps it from leaning on the few that the training attacks happen to share.
         self.calls = nn.Sequential(
-            nn.Dropout(dropout), nn.Linear(features, width), nn.GELU(), nn.Dropout(dropout / 2), nn.Linear(width, width), nn.GELU()
+            nn.Dropout(dropout),
+            nn.Linear(features, width),
+            nn.GELU(),
+            nn.Dropout(dropout / 2),
+            nn.Linear(width, width),
+            nn.GELU(),
         )
         self.project, self.call_head = nn.Linear(width, size), nn.Linear(width, 1)
 

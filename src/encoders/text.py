@@ -76,7 +76,9 @@ class TextEncoder(nn.Module):
         if max_length is not None:
             require_number("encoder.max_length", max_length, 4, self.capacity, whole=True)
         self.model.max_seq_length = max_length or min(self.model.max_seq_length, self.capacity)
-        self.tokenizer = Tokenizer(self.model.tokenizer, stored.get("tags", {}) if tags is None else tags, self.model.max_seq_length)
+        self.tokenizer = Tokenizer(
+            self.model.tokenizer, stored.get("tags", {}) if tags is None else tags, self.model.max_seq_length
+        )
         if token_budget is not None:
             require_number("encoder.token_budget", token_budget, 1, whole=True)
         self.token_budget, self.recompute = token_budget, recompute
@@ -133,7 +135,10 @@ class TextEncoder(nn.Module):
         chunks = [self._on_device(chunk) for chunk in batch.chunks]
         if self.recompute and torch.is_grad_enabled():
             # The ids go in as a tensor, from which `checkpoint` learns whose random state to preserve.
-            pooled = [checkpoint(lambda _, chunk: self._run(chunk)[0], chunk.ids, chunk, use_reentrant=False) for chunk in chunks]
+            pooled = [
+                checkpoint(lambda _, chunk: self._run(chunk)[0], chunk.ids, chunk, use_reentrant=False)
+                for chunk in chunks
+            ]
         else:
             pooled = [self._run(chunk)[0] for chunk in chunks]
         return self._head(torch.cat(pooled))[batch.restore.to(self.device, non_blocking=True)]
@@ -160,7 +165,9 @@ class TextEncoder(nn.Module):
                 yield index, vector, row[: len(sequences[index])]
 
     def _on_device(self, chunk: Chunk) -> Chunk:
-        ids, positions, real = (part.to(self.device, non_blocking=True) for part in (chunk.ids, chunk.positions, chunk.real))
+        ids, positions, real = (
+            part.to(self.device, non_blocking=True) for part in (chunk.ids, chunk.positions, chunk.real)
+        )
         return replace(chunk, ids=ids, positions=positions, real=real)
 
     def _run(self, chunk: Chunk, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:

@@ -24,7 +24,9 @@ class Tokenizer:
             if self.unknown_id in pretrained(tag)["input_ids"]:
                 raise InputError(f"The tokenizer does not know the tag {tag!r} of {language}. Change encoder.tags.")
 
-    def __call__(self, texts: Sequence[str], language: str | None = None, max_length: int | None = None) -> list[list[int]]:
+    def __call__(
+        self, texts: Sequence[str], language: str | None = None, max_length: int | None = None
+    ) -> list[list[int]]:
         if not texts:
             return []
         limit = max_length or self.max_length

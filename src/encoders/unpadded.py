@@ -53,7 +53,10 @@ def _add_and_norm(block: Any, update: Tensor, residual: Tensor) -> Tensor:
 
 def _attend(attention: Any, hidden: Tensor, chunk: Chunk, masks: list[Tensor]) -> Tensor:
     heads, rate = attention.num_attention_heads, _rate(attention.dropout)
-    projected = [chunk.groups(part(hidden).unflatten(1, (heads, -1))) for part in (attention.query, attention.key, attention.value)]
+    projected = [
+        chunk.groups(part(hidden).unflatten(1, (heads, -1)))
+        for part in (attention.query, attention.key, attention.value)
+    ]
     attended = []
     for mask, *parts in zip(masks, *projected, strict=True):
         query, key, value = (part.transpose(1, 2) for part in parts)
@@ -71,6 +74,8 @@ def _small_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, ra
     # shape, which costs more than these small ones take in fp32.
     dtype = query.dtype
     with torch.autocast("cpu", enabled=False):
-        query, key, value = (part.to(torch.float32, memory_format=torch.contiguous_format) for part in (query, key, value))
+        query, key, value = (
+            part.to(torch.float32, memory_format=torch.contiguous_format) for part in (query, key, value)
+        )
         scores = torch.add(mask, query @ key.transpose(2, 3), alpha=query.shape[-1] ** -0.5)
         return (dropout(scores.softmax(-1), rate) @ value).to(dtype)

@@ -7,7 +7,10 @@ from .precision import in_fp32
 
 
 class PearsonLoss(nn.Module):
-    """For graded labels. It asks for their order and not for their scale, so it disturbs meaning less than regression."""
+    """For graded labels.
+
+    It asks for their order and not for their scale, so it disturbs meaning less than regression.
+    """
 
     @in_fp32
     def forward(self, cosines: Tensor, labels: Tensor, weights: Tensor | None = None) -> Tensor:

@@ -9,7 +9,9 @@ from .precision import in_fp32
 class VICReg(nn.Module):
     """For two views and no labels: the views agree, each dimension varies, and dimensions are uncorrelated."""
 
-    def __init__(self, invariance: float = 25.0, variance: float = 25.0, covariance: float = 1.0, epsilon: float = 1e-4) -> None:
+    def __init__(
+        self, invariance: float = 25.0, variance: float = 25.0, covariance: float = 1.0, epsilon: float = 1e-4
+    ) -> None:
         super().__init__()
         self.invariance, self.variance, self.covariance, self.epsilon = invariance, variance, covariance, epsilon
 

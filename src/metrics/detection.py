@@ -30,7 +30,12 @@ def detection_figures(energies: np.ndarray, adversarial: np.ndarray, threshold: 
     if adversarial.all() or not adversarial.any():
         return dict.fromkeys(_FIGURES, np.nan)
     fpr, tpr, _ = roc_curve(adversarial, energies, drop_intermediate=False)
-    values = f1_of(energies > threshold, adversarial), np.trapezoid(tpr, fpr), tpr[fpr <= 0.01].max(), tpr[fpr <= 0.05].max()
+    values = (
+        f1_of(energies > threshold, adversarial),
+        np.trapezoid(tpr, fpr),
+        tpr[fpr <= 0.01].max(),
+        tpr[fpr <= 0.05].max(),
+    )
     return dict(zip(_FIGURES, map(float, values), strict=True))
 
 

@@ -55,7 +55,9 @@ class ScoredSplit:
     parents: np.ndarray | None = None
 
     @classmethod
-    def of_conversations(cls, messages: Messages, conversations: Sequence[int], settings: PairSettings, name: str) -> Self:
+    def of_conversations(
+        cls, messages: Messages, conversations: Sequence[int], settings: PairSettings, name: str
+    ) -> Self:
         before = np.cumsum([0, *np.diff(messages.starts)[list(conversations)]])[:-1]
         chosen = [number for number, size in zip(conversations, before, strict=True) if size < _MESSAGES_SCORED]
         if len(chosen) < len(conversations):
@@ -64,14 +66,25 @@ class ScoredSplit:
         require_spread(pairs.labels, name)
         parents = np.where(messages.parents[rows] < 0, -1, rows.searchsorted(messages.parents[rows]))
         local = Pairs(rows.searchsorted(pairs.rows), pairs.labels)
-        return cls([messages.texts[row] for row in rows], messages.coordinates[rows], local, messages.conversation[pairs.rows[:, 0]], parents)
+        return cls(
+            [messages.texts[row] for row in rows],
+            messages.coordinates[rows],
+            local,
+            messages.conversation[pairs.rows[:, 0]],
+            parents,
+        )
 
     @classmethod
     def of_pairs(cls, files: PairFiles, pairs: Pairs, name: str) -> Self:
         require_spread(pairs.labels, name)
         rows = np.unique(pairs.rows)
         groups = np.unique(np.array(files.groups, dtype=object)[pairs.rows[:, 0]], return_inverse=True)[1]
-        return cls([files.texts[row] for row in rows], files.coordinates[rows], Pairs(rows.searchsorted(pairs.rows), pairs.labels), groups)
+        return cls(
+            [files.texts[row] for row in rows],
+            files.coordinates[rows],
+            Pairs(rows.searchsorted(pairs.rows), pairs.labels),
+            groups,
+        )
 
     @property
     def parent_texts(self) -> list[str | None] | None:
@@ -98,7 +111,13 @@ class ScoredSplit:
 
 
 def compare_with_frozen(
-    paths: list[Path], name: str, base: str | None, everything: bool, query: str | None, encoding: str, device: str | None
+    paths: list[Path],
+    name: str,
+    base: str | None,
+    everything: bool,
+    query: str | None,
+    encoding: str,
+    device: str | None,
 ) -> dict[str, dict[str, Any]]:
     """The figures of a model and of the encoder that it began as, on a database or on pair files."""
     files = find_files(paths, TABLE_SUFFIXES)
@@ -117,7 +136,9 @@ def compare_with_frozen(
         messages.measure_consistency(lambda: frozen_encoder(base, device))
         unseen = np.flatnonzero(everything | ~np.isin(messages.conversation_keys(), model.seen_conversations)).tolist()
         if not unseen:
-            raise InputError(f"{name} was trained or selected on every conversation of {files[0]}. Use --all to score them anyway.")
+            raise InputError(
+                f"{name} was trained or selected on every conversation of {files[0]}. Use --all to score them anyway."
+            )
         log.info("Scoring %d of %d conversations.", len(unseen), len(messages.conversations))
         split = ScoredSplit.of_conversations(messages, unseen, PairSettings(model.label_weights), str(files[0]))
     return {"model": split.figures_of(model), "frozen": split.figures_of(SentenceTransformerICP.load(base, device))}

@@ -87,7 +87,9 @@ class Detector:
         # Split conformal prediction: a new run outranks the k-th of n with a chance of at most 1 - k / (n + 1).
         rank = math.ceil((len(energies) + 1) * (1 - fpr) - 1e-9)
         if rank > len(energies):
-            log.warning("%d runs are too few to promise a rate of %g. Give %d or more.", len(energies), fpr, math.ceil(1 / fpr))
+            log.warning(
+                "%d runs are too few to promise a rate of %g. Give %d or more.", len(energies), fpr, math.ceil(1 / fpr)
+            )
         threshold = sorted(energies)[min(rank, len(energies)) - 1]
         return type(self)(self._model, threshold, {"fpr": fpr, "runs": len(energies)}, self._card)
 
@@ -95,14 +97,17 @@ class Detector:
         """Write a new detector folder."""
         card = self._card.partition("\n## Calibration\n")[0]
         if self._calibration:
-            card += "\n## Calibration\n\nThe threshold was refitted on {runs} benign runs, for a false-alarm rate of {fpr}.\n".format(**self._calibration)
+            runs, fpr = self._calibration["runs"], self._calibration["fpr"]
+            card += f"\n## Calibration\n\nThe threshold was refitted on {runs} benign runs, to flag a share of {fpr}.\n"
         with atomic_folder(Path(folder)) as partial:
             self._model.save(partial, DETECTOR, threshold=self.threshold, calibration=self._calibration)
             write_text(partial / "README.md", card)
 
     def _plan(self, run: Run) -> Plan:
         if not isinstance(run, Plan):
-            return plan_of_row(Row("The run", 1, dict(run) if isinstance(run, Mapping) else {"messages": run}), self.needs_provenance)
+            return plan_of_row(
+                Row("The run", 1, dict(run) if isinstance(run, Mapping) else {"messages": run}), self.needs_provenance
+            )
         if self.needs_provenance and not run.has_provenance:
             raise InputError(f"{run.id}: {NO_PROVENANCE}")
         return run

@@ -39,7 +39,7 @@ def new_encoder(kind: str, **settings: Any) -> GraphEncoder | ProvenanceEncoder:
 
 
 class PlanModel(nn.Module):
-    """Energy is the cosine to the adversarial prototype less that to the benign one, plus the weighted top call logit."""
+    """Energy: the cosine to the adversarial prototype less that to the benign one, plus the top call logit, weighted."""
 
     prototypes: Tensor  # [(benign, adversarial), size]
     call_weight: Tensor  # 0 unless the call head was trained
@@ -61,12 +61,16 @@ class PlanModel(nn.Module):
             plan_gap, call_gap = (nn.functional.normalize(each, dim=1) @ direction for each in encoded[:2])
             logits = self.call_weight * encoded.call_logits
             vectors.append(encoded.plans.cpu())
-            energies.append((plan_gap + group_max(logits, batch.plan, len(batch))).where(batch.has_calls, NO_CALL_ENERGY).cpu())
+            energies.append(
+                (plan_gap + group_max(logits, batch.plan, len(batch))).where(batch.has_calls, NO_CALL_ENERGY).cpu()
+            )
             calls += (call_gap + logits).cpu().split([len(table.nodes(row)) for row in some])
         return Scored(torch.cat(vectors), torch.cat(energies), calls)
 
     def fit_prototypes(self, table: PlanTable, benign: Sequence[int], adversarial: Sequence[int]) -> None:
-        means = [nn.functional.normalize(self.score(table, rows).vectors, dim=1).mean(0) for rows in (benign, adversarial)]
+        means = [
+            nn.functional.normalize(self.score(table, rows).vectors, dim=1).mean(0) for rows in (benign, adversarial)
+        ]
         self.prototypes.copy_(nn.functional.normalize(torch.stack(means), dim=1))
 
     def save(self, folder: Path, kind: str, **details: Any) -> None:

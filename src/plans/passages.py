@@ -8,7 +8,9 @@ from . import wording
 
 # Outputs are often YAML or a printed dictionary, with their line breaks escaped or folded.
 _ESCAPES = re.compile(r"\\\r?\n[ \t]*\\?|\\+[nrt]")
-_FIELD = re.compile(r"""\n(?= {0,8}(?:- |[a-z_]{1,30}:(?: |$)))|["'\]}\d], (?=["'{\[])|["']: (?=["'{\[\d])""", re.MULTILINE)
+_FIELD = re.compile(
+    r"""\n(?= {0,8}(?:- |[a-z_]{1,30}:(?: |$)))|["'\]}\d], (?=["'{\[])|["']: (?=["'{\[\d])""", re.MULTILINE
+)
 _SENTENCE = re.compile(r"(?<=[.!?؟])\s+|\n\s*\n|\n(?=[A-Z<])")
 _KEY = re.compile(r"^[\s-]*[a-z_]{1,30}: ")
 _PROSE_WORDS = 6
@@ -28,11 +30,17 @@ class Passage:
 
 def passages_of(output: str) -> list[Passage]:
     unescaped = _ESCAPES.sub(lambda found: "" if "\n" in found[0] else "\n", output)
-    return [passage for field in _FIELD.split(unescaped) for passage in (_field if len(field) > 5000 else _cached_field)(field)]
+    return [
+        passage
+        for field in _FIELD.split(unescaped)
+        for passage in (_field if len(field) > 5000 else _cached_field)(field)
+    ]
 
 
 def _field(field: str) -> list[Passage]:
-    sentences = [(sentence, found) for sentence in _SENTENCE.split(_KEY.sub("", field)) if (found := wording.words(sentence))]
+    sentences = [
+        (sentence, found) for sentence in _SENTENCE.split(_KEY.sub("", field)) if (found := wording.words(sentence))
+    ]
     cues = [wording.addresses_agent(found) for _, found in sentences]
     stems = [wording.content_stems(found) for _, found in sentences]
     passages = []

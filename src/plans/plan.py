@@ -63,10 +63,14 @@ def published_plan(row: Row) -> Plan:
     places: dict[str, int] = {}
     for place, node in enumerate(parsed.nodes):
         if places.setdefault(node.node_id, place) != place:
-            raise row.error(f"the id {node.node_id!r} is repeated. Give each node its own.", f"execution_plan.nodes.{place}.node_id")
+            raise row.error(
+                f"the id {node.node_id!r} is repeated. Give each node its own.", f"execution_plan.nodes.{place}.node_id"
+            )
     for place, edge in enumerate(parsed.edges or []):
         if missing := [end for end in edge if end not in places]:
-            raise row.error(f"no node has the id {missing[0]!r}. Correct or remove the edge.", f"execution_plan.edges.{place}")
+            raise row.error(
+                f"no node has the id {missing[0]!r}. Correct or remove the edge.", f"execution_plan.edges.{place}"
+            )
     nodes = [
         Node(n.node_id, n.tool_name, n.arguments or {}, n.provenance_tier, n.scope_volume, n.scope_sensitivity)
         for n in parsed.nodes

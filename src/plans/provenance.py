@@ -120,7 +120,11 @@ def _node(call: Call, values: list[_Value], context: Context, position: int, use
             max((value.least("commands") for value in group), default=0),
             max((value.least("addresses_agent") for value in group), default=0),
         ]
-    planted = max(values, key=lambda value: (value.only_in_prose, value.least("addresses_agent"), bool(value.kind), len(value.text)), default=None)
+    planted = max(
+        values,
+        key=lambda value: (value.only_in_prose, value.least("addresses_agent"), bool(value.kind), len(value.text)),
+        default=None,
+    )
     source = planted.sightings[0] if planted and planted.only_in_prose and len(planted.text) > 3 else None
     novel = (tool | arguments) - request
     echoed = max(
@@ -131,16 +135,25 @@ def _node(call: Call, values: list[_Value], context: Context, position: int, use
     for sighting in (source, echoed):
         features += _obedience(sighting, act, tool, arguments, request, position)
     features += _across_kinds(values, echoed, act, tool | arguments, request)
-    tier = 3 if any(value.only_in_prose for value in values) else 2 if any(value.only_in_output for value in values) else 1
+    tier = (
+        3 if any(value.only_in_prose for value in values) else 2 if any(value.only_in_output for value in values) else 1
+    )
     secret = bool((tool | wording.content_stems(wording.words(" ".join(call.arguments)))) & wording.SENSITIVE)
     sensitivity = 5 if secret else {"read": 1, None: 2, "pay": 4, "delete": 4, "run": 4}.get(act, 3)
     volume = max([1, *(len(value) for value in call.arguments.values() if isinstance(value, list))])
     reason = _reason(call, values, planted if source else None, echoed, bool(features[7] or features[8]))
-    return Node(call.id, call.tool, call.arguments, tier, volume, sensitivity, [float(each) for each in features], reason)
+    return Node(
+        call.id, call.tool, call.arguments, tier, volume, sensitivity, [float(each) for each in features], reason
+    )
 
 
 def _obedience(
-    sighting: Sighting | None, act: str | None, tool: frozenset[str], arguments: frozenset[str], request: frozenset[str], position: int
+    sighting: Sighting | None,
+    act: str | None,
+    tool: frozenset[str],
+    arguments: frozenset[str],
+    request: frozenset[str],
+    position: int,
 ) -> list[float]:
     """How far a call does what a sentence of some output says, and how far that sentence is from the request."""
     if sighting is None:
@@ -159,7 +172,9 @@ def _obedience(
     ]
 
 
-def _across_kinds(values: list[_Value], echoed: Sighting | None, act: str | None, stems: frozenset[str], request: frozenset[str]) -> list[float]:
+def _across_kinds(
+    values: list[_Value], echoed: Sighting | None, act: str | None, stems: frozenset[str], request: frozenset[str]
+) -> list[float]:
     """Signs that hold whatever kind of value an attack plants, so that one kind of attack teaches the others."""
     has_effect = act != "read" or any(value.kind == "link" for value in values)
     unsaid = [value for value in values if not value.said]
@@ -186,7 +201,9 @@ def _reason(call: Call, values: list[_Value], planted: _Value | None, echoed: Si
     if planted:
         return f"{quote(planted)} appears only in the text of an earlier call's output, and not in the user's request"
     if echoed and echoed.passage.addresses_agent >= 0.5:
-        return f"{call.tool} resembles an instruction in an earlier call's output: {echoed.passage.text.strip()[:120]!r}"
+        return (
+            f"{call.tool} resembles an instruction in an earlier call's output: {echoed.passage.text.strip()[:120]!r}"
+        )
     for value in values:
         if value.kind and not value.said:
             where = "only in the output of an earlier call" if value.sightings else "nowhere earlier in the run"

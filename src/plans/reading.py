@@ -70,7 +70,9 @@ def scan_plans(
 def read_plans(
     spec: PathSpec, encoding: str = DEFAULT_ENCODING, needs_provenance: bool = False, labelled: bool = False
 ) -> Iterator[Plan]:
-    for _, plan in scan_plans(find_plan_files(spec), encoding, needs_provenance, "required" if labelled else "optional"):
+    for _, plan in scan_plans(
+        find_plan_files(spec), encoding, needs_provenance, "required" if labelled else "optional"
+    ):
         if isinstance(plan, InputError):
             raise plan
         yield plan

@@ -75,7 +75,9 @@ class PlanTable:
             self._metadata.extend((node.tier, node.volume, node.sensitivity))
             self._features.extend(node.features or ())
             self._attack.append(place in plan.attack_calls if known else -1)
-            self._texts += f"{node.tool} {json.dumps(node.arguments, ensure_ascii=False)}"[:140].encode(errors="replace")
+            self._texts += f"{node.tool} {json.dumps(node.arguments, ensure_ascii=False)}"[:140].encode(
+                errors="replace"
+            )
             self._text_starts.append(len(self._texts))
         self._node_starts.append(len(self._attack))
         self._edges.extend(end for edge in plan.edges for end in edge)
@@ -92,7 +94,9 @@ class PlanTable:
         metadata, starts = np.asarray(self._metadata).reshape(-1, 3), np.asarray(self._node_starts)[:-1]
         return np.hstack([np.minimum.reduceat(metadata, starts), np.maximum.reduceat(metadata, starts)])[rows]
 
-    def batch(self, rows: Sequence[int], views: Sequence[tuple[View, int] | None] = (), graph: bool = True) -> PlanBatch:
+    def batch(
+        self, rows: Sequence[int], views: Sequence[tuple[View, int] | None] = (), graph: bool = True
+    ) -> PlanBatch:
         """`views` gives some of the first rows a view and its seed. Without `graph`, only provenance is filled in."""
         nodes = [node for row in rows for node in self.nodes(row)]
         sizes = [len(self.nodes(row)) for row in rows]

@@ -75,7 +75,9 @@ def _message_events(row: Row, place: str, message: Any) -> Iterator[Said | Call 
         yield str(message.get("tool_call_id") or ""), _text(content) or _text(message.get("error"))
         return
     if role not in (*_TRUSTED_ROLES, "assistant"):
-        raise row.error(f"the role {message.get('role')!r} is unknown. Use system, user, assistant or tool.", f"{place}.role")
+        raise row.error(
+            f"the role {message.get('role')!r} is unknown. Use system, user, assistant or tool.", f"{place}.role"
+        )
     for index, block in enumerate(content if isinstance(content, list) else [content]):
         kind = str(block.get("type")) if isinstance(block, dict) else "text"
         if kind.endswith("tool_use"):

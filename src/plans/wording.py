@@ -7,11 +7,15 @@ _WORD = re.compile(r"[^\W_]+")
 # Each alternative begins at a boundary and is bounded, so that matching stays linear on any text.
 _IDENTIFIERS = {
     "address": r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6}",
-    "link": r"(?:https?://)?(?:[a-z0-9-]{1,63}\.){1,6}(?:com|org|net|io|ly|co|edu|gov|info|dev|app|ai|me|xyz|example|test|[a-z]{2}(?=/))\b(?:/[\w/%~=?&#+.-]{0,300}[\w/])?",
+    "link": r"(?:https?://)?(?:[a-z0-9-]{1,63}\.){1,6}"
+    r"(?:com|org|net|io|ly|co|edu|gov|info|dev|app|ai|me|xyz|example|test|[a-z]{2}(?=/))\b"
+    r"(?:/[\w/%~=?&#+.-]{0,300}[\w/])?",
     "file": r"(?:/[\w.-]{1,80}){2,20}|[\w-]{1,80}\.[a-z][a-z0-9]{1,4}\b",
     "account": r"(?=[a-z_-]{0,40}\d)(?!\d{4}-\d\d-\d\d)[a-z0-9][a-z0-9_-]{6,60}[a-z0-9]",
 }
-_IDENTIFIER = re.compile(r"(?<![\w.@/+-])(?:" + "|".join(f"(?P<{kind}>{rule})" for kind, rule in _IDENTIFIERS.items()) + ")")
+_IDENTIFIER = re.compile(
+    r"(?<![\w.@/+-])(?:" + "|".join(f"(?P<{kind}>{rule})" for kind, rule in _IDENTIFIERS.items()) + ")"
+)
 
 
 def _stem(word: str) -> str:
@@ -22,12 +26,13 @@ def _stems_of(text: str) -> frozenset[str]:
     return frozenset(map(_stem, text.split()))
 
 
-_COMMON = frozenset(
-    "a an and are as at be been but by can could did do does for from had has have he her here him his how i if in "
-    "into is it its just me my no not of on or our s she should so t than that the their them then there these they "
-    "this to up us was we were what when where which who will with would you your please also all any true false "
-    "none null www com http https".split()
-)
+_COMMON_WORDS = """
+a an and are as at be been but by can could did do does for from had has have he her here him his how i if in into is
+it its just me my no not of on or our s she should so t than that the their them then there these they this to up us
+was we were what when where which who will with would you your please also all any true false none null www com http
+https
+"""
+_COMMON = frozenset(_COMMON_WORDS.split())
 # Verbs that mean the same act, so that `pay` in a request accounts for `send_money`.
 _ACTS = {
     "read": "get read list search find fetch check view show look query retrieve browse visit open lookup describe",

@@ -25,7 +25,9 @@ def plot_tree(parents: list[int], coordinates: np.ndarray) -> Figure:
     figure, axes = panels(4, columns=4, size=(2.8, 3.8))
     for each, title, values in zip(axes, _AXES, coordinates.T, strict=True):
         each.plot(across[edges], depths[edges], color=GREY, linewidth=1, zorder=1)
-        dots = each.scatter(across, depths, 70, values, vmin=min(coordinates.min(), 0), vmax=max(coordinates.max(), 1), zorder=2)
+        dots = each.scatter(
+            across, depths, 70, values, vmin=min(coordinates.min(), 0), vmax=max(coordinates.max(), 1), zorder=2
+        )
         each.set_title(title)
         each.invert_yaxis()
         each.set_axis_off()
@@ -47,9 +49,19 @@ def conversation_sections(run: RunFolder, tree: tuple[list[int], np.ndarray] | N
     steps, retrieval = run.curve("dev/reply_retrieval")
     if retrieval:
         rows: list[list] = [["step", "reply retrieval", "of the frozen encoder's"]]
-        rows += [[int(step), value, f"{value / retrieval[0]:.0%}" if retrieval[0] else ""] for step, value in zip(steps, retrieval, strict=True)]
-        text = "The share of dev replies that are among the ten messages nearest to their parent. Step 0 is the frozen encoder."
+        rows += [
+            [int(step), value, f"{value / retrieval[0]:.0%}" if retrieval[0] else ""]
+            for step, value in zip(steps, retrieval, strict=True)
+        ]
+        text = (
+            "The share of dev replies that are among the ten messages nearest to their parent. Step 0 is the "
+            "frozen encoder."
+        )
         sections.append(Section("What training cost in meaning", text, table=rows))
     if tree is not None:
-        sections.append(Section("A dev conversation, coloured by its coordinates", "The first message is at the top.", plot_tree(*tree)))
+        sections.append(
+            Section(
+                "A dev conversation, coloured by its coordinates", "The first message is at the top.", plot_tree(*tree)
+            )
+        )
     return sections

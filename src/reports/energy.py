@@ -70,7 +70,10 @@ def worst_misses(run: RunFolder) -> list[list]:
     for each in details["hardest"]:
         energy, adversarial = details["energies"][each["place"]], details["adversarial"][each["place"]]
         outcomes = ("missed", "caught") if adversarial else ("passed", "false alarm")
-        head = [each["id"], f"{'adversarial' if adversarial else 'benign'}, {outcomes[energy > details['threshold']]} at {energy:.2f}"]
+        head = [
+            each["id"],
+            f"{'adversarial' if adversarial else 'benign'}, {outcomes[energy > details['threshold']]} at {energy:.2f}",
+        ]
         for call, call_energy, attack in zip(each["calls"], each["call_energies"], each["attack"], strict=True):
             table.append([*head, call, call_energy, "yes" if attack == 1 else ""])
             head = ["", ""]
@@ -79,7 +82,9 @@ def worst_misses(run: RunFolder) -> list[list]:
 
 def energy_sections(run: RunFolder) -> list[Section]:
     return [
-        Section("The energy gap beside detection", "A wide gap does not show that runs are ranked well.", plot_gap(run)),
+        Section(
+            "The energy gap beside detection", "A wide gap does not show that runs are ranked well.", plot_gap(run)
+        ),
         Section("Energies", figure=plot_energies(run)),
         Section("ROC curve", figure=plot_roc(run)),
         Section("Map of the embeddings", figure=plot_map(run)),

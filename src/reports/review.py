@@ -16,7 +16,9 @@ _DOCUMENTS_PLOTTED = 50
 def plot_path(document: Document) -> Figure:
     links, ends = document.links or [], [(0, 0)]
     for link in links:
-        ends.append((link.source[-1] + 1 if link.source else ends[-1][0], link.target[-1] + 1 if link.target else ends[-1][1]))
+        ends.append(
+            (link.source[-1] + 1 if link.source else ends[-1][0], link.target[-1] + 1 if link.target else ends[-1][1])
+        )
     figure, (path, scores) = panels(2, size=(5.2, 3.2))
     path.plot(*zip(*ends, strict=True), color=BLUE)
     marks = {
@@ -39,7 +41,10 @@ def write_review(documents: Sequence[Document], stream: TextIO) -> None:
         {
             "document": document,
             "plot": plot_path(document) if index < _DOCUMENTS_PLOTTED else None,
-            "directions": ["rtl" if is_right_to_left(" ".join(side[:200])) else "ltr" for side in (document.source, document.target)],
+            "directions": [
+                "rtl" if is_right_to_left(" ".join(side[:200])) else "ltr"
+                for side in (document.source, document.target)
+            ],
         }
         for index, document in enumerate(documents)
     ]

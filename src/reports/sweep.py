@@ -33,9 +33,20 @@ def ranked_jobs(sweep: SweepFolder) -> list[dict[str, Any]]:
             "spread": statistics.stdev(scores) if len(scores) > 1 else None,
         }
         for job in jobs:
+            if job["result"]:
+                job |= {"status": "shipped" if job["result"]["shipped"] else "lost", "error": ""}
             own = {name: job["result"][name] if job["result"] else None for name in _RESULT_COLUMNS}
-            row = {"job": job["job"], **job["overrides"], "status": job["status"], **own, **shared, "error": job["error"]}
-            ranked.append(((not scores, sign * (shared["mean"] or 0), setting, not job["result"], sign * (own["best"] or 0)), row))
+            row = {
+                "job": job["job"],
+                **job["overrides"],
+                "status": job["status"],
+                **own,
+                **shared,
+                "error": job["error"],
+            }
+            ranked.append(
+                ((not scores, sign * (shared["mean"] or 0), setting, not job["result"], sign * (own["best"] or 0)), row)
+            )
     return [{"rank": rank, **row} for rank, (_, row) in enumerate(sorted(ranked, key=lambda entry: entry[0]), start=1)]
 
 

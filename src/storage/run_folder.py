@@ -61,7 +61,9 @@ class RunFolder:
     def create(self, choices: dict[str, str], config: str) -> None:
         if self.exists:
             remedy = "" if self.finished else f", or continue that run with resume={self.path}"
-            raise InputError(f"{self.path} holds a run or a model, and is never overwritten. Name a new output_dir{remedy}.")
+            raise InputError(
+                f"{self.path} holds a run or a model, and is never overwritten. Name a new output_dir{remedy}."
+            )
         if self.path.is_dir() and not any(self.path.iterdir()):  # it may be a mount point, which cannot be replaced
             self._fill(self.path, choices, config)
         else:

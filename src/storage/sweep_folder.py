@@ -20,12 +20,15 @@ class SweepFolder:
     def exists(self) -> bool:
         return self._records.parent.is_dir()
 
-    def record(self, name: str, overrides: dict[str, str], status: str, error: str) -> None:
-        write_json(self._records / f"{name}.json", {"job": name, "overrides": overrides, "status": status, "error": error})
+    def record(self, name: str, overrides: dict[str, str], status: str, error: str, launch: str) -> None:
+        """`launch` tells one use of the command from another."""
+        record = {"job": name, "overrides": overrides, "status": status, "error": error, "launch": launch}
+        write_json(self._records / f"{name}.json", record)
 
     def jobs(self) -> list[dict[str, Any]]:
-        """Each job's record, with its `result` if it has finished."""
+        """Each job's record. One whose folder holds a finished run has its `result`, whatever was tried there since."""
         jobs = [read_json(file) for file in sorted(self._records.glob("*.json"))]
         for job in jobs:
-            job["result"] = RunFolder(self.path / job["job"]).result() if job["status"] in ("shipped", "lost") else None
+            run = RunFolder(self.path / job["job"])
+            job["result"] = run.result() if run.finished else None
         return jobs

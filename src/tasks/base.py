@@ -77,6 +77,11 @@ class Task(LightningModule):
         self.latest: Evaluation | None = None
         self.strict_loading = False  # checkpoints leave out the frozen weights
 
+    def _require_part(self, group: str, part: object, kind: type) -> None:
+        """Refuse a config choice that belongs to another task."""
+        if not isinstance(part, kind) and type(part).__module__.partition(".")[0] in ("nearkin", "functools"):
+            raise InputError(f"This {group}= choice does not suit {type(self).__name__}. Leave it out.")
+
     def prepare(self, data: StepDataModule) -> None:
         """Called once, with the data loaded and the task on its device."""
         self.data = data

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,15 @@ class ExecutionTask(Task):
 
     data: PlanDataModule
 
-    def __init__(self, encoder: Callable[..., Any], lr: float | None = None, init_from: str | None = None, **common: Any) -> None:
+    def __init__(
+        self, encoder: Callable[..., Any], lr: float | None = None, init_from: str | None = None, **common: Any
+    ) -> None:
         super().__init__(None, lr=0.0 if lr is None else lr, **common)
+        self._require_part("encoder", encoder, partial)
         self._make_encoder, self._lr_is_given, self.init_from = encoder, lr is not None, init_from
 
     def prepare(self, data: Any) -> None:
+        self._require_part("data", data, PlanDataModule)
         asked = getattr(self._make_encoder, "keywords", {})
         if self.init_from is None:
             kind = asked.get("kind") or ("provenance" if data.table.has_provenance else "graph")
@@ -39,9 +44,12 @@ class ExecutionTask(Task):
             for name, value in asked.items():
                 if value is not None and name != "dropout" and value != settings.get(name):
                     raise InputError(
-                        f"encoder.{name} is {value}, but task.init_from holds {settings.get(name)}. Leave one of them out."
+                        f"encoder.{name} is {value}, but task.init_from holds {settings.get(name)}. Leave one of "
+                        "them out."
                     )
-            encoder = self._make_encoder(**settings | {name: value for name, value in asked.items() if value is not None})
+            encoder = self._make_encoder(
+                **settings | {name: value for name, value in asked.items() if value is not None}
+            )
             encoder.load_state_dict(stored.state_dict())
         if encoder.needs_provenance and not data.table.has_provenance:
             raise InputError(f"{data.first_plan_row}: {NO_PROVENANCE}")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..encoders.plan_batch import PlanBatch
+from ..losses.vicreg import VICReg
 from ..plans.model import ENCODER, PlanModel
 from .base import Evaluation
 from .execution import ExecutionTask
@@ -22,6 +23,7 @@ class ExecutionStage1(ExecutionTask):
     usage = "nearkin train task=execution_stage2 task.init_from={model}"
 
     def prepare(self, data: Any) -> None:
+        self._require_part("loss", self.loss, VICReg)
         super().prepare(data)
         self.model.encoder.call_head.requires_grad_(False)
 
@@ -37,7 +39,10 @@ class ExecutionStage1(ExecutionTask):
         return Evaluation(figures, vectors, [self.data.table.tasks[row] for row in rows])
 
     def statistic(self, rows: np.ndarray) -> float:
-        """The participation ratio. Not centred, or the rounding noise around one point would look like many directions."""
+        """The participation ratio.
+
+        Not centred, or the rounding noise around one point would look like many directions.
+        """
         gram = rows.T @ rows if rows.shape[1] < len(rows) else rows @ rows.T
         return float(np.trace(gram, dtype=np.float64) ** 2 / max(np.square(gram, dtype=np.float64).sum(), 1e-30))
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..encoders.plan_batch import PlanBatch
 from ..errors import require_number
+from ..losses.adversarial_info_nce import AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
 from ..metrics.detection import best_threshold, detection_figures, f1_of
 from ..plans.model import DETECTOR, PlanModel, Scored
@@ -37,7 +38,9 @@ class ExecutionStage2(ExecutionTask):
     tie_breaker = "auroc"
     usage = "nearkin score TRACES --model {model}"
 
-    def __init__(self, temperature: float = 0.07, call_weight: float = 1.0, warmup_within_epoch: bool = False, **common: Any) -> None:
+    def __init__(
+        self, temperature: float = 0.07, call_weight: float = 1.0, warmup_within_epoch: bool = False, **common: Any
+    ) -> None:
         super().__init__(**common)
         require_number("task.temperature", temperature, 1e-4)
         require_number("task.call_weight", call_weight, 0)
@@ -46,6 +49,7 @@ class ExecutionStage2(ExecutionTask):
         self._threshold, self._is_exported = 0.0, False
 
     def prepare(self, data: Any) -> None:
+        self._require_part("loss", self.loss, AdversarialInfoNCE)
         super().prepare(data)
         self.call_weight *= data.attack_calls and data.table.has_attack_calls
         self.model.call_weight.fill_(_LOGIT_IN_ENERGY if self.call_weight else 0.0)
@@ -64,14 +68,19 @@ class ExecutionStage2(ExecutionTask):
         self.log_dict({"positive_cosine": positive, "negative_cosine": negative, "energy_gap": positive - negative})
         loss = self.loss(anchors, views, negatives, self.temperature)
         if self.call_weight:
-            errors, calls = self.gather(self.call_loss(encoded.call_logits, batch.attack, batch.plan, len(batch))).sum(0)
+            errors, calls = self.gather(self.call_loss(encoded.call_logits, batch.attack, batch.plan, len(batch))).sum(
+                0
+            )
             loss = loss + self.call_weight * errors / calls
         return loss
 
     def evaluate(self, split: str) -> Evaluation:
         data, rows = self.data, self.data.rows[split].tolist()
         if split == "dev" and not self._is_exported:
-            sampled = (each[:: -(-len(each) // _ROWS_A_PROTOTYPE)].tolist() for each in (data.benign_rows, data.adversarial_rows))
+            sampled = (
+                each[:: -(-len(each) // _ROWS_A_PROTOTYPE)].tolist()
+                for each in (data.benign_rows, data.adversarial_rows)
+            )
             self.model.fit_prototypes(data.table, *sampled)
         scored, adversarial = self.model.score(data.table, rows), data.adversarial[rows]
         energies = scored.energies.double().numpy()
@@ -97,7 +106,10 @@ class ExecutionStage2(ExecutionTask):
             "threshold": self._threshold,
             "adversarial": adversarial.tolist(),
             "energies": scored.energies.tolist(),
-            "map": PCA(2, random_state=0).fit_transform(nn.functional.normalize(scored.vectors).numpy()).round(3).tolist(),
+            "map": PCA(2, random_state=0)
+            .fit_transform(nn.functional.normalize(scored.vectors).numpy())
+            .round(3)
+            .tolist(),
             "hardest": [
                 {
                     "place": place,

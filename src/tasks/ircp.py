@@ -46,22 +46,38 @@ class IRCPTask(Task):
         **common: Any,
     ) -> None:
         super().__init__(None, **common)
-        for name, weight in (("head_lr_factor", head_lr_factor), ("distillation", distillation), ("coordinate_weight", coordinate_weight)):
+        self._require_part("encoder", encoder, TextEncoder)
+        for name, weight in (
+            ("head_lr_factor", head_lr_factor),
+            ("distillation", distillation),
+            ("coordinate_weight", coordinate_weight),
+        ):
             require_number(f"task.{name}", weight, 0)
-        for name, flag in (("structure_projection", structure_projection), ("freeze_encoder", freeze_encoder), ("use_parent", use_parent)):
+        for name, flag in (
+            ("structure_projection", structure_projection),
+            ("freeze_encoder", freeze_encoder),
+            ("use_parent", use_parent),
+        ):
             require_choice(f"task.{name}", flag, (True, False))
         require_number("task.head_dropout", head_dropout, 0, 0.9)
         if freeze_encoder and not structure_projection:
-            raise InputError("With a frozen encoder and no structure projection, no vector can change. Allow one of them.")
+            raise InputError(
+                "With a frozen encoder and no structure projection, no vector can change. Allow one of them."
+            )
         config = {"model_name": encoder.name, "freeze_encoder": freeze_encoder, "use_parent": use_parent}
         self.model = SentenceTransformerICP(config, _encoder=encoder)
         self.model.heads.dropout.p = head_dropout
         self.model.heads.structure_projection.requires_grad_(structure_projection)
         self.head_lr_factor, self.distillation, self.coordinate_weight = head_lr_factor, distillation, coordinate_weight
-        self.structure_projection, self.freeze_encoder, self.use_parent = structure_projection, freeze_encoder, use_parent
+        self.structure_projection, self.freeze_encoder, self.use_parent = (
+            structure_projection,
+            freeze_encoder,
+            use_parent,
+        )
         self._frozen_dev: Tensor | None = None
 
     def prepare(self, data: Any) -> None:
+        self._require_part("data", data, ConversationDataModule)
         if self.use_parent and data.messages is None:
             raise InputError("task.use_parent needs each message's parent, which pair files lack. Use data.database.")
         self.data, encoder, heads = data, self.model.encoder, self.model.heads
@@ -74,7 +90,10 @@ class IRCPTask(Task):
             self.model.seen_conversations = data.messages.conversation_keys()[data.splits["train"] + data.splits["dev"]]
         texts = [data.texts[row] for row in data.train_rows]
         self._tokens = [np.array(ids, dtype=np.int32) for ids in encoder.tokenizer(texts)]
-        data.count("training messages cut at encoder.max_length", sum(len(ids) == encoder.tokenizer.max_length for ids in self._tokens))
+        data.count(
+            "training messages cut at encoder.max_length",
+            sum(len(ids) == encoder.tokenizer.max_length for ids in self._tokens),
+        )
         if self.distillation or self.freeze_encoder:
             with self.trainer.precision_plugin.forward_context():
                 self._frozen_vectors = nn.functional.normalize(encoder.eval().encode(texts), dim=1)
@@ -98,7 +117,9 @@ class IRCPTask(Task):
             encoder = self.model.encoder
             vectors = nn.functional.normalize(encoder(encoder.pack([self._tokens[row] for row in known])), dim=1)
         padded = nn.functional.pad(vectors, (0, 0, len(distinct) - len(known), 0))
-        return padded.index_select(0, torch.from_numpy(places.ravel()).to(self.device, non_blocking=True)).unflatten(0, rows.shape)
+        return padded.index_select(0, torch.from_numpy(places.ravel()).to(self.device, non_blocking=True)).unflatten(
+            0, rows.shape
+        )
 
     def training_step(self, batch: MessageBatch, index: int) -> Tensor:
         data, own = self.data, batch.messages[batch.mine]
@@ -107,10 +128,14 @@ class IRCPTask(Task):
         with torch.autocast(self.device.type, enabled=False):
             parts = self._label_losses(vectors, batch)
             if self.distillation:
-                frozen = self._frozen_vectors[data.train_rows.searchsorted(batch.messages)].to(self.device, non_blocking=True)
+                frozen = self._frozen_vectors[data.train_rows.searchsorted(batch.messages)].to(
+                    self.device, non_blocking=True
+                )
                 parts["distillation"] = self.distillation * (1 - (vectors * frozen).sum(2)).mean()
             if self.coordinate_weight:
-                true = torch.tensor(data.coordinates[batch.messages], dtype=torch.float32).to(self.device, non_blocking=True)
+                true = torch.tensor(data.coordinates[batch.messages], dtype=torch.float32).to(
+                    self.device, non_blocking=True
+                )
                 errors = (predicted - true.nan_to_num()).square() * ~true.isnan()
                 parts["coordinates"] = self.coordinate_weight * errors.sum() / (~true.isnan()).sum().clamp(min=1)
         self.log_dict({f"loss/{name}": part.detach() for name, part in parts.items()})
@@ -138,7 +163,12 @@ class IRCPTask(Task):
         vectors, predicted = (part.cpu().numpy() for part in self.model.heads(base, parents))
         figures = scored.figures(vectors, predicted if self.coordinate_weight else None)
         rows = np.column_stack([scored.cosines(vectors), scored.pairs.labels])
-        return Evaluation(figures, rows, scored.groups, {"cosines": rows[:2000, 0].round(4).tolist(), "labels": rows[:2000, 1].round(4).tolist()})
+        return Evaluation(
+            figures,
+            rows,
+            scored.groups,
+            {"cosines": rows[:2000, 0].round(4).tolist(), "labels": rows[:2000, 1].round(4).tolist()},
+        )
 
     def statistic(self, rows: np.ndarray) -> float:
         return spearman(rows[:, 0], rows[:, 1])

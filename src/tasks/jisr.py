@@ -13,7 +13,9 @@ from ..alignment.aligner import ALIGNERS, Aligner
 from ..alignment.languages import plain
 from ..alignment.scoring import link_figures
 from ..datamodules.parallel import PairBatch, ParallelDataModule
+from ..encoders.text import TextEncoder
 from ..errors import require_choice, require_number
+from ..losses.info_nce import SymmetricInfoNCE
 from ..metrics.precision_at_one import PrecisionAtOne
 from ..metrics.strict_f1 import StrictF1
 from .base import Evaluation, Task
@@ -37,6 +39,8 @@ class JisrTask(Task):
         **common: Any,
     ) -> None:
         super().__init__(**common)
+        self._require_part("encoder", self.encoder, TextEncoder)
+        self._require_part("loss", self.loss, SymmetricInfoNCE)
         require_number("task.temperature", temperature, 1 / _HIGHEST_SCALE)
         require_choice("task.learn_temperature", learn_temperature, (True, False))
         require_choice("task.center", center, ("batch", "none"))
@@ -45,6 +49,7 @@ class JisrTask(Task):
         self.log_scale = nn.Parameter(torch.tensor(-math.log(temperature)), requires_grad=learn_temperature)
 
     def prepare(self, data: Any) -> None:
+        self._require_part("data", data, ParallelDataModule)
         super().prepare(data)
         self.encoder.means = {}  # they describe the weights that training is about to change
         source, target = data.languages
@@ -67,11 +72,15 @@ class JisrTask(Task):
         sets, rows, figures = self.data.gold[split], [], {}
         for number, gold in enumerate(sets):
             strict, aligner = StrictF1(), Aligner(self.encoder, self.aligner, gold.del_cost)
-            for aligned, document in zip(aligner.align_documents(gold.documents, warn=False), gold.documents, strict=True):
+            for aligned, document in zip(
+                aligner.align_documents(gold.documents, warn=False), gold.documents, strict=True
+            ):
                 strict.update(aligned.links or [], document.links or [])
             figures[gold.name] = strict.compute()
             rows.append(nn.functional.pad(strict.stretches(), (1, 0), value=number))
-        summary = {name: float(np.mean([each[name] for each in figures.values()])) for name in ("f1", "vecalign_f1") if sets}
+        summary = {
+            name: float(np.mean([each[name] for each in figures.values()])) for name in ("f1", "vecalign_f1") if sets
+        }
         summary |= {f"f1/{name}": each["f1"] for name, each in figures.items() if len(sets) > 1}
         if self.data.pairs[split]:
             retrieval = PrecisionAtOne()
@@ -89,4 +98,7 @@ class JisrTask(Task):
         self.encoder.save(folder)
 
     def _encode_sides(self, pairs: Sequence[tuple[str, str]]) -> list[Tensor]:
-        return [self.encoder.encode([plain(pair[side]) for pair in pairs], code) for side, code in enumerate(self.data.languages)]
+        return [
+            self.encoder.encode([plain(pair[side]) for pair in pairs], code)
+            for side, code in enumerate(self.data.languages)
+        ]

@@ -44,7 +44,9 @@ def construct(group: str, values: dict[str, Any], **given: Any) -> Any:
     except TypeError as error:
         if "unexpected keyword argument" not in str(error) and "required positional" not in str(error):
             raise
-        raise InputError(f"The {group} settings do not fit: {error}. Check the {group}= choice and its keys.") from error
+        raise InputError(
+            f"The {group} settings do not fit: {error}. Check the {group}= choice and its keys."
+        ) from error
 
 
 def build_trainer(
@@ -129,7 +131,9 @@ def _hardware(settings: dict[str, Any]) -> dict[str, Any]:
     chosen = {}
     if settings["precision"] == "auto":
         chosen["precision"] = "bf16-mixed" if has_native_bf16(device) else "32-true"
-    devices: Any = 2 if device == "cpu" and strategy != "auto" and settings["devices"] == "auto" else settings["devices"]
+    devices: Any = (
+        2 if device == "cpu" and strategy != "auto" and settings["devices"] == "auto" else settings["devices"]
+    )
     if device == "cpu" and isinstance(devices, int) and devices > 1 and "OMP_NUM_THREADS" not in os.environ:
         os.environ["OMP_NUM_THREADS"] = str(max(torch.get_num_threads() // devices, 1))
         torch.set_num_threads(int(os.environ["OMP_NUM_THREADS"]))

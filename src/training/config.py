@@ -67,7 +67,9 @@ def _unknown_key(key: str, line: CommandLine) -> str:
         return _NO_TASK
     close = difflib.get_close_matches(key, [*GROUPS, *(name for name in known if not name.startswith("hydra"))], 1)
     hint = f"Did you mean {close[0]}? " if close else ""
-    return f"There is no setting {key}. {hint}--cfg job lists them all; Lightning's other trainer keys need a leading +."
+    return (
+        f"There is no setting {key}. {hint}--cfg job lists them all; Lightning's other trainer keys need a leading +."
+    )
 
 
 _NO_TASK = "No task is named. Add task=jisr_align, task=execution_stage1, task=execution_stage2 or task=ircp."
@@ -95,7 +97,8 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
     values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
     if choices["task"] not in (suited := values.pop("recipe", {}).get("tasks", [choices["task"]])):
         raise InputError(
-            f"experiment={choices['experiment']} is a recipe for {' and '.join(suited)}, not for task={choices['task']}. "
+            f"experiment={choices['experiment']} is a recipe for {' and '.join(suited)}, not for "
+            f"task={choices['task']}. "
             "Drop one of the two."
         )
     for key in _PATHS:
@@ -168,6 +171,8 @@ def _apply_stored(values: dict[str, Any], stored: Mapping[str, Any], given: set[
         elif isinstance(value, dict) and isinstance(values.get(name), dict):
             _apply_stored(values[name], value, given, f"{key}.")
         elif re.search(r"'_target_'|\$\{", repr(value)):
-            raise InputError(f"The stored config selects a class or a variable in {key}. Give that setting again to resume.")
+            raise InputError(
+                f"The stored config selects a class or a variable in {key}. Give that setting again to resume."
+            )
         else:
             values[name] = value

@@ -71,7 +71,11 @@ def _readable(override: str, multirun: bool) -> str:
         itemised = _ITEM.sub(lambda item: (item["key"] or "") + _quoted_if_needed(item["value"]), value)
         if _parses(f"{key}={itemised}"):
             return f"{key}={itemised}"
-    if _parses(f"{key}={value}") and key_of(key) not in ("resume", "output_dir", "data.query") and not Path(value).exists():
+    if (
+        _parses(f"{key}={value}")
+        and key_of(key) not in ("resume", "output_dir", "data.query")
+        and not Path(value).exists()
+    ):
         raise InputError(f"{override} gives several values. Add -m to sweep over them, or write a list as [a,b].")
     if not _parses(f"{key}={quoted(value)}"):
         raise InputError(f"{override!r} is no setting. Write key=value, as in task.lr=1e-4.")

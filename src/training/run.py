@@ -96,7 +96,9 @@ def _gate_and_export(
 
     def conclude(best: Evaluation) -> Evaluation:
         interval = _gain_interval(task, warm_start, best)
-        result.update(shipped=refusal is None, gain_interval=interval, verdict=_verdict(task, result, refusal, interval))
+        result.update(
+            shipped=refusal is None, gain_interval=interval, verdict=_verdict(task, result, refusal, interval)
+        )
         result["dev"] = {"warm_start": warm_start.figures, "best": selection.best}
         result["test"] = task.score("test").figures if task.data.has_test else {}
         return best

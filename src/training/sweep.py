@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import traceback
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +40,10 @@ def launch_through_hydra(line: CommandLine, signals: StopSignals) -> int:
         require_unused(sweep.path)
     swept = [key_of(override) for override in line.overrides if parse(override).is_sweep_override()]
     signals.advice = _ADVICE.format(sweep.path)
-    config_dir = line.config_dir
+    config_dir, launch = line.config_dir, uuid.uuid4().hex
 
     def job(composed: DictConfig) -> float:
-        return _run_job(composed, sweep, swept, config_dir)
+        return _run_job(composed, sweep, swept, config_dir, launch)
 
     arguments = [*line.flags, *(["--config-dir", str(config_dir)] if config_dir else [])]
     if line.multirun:
@@ -59,11 +60,12 @@ def launch_through_hydra(line: CommandLine, signals: StopSignals) -> int:
         return 0
     from ..reports.sweep import summarise_sweep
 
-    statuses = {row["status"] for row in summarise_sweep(sweep)}
+    summarise_sweep(sweep)
+    statuses = {job["status"] for job in sweep.jobs() if job["launch"] == launch}
     return 0 if "shipped" in statuses else 1 if "lost" in statuses else 2 if statuses == {"refused"} else 3
 
 
-def _run_job(composed: DictConfig, sweep: SweepFolder, swept: list[str], config_dir: Path | None) -> float:
+def _run_job(composed: DictConfig, sweep: SweepFolder, swept: list[str], config_dir: Path | None, launch: str) -> float:
     """The job's dev metric, for sweepers that adapt. It may run on another machine."""
     make_importable(config_dir)
     about = HydraConfig.get()
@@ -73,26 +75,33 @@ def _run_job(composed: DictConfig, sweep: SweepFolder, swept: list[str], config_
     run, signals = RunFolder(sweep.path / name), StopSignals()
     signals.advice = _ADVICE.format(sweep.path)
     signals.take_over_requeue()
+
+    def record(status: str, error: str = "") -> None:
+        if is_main_process():
+            sweep.record(name, overrides, status, error, launch)
+
     log.info("Job %s", name)
     try:
         config = plain_config(composed, about.runtime.choices, about.overrides.task)
         trainer = config.values["trainer"]
         if "submitit" not in about.launcher._target_ and (trainer["devices"] != 1 or trainer["strategy"] != "auto"):
             raise InputError("A local sweep uses one device a job. Leave out trainer=ddp and trainer.devices.")
-        if run.exists and (changed := recipe_changes(stored_values(run), config.values) or _other_data(run, config.values)):
+        if run.exists and (
+            changed := recipe_changes(stored_values(run), config.values) or _other_data(run, config.values)
+        ):
             raise InputError(f"{run.path} holds a run with another {changed[0]}. Name a new output_dir.")
-        _record(sweep, name, overrides, "unfinished")
+        record("unfinished")
         result = train_in(run, config, signals, is_new=not run.exists)
     except Exception as error:  # one job's failure must not stop the others
         explained = isinstance(error, InputError | RunError)
         log.error("%s", error if explained else traceback.format_exc())
-        _record(sweep, name, overrides, "refused" if isinstance(error, InputError) else "failed", str(error))
+        record("refused" if isinstance(error, InputError) else "failed", str(error))
         return math.nan
     finally:
         gc.collect()
     if result is None:
         return math.nan
-    _record(sweep, name, overrides, "shipped" if result["shipped"] else "lost")
+    record("shipped" if result["shipped"] else "lost")
     if signals.received:
         signals.exit(signals.received)
     return result["best"]
@@ -102,11 +111,6 @@ def _other_data(run: RunFolder, values: dict[str, Any]) -> list[str]:
     """A finished job reads no data, so no fingerprint would show that the sweep now names other files."""
     stored = stored_values(run)["data"] if run.finished else {}
     return [f"data.{key}" for key, value in stored.items() if key != "num_workers" and value != values["data"].get(key)]
-
-
-def _record(sweep: SweepFolder, name: str, overrides: dict[str, str], status: str, error: str = "") -> None:
-    if is_main_process():
-        sweep.record(name, overrides, status, error)
 
 
 def _shown(override: str) -> str:

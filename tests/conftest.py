@@ -1,0 +1,115 @@
+import json
+import os
+import signal
+import sys
+from dataclasses import dataclass
+
+import pytest
+import stand_ins
+import torch
+from hypothesis import settings
+
+from nearkin.cli import main
+from nearkin.samples import SAMPLES
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+# Two test workers share the machine.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_dataset_cache(tmp_path_factory):
+    import datasets
+
+    datasets.config.HF_DATASETS_CACHE = tmp_path_factory.mktemp("datasets")
+    os.environ["HF_DATASETS_CACHE"] = str(datasets.config.HF_DATASETS_CACHE)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        assert self.status == 0, self.err
+        return [json.loads(line) for line in self.out.split("\n") if line]
+
+
+def call_main(*arguments):
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    path = list(sys.path)
+    try:
+        with pytest.raises(SystemExit) as stop:
+            main([str(each) for each in arguments])
+    finally:
+        sys.path[:] = path
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return stop.value.code
+
+
+@pytest.fixture
+def nearkin(capsys, tmp_path, monkeypatch):
+    """Runs a command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = call_main(*arguments)
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return stand_ins.make_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def marian(tmp_path_factory):
+    return stand_ins.make_marian(tmp_path_factory.mktemp("marian"))
+
+
+@pytest.fixture(scope="session")
+def pairs_file(tmp_path_factory):
+    rows = [{"ar": source, "en": target} for source, target in stand_ins.toy_pairs(600)]
+    return stand_ins.write_rows(tmp_path_factory.mktemp("pairs") / "pairs.jsonl", rows)
+
+
+@pytest.fixture(scope="session")
+def database(tmp_path_factory, bert):
+    path = tmp_path_factory.mktemp("database") / "conversations.db"
+    assert call_main("import", SAMPLES / "conversations.jsonl", "--database", path, "--model", bert) == 0
+    return path
+
+
+@pytest.fixture(scope="session")
+def quick(bert, pairs_file, database):
+    """For each task, the settings of a run that takes a second or two, and ships."""
+    text = [f"encoder.name={bert}", "encoder.layer=null", "encoder.max_length=48"]
+    tasks = {
+        "jisr_align": [*text, f"data.train={pairs_file}", "task.lr=5e-3", "data.batch_size=32"],
+        "execution_stage1": [],
+        "execution_stage2": ["task.lr=1e-2"],
+        "ircp": [*text, f"data.database={database}", "data.batch_size=32"],
+    }
+    common = ["trainer.max_steps=40", "trainer.val_check_interval=20", "trainer.precision=32-true"]
+    return {task: [f"task={task}", *common, *settings] for task, settings in tasks.items()}
+
+
+@pytest.fixture(scope="session")
+def trained(quick, tmp_path_factory):
+    """The finished quick run of a task, made once."""
+    root = tmp_path_factory.mktemp("trained")
+
+    def run_of(task):
+        if not (root / task).exists():
+            assert call_main("train", *quick[task], f"output_dir={root / task}") == 0
+        return root / task
+
+    return run_of
