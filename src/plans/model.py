@@ -39,7 +39,7 @@ def new_encoder(kind: str, **settings: Any) -> GraphEncoder | ProvenanceEncoder:
 
 
 class PlanModel(nn.Module):
-    """Energy: the cosine to the adversarial prototype less that to the benign one, plus the top call logit, weighted."""
+    """Energy: the cosine to the adversarial prototype less that to the benign one, plus the top call logit, scaled."""
 
     prototypes: Tensor  # [(benign, adversarial), size]
     call_weight: Tensor  # 0 unless the call head was trained
