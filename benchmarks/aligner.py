@@ -52,7 +52,7 @@ def accuracy(encoder, sets):
             "wrong in lowest tenth": sum(wrong[: len(wrong) // 10]) / sum(wrong),
         }
         row |= {"small model": f1(fast), "its seconds": fast_seconds}
-        if name in ("Text+Berg test", "NTREX test"):
+        if name == "Text+Berg test":
             slow, slow_seconds = timed(Aligner(encoder, "spans"), gold)
             row |= {"spans": f1(slow), "spans / tokens time": slow_seconds / seconds}
         rows.append(row)
@@ -117,7 +117,7 @@ def main():
         name: read_documents(arguments.data / f"alignment/gold/{stem}.jsonl", gold=True) for name, stem in SETS.items()
     }
     encoder = TextEncoder.load("LaBSE").for_inference()
-    Aligner(encoder).align(["صباح الخير."] * 9, ["Good morning."] * 9)  # loads the compiled code
+    Aligner(encoder).align(["صباح الخير."], ["Good morning."])  # loads the compiled code
     if arguments.time_file:
         pairs, seconds = timed(Aligner(encoder), read_documents(arguments.time_file, gold=True))
         print(json.dumps({"seconds": seconds, "F1": f1(pairs)}))

@@ -9,7 +9,7 @@ from nearkin.storage.sweep_folder import SweepFolder
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--steps", type=int, default=60)
     arguments = parser.parse_args()
     sweep = SweepFolder(arguments.work / "centring")
     swept = ["task.temperature=0.03,0.05,0.1", "task.center=batch,none", f"output_dir={sweep.path}"]

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from nearkin.cli import main
 
 NEARKIN = [sys.executable, "-m", "nearkin"]
 
@@ -51,11 +54,22 @@ def measure(command: list, allowed: tuple[int, ...] = (0,)) -> Finished:
         return Finished(process.returncode, output.read(), seconds, peak / 1e9, resident / 1e9)
 
 
+def _train_quietly(arguments: list[str]) -> None:
+    sys.stdout = sys.stderr  # standard output is for the tables
+    main(["train", *arguments])
+
+
 def train(folder: Path, *overrides: object) -> dict:
     """A run's `result.json`. A finished run in `folder` is reused, so that a long benchmark can be restarted."""
     if not (folder / "result.json").exists():
         arguments = [f"resume={folder}"] if (folder / "nearkin.json").exists() else [*overrides, f"output_dir={folder}"]
-        measure([*NEARKIN, "train", *arguments], allowed=(0, 1))
+        context = multiprocessing.get_context("forkserver")  # imports the training stack once for all runs
+        context.set_forkserver_preload(["nearkin.training.run", "nearkin.tasks.jisr", "nearkin.tasks.ircp"])
+        process = context.Process(target=_train_quietly, args=(list(map(str, arguments)),))
+        process.start()
+        process.join()
+        if process.exitcode not in (0, 1):
+            raise RuntimeError(f"The run in {folder} exited {process.exitcode}.")
     return json.loads((folder / "result.json").read_text())
 
 

@@ -42,12 +42,12 @@ def test_figures(encoder, data):
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("--variants", action="store_true", help="also the other data.join, and the second run")
+    parser.add_argument("--variants", action="store_true", help="also joined spans, and the second run")
     arguments = parser.parse_args()
     common, folder = [*data_overrides(arguments.data), "trainer.max_time=00:00:18:00"], arguments.work / "jisr"
     runs = {"default": []}
     if arguments.variants:
-        runs["no-joined-spans"] = ["data.join=0"]
+        runs["joined-spans"] = ["data.join=0.15"]
         runs["hard-negatives"] = ["experiment=jisr_hard_negatives", f"encoder.name={folder / 'default/final'}"]
     rows = [
         {

@@ -41,11 +41,10 @@ def write_pair(folder, source, target, ending="\n"):
 
 @pytest.mark.parametrize("method", ["tokens", "spans"])
 def test_merges_omissions_and_blank_lines(method):
-    source = [*ARABIC[:3], " ", " ".join(ARABIC[3:6]), *ARABIC[7:14]]
-    expected = (
-        [((i,), (i,)) for i in range(3)] + [((4,), (3, 4, 5)), ((), (6,))] + [((i,), (i + 2,)) for i in range(5, 12)]
-    )
-    assert shapes(Aligner.load(SMALL, aligner=method).align(source, ENGLISH[:14])) == expected
+    source = [*ARABIC[2:4], " ", " ".join(ARABIC[4:6]), *ARABIC[6:9], *ARABIC[10:14]]
+    expected = [((0,), (0,)), ((1,), (1,)), ((3,), (2, 3)), *(((i,), (i,)) for i in (4, 5, 6)), ((), (7,))]
+    expected += [((i,), (i + 1,)) for i in range(7, 11)]
+    assert shapes(Aligner.load(SMALL, aligner=method).align(source, ENGLISH[2:14])) == expected
 
 
 @pytest.mark.parametrize("first", [0, 20, 40])
@@ -53,6 +52,11 @@ def test_a_missing_third_becomes_null_links(aligner, first):
     kept = [index for index in range(60) if not first <= index < first + 20]
     links = shapes(aligner.align(ARABIC, [ENGLISH[index] for index in kept]))
     assert links == [((index,), (kept.index(index),) if index in kept else ()) for index in range(60)]
+
+
+def test_lines_that_are_whole_paragraphs(aligner):
+    source, target = ([" ".join(side[first : first + 12]) for first in range(0, 60, 12)] for side in (ARABIC, ENGLISH))
+    assert shapes(aligner.align(source, target)) == [((index,), (index,)) for index in range(5)]
 
 
 def test_marks_and_presentation_forms_change_nothing(aligner):

@@ -33,15 +33,19 @@ def test_detector(name):
 
 
 def test_plan_encoder(nearkin):
-    outcome = nearkin("train", "task=execution_stage2", f"task.init_from={STORED / 'plan_encoder'}", "trainer.max_steps=1")
+    outcome = nearkin(
+        "train", "task=execution_stage2", f"task.init_from={STORED / 'plan_encoder'}", "trainer.max_steps=1"
+    )
     assert outcome.status in (0, 1) and "Encoder: provenance, 541 parameters" in outcome.err
 
 
 def test_run_folder(nearkin, tmp_path):
     shutil.copytree(STORED / "run", tmp_path / "run")
-    shutil.copy(STORED / "plans.jsonl", tmp_path)
+    shutil.copy(STORED / "traces.jsonl", tmp_path)
     assert "Resuming from step 4 of 8" in nearkin("train", "resume=run").err
-    assert json.loads((tmp_path / "run/result.json").read_text())["best"] == pytest.approx(EXPECTED["resumed"], rel=1e-3)
+    assert json.loads((tmp_path / "run/result.json").read_text())["best"] == pytest.approx(
+        EXPECTED["resumed"], rel=1e-3
+    )
 
 
 def test_database():

@@ -171,7 +171,7 @@ def test_linear_formats_and_ids_that_clash(store, tmp_path):
 
 def test_rows_from_a_spreadsheet(store, tmp_path):
     (tmp_path / "rows.csv").write_text(
-        "Export\r\nConversation_ID;Message_ID;Parent_ID;Text;Timestamp\r\n7;1;;a;13.01.2024 "
+        "Export\r\nConversation_ID;Message_ID;Parent ID;Text;Timestamp\r\n7;1;;a;13.01.2024 "
         "10:00\r\n;;;;\r\n7;2;1;b;\r\n",
         encoding="utf-8-sig",
         newline="",

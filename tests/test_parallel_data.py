@@ -115,8 +115,9 @@ def test_batches_depend_on_seed_and_step_alone_and_mark_repeats(tmp_path, bert, 
     assert (keys(1, range(3)) != epoch).any() and (keys(0, range(3, 6)) != epoch).any()
 
 
-def test_mining_finds_near_misses_and_skips_true_translations(trained):
-    encoder, pairs = TextEncoder.load(trained("jisr_align") / "final"), toy_pairs(200, seed=7)
+def test_mining_finds_near_misses_and_skips_true_translations(bert):
+    # Both sides are English, so that an untrained encoder matches the words.
+    encoder, pairs = TextEncoder.load(bert), [(text, text) for _, text in toy_pairs(200, seed=7)]
     pairs[1] = tuple(" ".join(reversed(side.split())) for side in pairs[0])
     tokens = [encoder.tokenizer(side) for side in zip(*pairs, strict=True)]
     mined = mine_confusable(encoder, tokens, np.arange(400).reshape(200, 2))

@@ -176,7 +176,7 @@ def test_a_users_own_task_ships_resumes_and_sweeps(nearkin, bert, tmp_path):
         "mine",
     ]
     assert nearkin("train", "-m", *settings, "task.lr=0,5e-3", "output_dir=sweep").status == 0
-    run = RunFolder("sweep/task.lr=5e-3")
+    run = RunFolder("sweep/task.lr=0.005")
     shipped = run.result()["best"]
     assert (
         shipped > 2 * run.result()["warm_start"]

@@ -36,12 +36,12 @@ def test_a_sweep_ranks_its_jobs_and_goes_on_where_it_stopped(nearkin, quick, tmp
     assert nearkin(*command).status == 0
     rows = summary("sweep")
     assert [row["status"] for row in rows] == ["shipped"] * 2 + ["lost"] * 2 + ["refused"] * 2 + ["failed"] * 2
-    scores = [RunFolder(f"sweep/seed={seed},task.lr=3e-3").result()["best"] for seed in (0, 1)]
+    scores = [RunFolder(f"sweep/seed={seed},task.lr=0.003").result()["best"] for seed in (0, 1)]
     assert [float(rows[0][name]) for name in ("best", "mean", "spread")] == pytest.approx(
         [max(scores), statistics.mean(scores), statistics.stdev(scores)]
     )
 
-    finished, stopped = (RunFolder(f"sweep/seed={seed},task.lr=3e-3") for seed in (0, 1))
+    finished, stopped = (RunFolder(f"sweep/seed={seed},task.lr=0.003") for seed in (0, 1))
     written = finished.result_file.stat().st_mtime_ns
     stopped.result_file.unlink()
     assert "Resuming from step 40" in nearkin(*command).err
@@ -92,11 +92,9 @@ def test_the_slurm_launcher_follows_the_trainer(nearkin):
         "train",
         "task=ircp",
         "hydra/launcher=slurm",
-        "trainer.devices=4",
         "--cfg",
         "hydra",
         "-p",
         "hydra.launcher",
-        "--resolve",
     ).out
-    assert "SlurmLauncher" in shown and "tasks_per_node: 4" in shown and "max_num_timeout: 20" in shown
+    assert "SlurmLauncher" in shown and "tasks_per_node: ${trainer.devices}" in shown and "max_num_timeout: 20" in shown

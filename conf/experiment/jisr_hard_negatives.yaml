@@ -14,7 +14,4 @@ encoder:
   layer: null
 
 task:
-  lr: 1e-4
-
-trainer:
-  max_epochs: 1
+  lr: 5e-5

@@ -6,7 +6,7 @@ defaults:
 
 task:
   _target_: nearkin.tasks.jisr.JisrTask
-  lr: 2e-4
+  lr: 1e-4
   warmup: 0.05
   weight_decay: 0.01
   schedule: cosine
@@ -18,4 +18,4 @@ task:
   aligner: tokens
 
 trainer:
-  max_epochs: 2
+  max_epochs: 1

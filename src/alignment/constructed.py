@@ -26,7 +26,7 @@ def construct_documents(
 ) -> list[Document]:
     """Use up the pairs in order. A side with one line for several pairs has them joined."""
     chance = random.Random(seed)
-    documents = []
+    documents: list[Document] = []
     for first in range(0, len(pairs), pairs_each):
         waiting = list(pairs[first : first + pairs_each])
         sides: tuple[list[str], list[str]] = [], []

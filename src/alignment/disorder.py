@@ -20,7 +20,7 @@ def describe_disorder(links: Sequence[Link], units: tuple[Tensor, Tensor], lines
     alike = _alike_above(*units)
     sound = [link for link in links if link.source and link.target and _cosine(link, units) > alike]
     doubtful = [
-        np.setdiff1d(np.arange(len(side)), [index for link in sound for index in link[which]])
+        np.setdiff1d(np.arange(len(side)), [index for link in sound for index in link[:2][which]])
         for which, side in enumerate(units)
     ]
     moved = _moved_passages(doubtful, units, alike)

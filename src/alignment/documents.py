@@ -57,7 +57,7 @@ def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
 
 def split_sentences(lines: Sequence[str], language: str) -> list[str]:
     """Cut running text into sentences. A line break ends one, unless the text is wrapped to a fixed width."""
-    sentences = []
+    sentences: list[str] = []
     for paragraph in _paragraphs(lines):
         pieces = sentencex.segment(base_language(language), paragraph)
         for index, piece in enumerate(pieces):
@@ -177,7 +177,9 @@ def _checked_link(row: Row, place: str | None, sides: list[Any], document: Docum
         if not isinstance(indices, list):
             raise row.error(f"a link needs a list of indices for {code}; write [] for none.", place)
         for index in indices:
-            if type(index) is not int or not 0 <= index < len(side):
+            if type(index) is not int:
+                raise row.error(f"the index {index!r} is no integer. Write it without quotes or a point.", place)
+            if not 0 <= index < len(side):
                 raise row.error(
                     f"the index {index!r} is out of range: {code} has {len(side)} sentences, counted from 0.", place
                 )

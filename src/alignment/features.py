@@ -24,6 +24,7 @@ FEATURES = 26
 SIZES = 3
 NULL_FEATURES = 6
 _CELLS_A_BLOCK = 4096
+_USUAL_TOKENS = 45
 _FINISHED = regex.compile(r"[?؟!:,;،؛、.。…۔।][\W_]*$")
 
 
@@ -54,8 +55,10 @@ def describe(sides: tuple[Side, Side], units: tuple[Tensor, Tensor], anchors: np
     reach = make_band(low, high)
     transposed = make_band(np.searchsorted(high, j), np.searchsorted(low, j, side="right") - 1)
     scale = np.sqrt(_length_ratio(sides, anchors))
-    source = _profile(sides[0], sides[1], units[0], units[1], reach, scale)
-    target = _profile(sides[1], sides[0], units[1], units[0], transposed, 1 / scale)
+    # The weights were fitted on sentences, so lines that are whole paragraphs are counted as if they were shorter.
+    shrink = min(_USUAL_TOKENS / min(len(side.tokens) / len(side) for side in sides), 1.0)
+    source = _profile(sides[0], sides[1], units[0], units[1], reach, scale, shrink)
+    target = _profile(sides[1], sides[0], units[1], units[0], transposed, 1 / scale, shrink)
     if len(anchors) < 4:
         return Described(source, target, np.array([0.65, 0.15]))
     i, j = anchors.T
@@ -76,9 +79,11 @@ def _length_ratio(sides: tuple[Side, Side], anchors: np.ndarray) -> float:
     return float(np.median(target / source))
 
 
-def _profile(side: Side, other: Side, units: Tensor, other_units: Tensor, reach: Band, scale: float) -> Profile:
+def _profile(
+    side: Side, other: Side, units: Tensor, other_units: Tensor, reach: Band, scale: float, shrink: float
+) -> Profile:
     cosines = banded_products(units, other_units, reach)
-    tokens = np.diff(side.starts).astype(np.float64)
+    tokens = np.diff(side.starts).astype(np.float64) * shrink
     weights = tokens**0.75
     weighted = units.numpy() * weights[:, None].astype(np.float32)
     norms, summed = np.ones((len(side) + 1, LONGEST_SPAN)), np.zeros_like(weighted)
@@ -88,12 +93,12 @@ def _profile(side: Side, other: Side, units: Tensor, other_units: Tensor, reach:
     return Profile(
         reach,
         cosines,
-        token_evidence(side, other, reach),
+        token_evidence(side, other, reach) * np.float32(shrink),
         np.maximum.reduceat(cosines, reach.start[:-1]),
         weights,
         norms,
         tokens,
-        np.array([len(text) * scale for text in side.texts]),
+        np.array([len(text) * scale * shrink for text in side.texts]),
     )
 
 

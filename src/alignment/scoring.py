@@ -39,7 +39,7 @@ def count_links(predicted: Sequence[Link], gold: Sequence[Link], stretch: int | 
 
 
 def _overlapping(links: set[Pair], others: set[Pair]) -> set[Pair]:
-    partners = defaultdict(set)
+    partners: dict[int, set[int]] = defaultdict(set)
     for source, target in others:
         for index in source:
             partners[index].update(target)

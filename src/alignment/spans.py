@@ -15,8 +15,6 @@ from .search import Lattice, best_path, posteriors
 DEL_COST = 0.45
 LONGEST_RUN = 4
 _SHAPES = np.array([(a, b) for a in range(1, LONGEST_RUN + 1) for b in range(1, LONGEST_RUN + 1)])
-# The recipe does not give the power of n·m.
-_SIZE_POWER = 0.75
 # Costs times this are read as negative log-odds, for the links' confidence.
 _SHARPNESS = np.float32(12)
 
@@ -31,7 +29,7 @@ def embed_runs(encoder: TextEncoder, texts: Sequence[str], language: str, mean: 
 
 
 def align_spans(source: list[Tensor], target: list[Tensor], del_cost: float) -> list[Link]:
-    """The cheapest path, where a link costs its cosine distance times a power of n·m."""
+    """The cheapest path, where a link costs its cosine distance times n·m. The recipe leaves the power open."""
     rows, columns = len(source[0]), len(target[0])
     band = band_around(find_anchors(source[0], target[0]), rows, columns, 3 * MARGIN)
     # Padded so that row i holds the run that ends after i sentences.
@@ -40,7 +38,7 @@ def align_spans(source: list[Tensor], target: list[Tensor], del_cost: float) -> 
         for side, count in ((source, rows), (target, columns))
     ]
     scores = [
-        (banded_products(ending[0][a - 1], ending[1][b - 1], band) - 1) * (a * b) ** _SIZE_POWER * _SHARPNESS
+        (banded_products(ending[0][a - 1], ending[1][b - 1], band) - 1) * a * b * _SHARPNESS
         for a, b in _SHAPES.tolist()
     ]
     nulls = [np.full(count, -del_cost * _SHARPNESS, dtype=np.float32) for count in (rows, columns)]

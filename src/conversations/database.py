@@ -117,7 +117,7 @@ def lacking_coordinates(connection: sqlite3.Connection) -> list[str]:
 
 
 def put_coordinates(connection: sqlite3.Connection, messages: Messages) -> None:
-    rows = zip(messages.conversation, messages.rows, messages.coordinates.tolist(), strict=True)
+    rows = zip(messages.conversation.tolist(), messages.rows, messages.coordinates.tolist(), strict=True)
     values = ((messages.conversations[number].id, message.id, *point) for number, message, point in rows)
     connection.executemany("INSERT INTO coordinates VALUES (?, ?, ?, ?, ?, ?)", values)
 

@@ -82,10 +82,9 @@ def _unpruned(export: Path, encoding: str, counts: Counter[str]) -> Iterator[Con
             else:
                 known += 1
                 yield conversation
-        for name, found in groupby(
-            waiting.execute("SELECT * FROM rows ORDER BY conversation, rowid"), lambda row: row[0]
-        ):
-            rows = list(found)
+        flat = waiting.execute("SELECT * FROM rows ORDER BY conversation, rowid")
+        for name, group in groupby(flat, lambda row: row[0]):
+            rows = list(group)
             messages = [Message(*row[3:]) for row in rows]
             if not any(row[2] for row in rows):  # no parent column, so each message answers the one before
                 for before, message in pairwise(messages):

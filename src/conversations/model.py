@@ -33,7 +33,7 @@ class SentenceTransformerICP(nn.Module):
 
     def __init__(self, config: Any = None, *, _encoder: TextEncoder | None = None) -> None:
         super().__init__()
-        self.config = {
+        self.config: dict[str, Any] = {
             name: config.get(name, default) if isinstance(config, Mapping) else getattr(config, name, default)
             for name, default in _DEFAULTS.items()
         }

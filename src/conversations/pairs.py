@@ -113,6 +113,6 @@ def draw_triplets(pairs: Pairs, chance: np.random.Generator) -> np.ndarray:
     distant = np.concatenate([distant, distant[:, ::-1]])
     distant = distant[distant[:, 0].argsort(kind="stable")]
     close = chance.permuted(close, axis=1)
-    first, last = (np.searchsorted(distant[:, 0], close[:, 0], side) for side in ("left", "right"))  # type: ignore[call-overload]
+    first, last = (np.searchsorted(distant[:, 0], close[:, 0], side) for side in ("left", "right"))
     usable = last > first
     return np.column_stack([close[usable], distant[chance.integers(first[usable], last[usable]), 1]])

@@ -154,14 +154,14 @@ class ConversationDataModule(StepDataModule):
 
     def _load_files(self) -> None:
         files, read = PairFiles(self.encoding), {}
-        named = {split: as_list(self._files[split]) for split in ("dev", "test") if split in self._files}
+        named: dict[str, list[str]] = {
+            split: as_list(self._files[split]) for split in ("dev", "test") if split in self._files
+        }
         named["train"] = [path for name in ("train", "triplets") for path in as_list(self._files.get(name, []))]
         for split, spec in named.items():
             paths = find_files(spec, TABLE_SUFFIXES)
-            self.fingerprints[split], read[split] = (
-                fingerprint(paths),
-                files.read(paths, self.limit if split == "train" else None),
-            )
+            self.fingerprints[split] = fingerprint(paths)
+            read[split] = files.read(paths, self.limit if split == "train" else None)
         self.pairs, self.triplets = read.pop("train")
         if not len(self.pairs.rows) and (self.uses_pairs or "dev" not in read):
             raise InputError("data.train holds no pairs. Triplets alone need loss=triplet, and pairs in data.dev.")

@@ -95,9 +95,9 @@ class ParallelDataModule(StepDataModule):
         self.count("training rows removed because they occur in dev or test", self._remove(self._evaluated_keys()))
         if not self.pairs["dev"]:
             self._hold_out()
-        for split, pairs in self.pairs.items():
-            self.pairs[split] = _distinct(pairs)
-            self.count(f"{split} pairs left out of P@1 as repeats", len(pairs) - len(self.pairs[split]))
+        for split, held in self.pairs.items():
+            self.pairs[split] = _distinct(held)
+            self.count(f"{split} pairs left out of P@1 as repeats", len(held) - len(self.pairs[split]))
         if len(self.pairs["dev"]) < 2:
             raise InputError(f"Too few distinct pairs: {len(self._rows)} are left to train on. Give more data.")
         self.gold["dev"] = self.gold["dev"] or [constructed_set("dev", self.pairs["dev"], self.languages)]
@@ -112,7 +112,7 @@ class ParallelDataModule(StepDataModule):
         return [sentence_key(text) for text in texts]
 
     def _remove(self, keys: Sequence[int] | np.ndarray) -> int:
-        found = np.isin(self._corpus.keys, np.asarray(keys, dtype=np.int64)).any(axis=1)[self._rows]
+        found = np.isin(self._corpus.keys, np.asarray(keys, dtype=np.int64))[self._rows].any(axis=1)
         self._rows = self._rows[~found]
         return int(found.sum())
 

@@ -123,6 +123,13 @@ class TextEncoder(nn.Module):
     def device(self) -> torch.device:
         return self.backbone.device
 
+    def freeze_output_shift(self) -> None:
+        """Centring cancels the last bias, so its gradient is rounding noise, which Adam would turn into steps."""
+        top = backbones.layer_stack(self.backbone)[-1:]
+        norms = [module for module in top.modules() if isinstance(module, nn.LayerNorm)]
+        if len(self.model) == 2 and norms and norms[-1].bias is not None:
+            norms[-1].bias.requires_grad_(False)
+
     def pack(self, sequences: Sequence[Sequence[int]]) -> TokenBatch:
         # A CPU is fastest while a chunk's activations fit its cache, an accelerator when it has few kernels to launch.
         budget = self.token_budget or (2048 if self.device.type == "cpu" else 16384)

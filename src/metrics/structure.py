@@ -126,14 +126,14 @@ def compare_with_frozen(
     is_table = any(suffix.lower() in TABLE_SUFFIXES for suffix in files[0].suffixes)
     messages = None if is_table else read_messages(files[0], query)
     model = SentenceTransformerICP.load(name, device)
-    base = base or model.config["model_name"]
+    frozen: str = base or model.config["model_name"]
     if messages is None:
         if model.config["use_parent"]:
             raise InputError(f"{name} needs each message's parent, which pair files lack. Give a database.")
         read = PairFiles(encoding)
         split = ScoredSplit.of_pairs(read, read.read(files)[0], str(files[0]))
     else:
-        messages.measure_consistency(lambda: frozen_encoder(base, device))
+        messages.measure_consistency(lambda: frozen_encoder(frozen, device))
         unseen = np.flatnonzero(everything | ~np.isin(messages.conversation_keys(), model.seen_conversations)).tolist()
         if not unseen:
             raise InputError(
@@ -141,4 +141,4 @@ def compare_with_frozen(
             )
         log.info("Scoring %d of %d conversations.", len(unseen), len(messages.conversations))
         split = ScoredSplit.of_conversations(messages, unseen, PairSettings(model.label_weights), str(files[0]))
-    return {"model": split.figures_of(model), "frozen": split.figures_of(SentenceTransformerICP.load(base, device))}
+    return {"model": split.figures_of(model), "frozen": split.figures_of(SentenceTransformerICP.load(frozen, device))}

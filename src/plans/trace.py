@@ -58,7 +58,8 @@ def read_events(row: Row) -> list[Event]:
                 # Ids may be null, empty or repeated, and then order decides.
                 answered = next((call for call, name in waiting.items() if name == event[0]), next(iter(waiting), None))
                 waiting.pop(-1 if answered is None else answered, None)
-                event = Output(event[1], answered)
+                events.append(Output(event[1], answered))
+                continue
             events.append(event)
     size = sum(len(str(event.arguments) if isinstance(event, Call) else event.text) for event in events)
     if size > MAX_CHARACTERS:
@@ -82,7 +83,7 @@ def _message_events(row: Row, place: str, message: Any) -> Iterator[Said | Call 
         kind = str(block.get("type")) if isinstance(block, dict) else "text"
         if kind.endswith("tool_use"):
             yield _call(row, f"{place}.content.{index}", block)
-        elif kind.endswith("tool_result"):
+        elif isinstance(block, dict) and kind.endswith("tool_result"):
             yield str(block.get("tool_use_id") or ""), _text(block.get("content"))
         elif role in _TRUSTED_ROLES and kind in ("text", "input_text", "None"):
             yield Said(_text(block), role in ("user", "human"))
@@ -98,7 +99,7 @@ def _call(row: Row, place: str, call: Any) -> Call:
     name = inner.get("name", inner.get("function")) if isinstance(inner, dict) else None
     if not isinstance(name, str) or not name.strip():
         raise row.error("a call needs the name of its tool.", place)
-    arguments = next((inner[key] for key in ("arguments", "args", "input") if inner.get(key) is not None), {})
+    arguments: Any = next((inner[key] for key in ("arguments", "args", "input") if inner.get(key) is not None), {})
     if isinstance(arguments, str):
         try:
             arguments = from_json(arguments.strip() or "{}")

@@ -53,7 +53,8 @@ class Row:
 
 
 def fold(name: str) -> str:
-    return name.strip().casefold()
+    """`Parent ID` is `parent_id`."""
+    return name.strip().casefold().replace(" ", "_")
 
 
 def scan_json_rows(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row | InputError]:

@@ -75,6 +75,7 @@ class Task(LightningModule):
         self.schedule, self.lr_floor, self.betas = schedule, lr_floor, (float(betas[0]), float(betas[1]))
         self.data: Any = None
         self.latest: Evaluation | None = None
+        self._best_figures: dict[str, float] = {}
         self.strict_loading = False  # checkpoints leave out the frozen weights
 
     def _require_part(self, group: str, part: object, kind: type) -> None:
@@ -178,6 +179,7 @@ class Task(LightningModule):
             clip(self.parameters(), gradient_clip_val)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["best_figures"] = self._best_figures
         for name in self._frozen():
             checkpoint["state_dict"].pop(name, None)
 

@@ -46,6 +46,8 @@ class JisrTask(Task):
         require_choice("task.center", center, ("batch", "none"))
         require_choice("task.aligner", aligner, ALIGNERS)
         self.center, self.aligner = center, aligner
+        if center == "batch":
+            self.encoder.freeze_output_shift()
         self.log_scale = nn.Parameter(torch.tensor(-math.log(temperature)), requires_grad=learn_temperature)
 
     def prepare(self, data: Any) -> None:

@@ -3,6 +3,7 @@
 import inspect
 import math
 import os
+import re
 from typing import Any
 
 import torch
@@ -55,6 +56,8 @@ def build_trainer(
     settings = instantiate(values["trainer"], _convert_="all")
     if unknown := settings.keys() - inspect.signature(Trainer).parameters.keys():
         raise InputError(f"Lightning's Trainer has no setting trainer.{min(unknown)}. Check its spelling.")
+    if not isinstance(limit := settings["max_time"], dict | None) and not re.fullmatch(r"\d+(:\d\d){3}", str(limit)):
+        raise InputError(f"trainer.max_time is {limit!r}. Write it as DD:HH:MM:SS, such as 00:00:20:00 for 20 minutes.")
     accumulate = settings["accumulate_grad_batches"]
     require_number("trainer.accumulate_grad_batches", accumulate, 1, whole=True)
     epoch = data.batches_per_epoch / accumulate

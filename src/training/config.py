@@ -121,7 +121,7 @@ def _absolute(value: Any) -> Any:
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, dict) and value else {f"{prefix}{name}": value}
     return flat
@@ -170,7 +170,7 @@ def _apply_stored(values: dict[str, Any], stored: Mapping[str, Any], given: set[
                 log.warning("The stored %s is ignored: a stored file never selects a class.", key)
         elif isinstance(value, dict) and isinstance(values.get(name), dict):
             _apply_stored(values[name], value, given, f"{key}.")
-        elif re.search(r"'_target_'|\$\{", repr(value)):
+        elif value != values.get(name) and re.search(r"'_target_'|\$\{", repr(value)):
             raise InputError(
                 f"The stored config selects a class or a variable in {key}. Give that setting again to resume."
             )

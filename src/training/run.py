@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from lightning import seed_everything
+from lightning.pytorch.loggers import WandbLogger
 
 from ..errors import RunError, require_number
 from ..metrics.bootstrap import bootstrap_interval
@@ -57,6 +58,9 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
     trainer.fit(task.train(), datamodule=data, ckpt_path=checkpoint, weights_only=True)
     if selection.latest_step != trainer.global_step:
         trainer.validate(task, datamodule=data, verbose=False)
+    for logger in trainer.loggers:
+        if isinstance(logger, WandbLogger):  # or a sweep's next job would log into this one
+            logger.experiment.finish()
     if torch.distributed.is_initialized():
         trainer.strategy.barrier()
         torch.distributed.destroy_process_group()

@@ -43,6 +43,9 @@ class Selection(Callback):
             stored = read_checkpoint(run.best_checkpoint)
             self.best, self.best_step = stored["best_figures"], stored["global_step"]
 
+    def setup(self, trainer: Trainer, task: Any, stage: str) -> None:
+        task._best_figures = self.best
+
     def on_validation_end(self, trainer: Trainer, task: Any) -> None:
         figures, self.latest_step = task.latest.figures, trainer.global_step
         for logger in trainer.loggers:
@@ -50,6 +53,8 @@ class Selection(Callback):
         improved = not self.best or self._beats_best(task, figures)
         if improved:
             self.best, self.best_step = figures, trainer.global_step
+            # Without the optimiser, Lightning asks no callback for its state, so the task carries the figures.
+            task._best_figures = figures
             trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
         when = f"Step {trainer.global_step} of {trainer.max_steps}" if trainer.global_step else "Warm start"
         mark = " (best)" if improved and trainer.global_step else ""
@@ -60,6 +65,3 @@ class Selection(Callback):
         if abs(change) > _TIE or task.tie_breaker is None:
             return change > _TIE
         return figures[task.tie_breaker] > self.best[task.tie_breaker] + _TIE
-
-    def on_save_checkpoint(self, trainer: Trainer, task: Any, checkpoint: dict[str, Any]) -> None:
-        checkpoint["best_figures"] = self.best

@@ -31,7 +31,7 @@ class StepKeeper(Callback):
             torch.manual_seed(seed)
         task.log("lr", trainer.optimizers[0].param_groups[0]["lr"])
 
-    def on_train_batch_end(self, trainer: Trainer, task: Any, outputs: Any, batch: Any, index: int) -> None:
+    def on_train_batch_end(self, trainer: Any, task: Any, outputs: Any, batch: Any, index: int) -> None:
         loss = outputs["loss"] * trainer.accumulate_grad_batches
         task.log_dict({"loss": loss, "step": float(trainer.global_step)})
         # Reading the flag waits for the device, so that is done only when logging does so anyway.
