@@ -104,7 +104,7 @@ def one_seed(database, seed, work, sts, peer_seconds):
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--sets", nargs="+", choices=list(EXPORTS), default=list(EXPORTS))
-    parser.add_argument("--peer-seconds", type=int, default=45, help="how long the published recipe trains")
+    parser.add_argument("--peer-seconds", type=int, default=30, help="how long the published recipe trains")
     arguments = parser.parse_args()
     data, work = arguments.data / "conversations", arguments.work / "ircp"
     with (data / "stsb_en_captions.csv").open(newline="") as stream:

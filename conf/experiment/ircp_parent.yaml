@@ -9,7 +9,9 @@ recipe:
 task:
   use_parent: true
   freeze_encoder: true
-  distillation: 0.1
+  distillation: 0.0
+  head_dropout: 0.6
+  head_decay: 5.0
 
 trainer:
   max_epochs: 10

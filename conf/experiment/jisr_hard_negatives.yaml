@@ -15,3 +15,6 @@ encoder:
 
 task:
   lr: 5e-5
+
+trainer:
+  max_epochs: 1

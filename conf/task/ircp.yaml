@@ -13,6 +13,7 @@ task:
   lr_floor: 0.0
   head_lr_factor: 20.0
   head_dropout: 0.3
+  head_decay: 0.01
   distillation: 1.0
   coordinate_weight: 1.0
   structure_projection: true

@@ -18,4 +18,4 @@ task:
   aligner: tokens
 
 trainer:
-  max_epochs: 1
+  max_epochs: 2

@@ -5,6 +5,8 @@ from sentence_transformers.sentence_transformer.modules import Dense, Normalize
 from torch import Tensor, nn
 
 _HIDDEN = 256
+# With the parent, the relation is the surer signal: the texts count for less, and the projection outgrows the vector.
+_CONTENT_SHARE, _GAIN_WITH_PARENT = 0.2, 10.0
 
 
 class Heads(nn.Module):
@@ -15,8 +17,7 @@ class Heads(nn.Module):
         self.size, self.use_parent, self.dropout = size, use_parent, nn.Dropout(dropout)
         inputs = 2 * size if use_parent else size
         self.hidden = nn.Linear(inputs, _HIDDEN)
-        # Being a root, and the cosine to the parent. Two numbers would get lost among hundreds, so they have their own
-        # way in.
+        # Being a root, and the cosine to the parent. They would get lost among hundreds of other inputs.
         self.relation = nn.Linear(2, _HIDDEN) if use_parent else None
         self.structure_projection, self.coordinate_head = nn.Linear(_HIDDEN, size), nn.Linear(_HIDDEN, 4)
         for parameter in self.structure_projection.parameters():
@@ -26,15 +27,13 @@ class Heads(nn.Module):
         """Unit vectors and coordinates. A root's parent vector is zero."""
         with torch.autocast(vectors.device.type, enabled=False):
             if self.relation is None:
-                hidden = self.hidden(self.dropout(vectors * self.size**0.5))
+                hidden, gain = self.hidden(self.dropout(vectors * self.size**0.5)).relu(), 1.0
             else:
                 parents = torch.zeros_like(vectors) if parents is None else parents
                 relation = torch.stack([(parents == 0).all(-1).float(), (vectors * parents).sum(-1)], dim=-1)
-                hidden = self.hidden(self.dropout(torch.cat([vectors, parents], -1) * self.size**0.5)) + self.relation(
-                    4 * relation
-                )
-            hidden = hidden.relu()
-            structured = vectors + self.structure_projection(hidden) / self.size**0.5
+                content = self.hidden(self.dropout(torch.cat([vectors, parents], -1) * self.size**0.5))
+                hidden, gain = (_CONTENT_SHARE * content + self.relation(4 * relation)).relu(), _GAIN_WITH_PARENT
+            structured = vectors + gain * self.structure_projection(hidden) / self.size**0.5
             return nn.functional.normalize(structured, dim=-1), self.coordinate_head(hidden) / 4 + 0.5
 
     @torch.no_grad()

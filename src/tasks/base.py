@@ -75,7 +75,6 @@ class Task(LightningModule):
         self.schedule, self.lr_floor, self.betas = schedule, lr_floor, (float(betas[0]), float(betas[1]))
         self.data: Any = None
         self.latest: Evaluation | None = None
-        self._best_figures: dict[str, float] = {}
         self.strict_loading = False  # checkpoints leave out the frozen weights
 
     def _require_part(self, group: str, part: object, kind: type) -> None:
@@ -179,7 +178,7 @@ class Task(LightningModule):
             clip(self.parameters(), gradient_clip_val)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["best_figures"] = self._best_figures
+        checkpoint["dev_figures"] = self.latest.figures if self.latest else {}
         for name in self._frozen():
             checkpoint["state_dict"].pop(name, None)
 

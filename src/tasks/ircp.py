@@ -24,6 +24,7 @@ class IRCPTask(Task):
     """
     Args:
         head_lr_factor: The heads learn this many times as fast as the encoder.
+        head_decay: The weight decay of the heads' first layer, which could learn the training messages by heart.
         distillation: The weight of staying near the frozen encoder's vectors, which keeps their meaning.
         coordinate_weight: The weight of the coordinate head's error, where the data has coordinates.
         structure_projection: False trains the encoder's own vectors alone, as the published recipe does.
@@ -43,12 +44,14 @@ class IRCPTask(Task):
         freeze_encoder: bool = False,
         use_parent: bool = False,
         head_dropout: float = 0.3,
+        head_decay: float = 0.01,
         **common: Any,
     ) -> None:
         super().__init__(None, **common)
         self._require_part("encoder", encoder, TextEncoder)
         for name, weight in (
             ("head_lr_factor", head_lr_factor),
+            ("head_decay", head_decay),
             ("distillation", distillation),
             ("coordinate_weight", coordinate_weight),
         ):
@@ -69,11 +72,8 @@ class IRCPTask(Task):
         self.model.heads.dropout.p = head_dropout
         self.model.heads.structure_projection.requires_grad_(structure_projection)
         self.head_lr_factor, self.distillation, self.coordinate_weight = head_lr_factor, distillation, coordinate_weight
-        self.structure_projection, self.freeze_encoder, self.use_parent = (
-            structure_projection,
-            freeze_encoder,
-            use_parent,
-        )
+        self.structure_projection, self.head_decay = structure_projection, head_decay
+        self.freeze_encoder, self.use_parent = freeze_encoder, use_parent
         self._frozen_dev: Tensor | None = None
 
     def prepare(self, data: Any) -> None:
@@ -99,11 +99,17 @@ class IRCPTask(Task):
                 self._frozen_vectors = nn.functional.normalize(encoder.eval().encode(texts), dim=1)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
+        heads, fast = self.model.heads, {"lr": self.lr * self.head_lr_factor}
+        first = {heads.hidden.weight}
+        parts = [
+            (set(self.model.encoder.parameters()), {}),
+            (set(heads.parameters()) - first, fast),
+            (first, fast | {"weight_decay": self.head_decay}),
+        ]
         groups = super().parameter_groups()
-        in_heads = {id(parameter) for parameter in self.model.heads.parameters()}
         return [
-            group | {"params": [each for each in group["params"] if (id(each) in in_heads) == is_head], "lr": lr}
-            for is_head, lr in ((False, self.lr), (True, self.lr * self.head_lr_factor))
+            group | settings | {"params": [each for each in group["params"] if each in members]}
+            for members, settings in parts
             for group in groups
         ]
 

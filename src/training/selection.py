@@ -41,10 +41,7 @@ class Selection(Callback):
         self.latest_step: int | None = None
         if run.best_checkpoint.exists():
             stored = read_checkpoint(run.best_checkpoint)
-            self.best, self.best_step = stored["best_figures"], stored["global_step"]
-
-    def setup(self, trainer: Trainer, task: Any, stage: str) -> None:
-        task._best_figures = self.best
+            self.best, self.best_step = stored["dev_figures"], stored["global_step"]
 
     def on_validation_end(self, trainer: Trainer, task: Any) -> None:
         figures, self.latest_step = task.latest.figures, trainer.global_step
@@ -53,8 +50,6 @@ class Selection(Callback):
         improved = not self.best or self._beats_best(task, figures)
         if improved:
             self.best, self.best_step = figures, trainer.global_step
-            # Without the optimiser, Lightning asks no callback for its state, so the task carries the figures.
-            task._best_figures = figures
             trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
         when = f"Step {trainer.global_step} of {trainer.max_steps}" if trainer.global_step else "Warm start"
         mark = " (best)" if improved and trainer.global_step else ""
