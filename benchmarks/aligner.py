@@ -23,7 +23,7 @@ SETS = {
     "Egyptian test": "flores-arz-ar-en.test",
 }
 SMALL = "paraphrase-multilingual-MiniLM-L12-v2"
-PARTS = ("accuracy", "omissions", "scale")
+PARTS = ("speed", "accuracy", "omissions", "scale")
 
 
 def f1(pairs):
@@ -34,6 +34,27 @@ def timed(aligner, gold):
     began = time.perf_counter()
     pairs = [(a.links, b.links) for a, b in zip(aligner.align_documents(gold, warn=False), gold, strict=True)]
     return pairs, time.perf_counter() - began
+
+
+def remember_sentences(encoder):
+    """Encode no sentence twice, so that the same documents can be aligned again with parts cut out."""
+    encode, known = encoder.encode_tokens, {}
+
+    def encode_tokens(sequences, layer):
+        new = [tuple(ids) for ids in sequences if tuple(ids) not in known]
+        for index, vector, states in encode(new, layer) if new else ():
+            known[new[index]] = vector, states.bfloat16()
+        return ((index, *known[tuple(ids)]) for index, ids in enumerate(sequences))
+
+    encoder.encode_tokens = encode_tokens
+
+
+def speed(encoder, sets):
+    rows = []
+    for name in ("tokens", "spans"):
+        pairs, seconds = timed(Aligner(encoder, name), sets["Text+Berg test"][:1])
+        rows.append({"aligner": name, "F1": f1(pairs), "seconds": seconds})
+    print_table("The first document of Text+Berg test", rows)
 
 
 def accuracy(encoder, sets):
@@ -51,11 +72,7 @@ def accuracy(encoder, sets):
             "seconds": seconds,
             "wrong in lowest tenth": sum(wrong[: len(wrong) // 10]) / sum(wrong),
         }
-        row |= {"small model": f1(fast), "its seconds": fast_seconds}
-        if name == "Text+Berg test":
-            slow, slow_seconds = timed(Aligner(encoder, "spans"), gold)
-            row |= {"spans": f1(slow), "spans / tokens time": slow_seconds / seconds}
-        rows.append(row)
+        rows.append(row | {"small model": f1(fast), "its seconds": fast_seconds})
     print_table("Strict F1 by Vecalign's convention", rows)
 
 
@@ -122,6 +139,9 @@ def main():
         pairs, seconds = timed(Aligner(encoder), read_documents(arguments.time_file, gold=True))
         print(json.dumps({"seconds": seconds, "F1": f1(pairs)}))
         return
+    if "speed" in arguments.parts:
+        speed(encoder, sets)
+    remember_sentences(encoder)  # accuracy meets each document for the first time, so its seconds are whole
     if "accuracy" in arguments.parts:
         accuracy(encoder, sets)
     if "omissions" in arguments.parts:

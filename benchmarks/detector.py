@@ -90,7 +90,8 @@ def median_milliseconds(file):
 
 
 def main():
-    arguments = argument_parser(__doc__).parse_args()
+    arguments, threads = argument_parser(__doc__).parse_args(), torch.get_num_threads()
+    torch.set_num_threads(1)  # scoring one run at a time gains nothing from more; the timings use them all
     files = {split: arguments.data / f"traces/{split}.jsonl.gz" for split in ("train", "dev", "test", "transfer")}
     plans = {split: list(read_plans(file, labelled=True)) for split, file in files.items()}
     clean = [
@@ -115,6 +116,7 @@ def main():
         add(f"after-stage1-{seed}", f"seed={seed}", f"task.init_from={work / f'stage1-{seed}/final'}")
     add("published-stage2", "experiment=execution_reference")
     print_table("Detection", rows)
+    torch.set_num_threads(threads)
     print_table("The published encoder, forward and backward on 96 plans", [batching_row(plans["train"])])
     print(f"\nThe bundled detector's median time for a test run: {median_milliseconds(files['test']):.1f} ms")
 

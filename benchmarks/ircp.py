@@ -87,11 +87,9 @@ def one_seed(database, seed, work, sts, peer_seconds):
         f"data.split_seed={seed}",
         "trainer.max_time=00:00:09:00",
     ]
-    runs = {
-        "text alone": [],
-        "with the parent": ["experiment=ircp_parent"],
-        "text alone, encoder frozen": ["task.freeze_encoder=true"],
-    }
+    runs = {"text alone": [], "with the parent": ["experiment=ircp_parent"]}
+    if sts:
+        runs["text alone, encoder frozen"] = ["task.freeze_encoder=true"]
     for name, overrides in runs.items():
         folder = work / f"{database.stem}-{name.replace(' ', '-').replace(',', '')}-{seed}"
         result = train(folder, *common, *overrides)
@@ -104,7 +102,7 @@ def one_seed(database, seed, work, sts, peer_seconds):
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--sets", nargs="+", choices=list(EXPORTS), default=list(EXPORTS))
-    parser.add_argument("--peer-seconds", type=int, default=30, help="how long the published recipe trains")
+    parser.add_argument("--peer-seconds", type=int, default=90, help="how long the published recipe trains")
     arguments = parser.parse_args()
     data, work = arguments.data / "conversations", arguments.work / "ircp"
     with (data / "stsb_en_captions.csv").open(newline="") as stream:

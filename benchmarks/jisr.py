@@ -42,13 +42,16 @@ def test_figures(encoder, data):
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("--variants", action="store_true", help="also joined spans, and the second run")
+    parser.add_argument("--epochs", type=float, default=2, help="fewer let a slow CPU finish within 20 minutes")
+    parser.add_argument("--variant-steps", type=int, help="also try joined spans and the second run, this long each")
     arguments = parser.parse_args()
     common, folder = [*data_overrides(arguments.data), "trainer.max_time=00:00:18:00"], arguments.work / "jisr"
-    runs = {"default": []}
-    if arguments.variants:
-        runs["joined-spans"] = ["data.join=0.15"]
-        runs["hard-negatives"] = ["experiment=jisr_hard_negatives", f"encoder.name={folder / 'default/final'}"]
+    runs = {"default": [f"trainer.max_epochs={arguments.epochs}"]}
+    if steps := arguments.variant_steps:
+        short = [f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
+        runs["short"] = short
+        runs["short-joined-spans"] = [*short, "data.join=0.15"]
+        runs["second-run"] = [*short, "experiment=jisr_hard_negatives", f"encoder.name={folder / 'default/final'}"]
     rows = [
         {
             "model": f"untrained, {layers} layers",
@@ -58,11 +61,9 @@ def main():
     ]
     for name, overrides in runs.items():
         result = train(folder / name, *common, *overrides)
-        figures = (
-            test_figures(TextEncoder.load(folder / name / "final").for_inference(), arguments.data)
-            if result["shipped"]
-            else {}
-        )
+        figures = {}
+        if name == "default" and result["shipped"]:  # the variants are compared on dev, which may choose among them
+            figures = test_figures(TextEncoder.load(folder / name / "final").for_inference(), arguments.data)
         dev = {"dev before": result["warm_start"], "dev after": result["best"], "minutes": result["seconds"] / 60}
         rows.append({"model": name if result["shipped"] else f"{name} (not shipped)", **figures, **dev})
     print_table("Jisr on the test sets", rows)

@@ -17,7 +17,7 @@ from nearkin.samples import SAMPLES
 
 SMALL = "paraphrase-multilingual-MiniLM-L12-v2"
 LANGUAGES = ["--src-lang", "ar", "--tgt-lang", "en"]
-# The sample's sentences in Standard Arabic.
+# Short sentences in Moroccan and Gulf Arabic, then in Standard Arabic.
 ARABIC, ENGLISH = map(
     list, zip(*(line.split("\t") for line in (SAMPLES / "pairs.tsv").read_text().splitlines()[251:311]), strict=True)
 )
@@ -41,10 +41,11 @@ def write_pair(folder, source, target, ending="\n"):
 
 @pytest.mark.parametrize("method", ["tokens", "spans"])
 def test_merges_omissions_and_blank_lines(method):
-    source = [*ARABIC[2:4], " ", " ".join(ARABIC[4:6]), *ARABIC[6:9], *ARABIC[10:14]]
+    arabic = ARABIC[-12:]
+    source = [*arabic[:2], " ", " ".join(arabic[2:4]), *arabic[4:7], *arabic[8:]]
     expected = [((0,), (0,)), ((1,), (1,)), ((3,), (2, 3)), *(((i,), (i,)) for i in (4, 5, 6)), ((), (7,))]
     expected += [((i,), (i + 1,)) for i in range(7, 11)]
-    assert shapes(Aligner.load(SMALL, aligner=method).align(source, ENGLISH[2:14])) == expected
+    assert shapes(Aligner.load(SMALL, aligner=method).align(source, ENGLISH[-12:])) == expected
 
 
 @pytest.mark.parametrize("first", [0, 20, 40])

@@ -21,7 +21,7 @@ def vectors(count, rows=6, size=5):
 
 
 def cosine(first, second):
-    return float(np.dot(first, second) / np.linalg.norm(first) / np.linalg.norm(second))
+    return float(first @ second / np.linalg.norm(first.tolist()) / np.linalg.norm(second.tolist()))
 
 
 def pick(right, logits):

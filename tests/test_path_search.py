@@ -86,7 +86,7 @@ def test_spans_finds_the_cheapest_path(seed):
     sides = [[centre(torch.randn(count - run, 3), torch.zeros(3)) for run in range(4)] for count in (4, 5)]
 
     def cost(i, j, a, b):
-        return float(1 - sides[0][a - 1][i - a] @ sides[1][b - 1][j - b]) * (a * b) ** 0.75 if a and b else 0.45
+        return float(1 - sides[0][a - 1][i - a] @ sides[1][b - 1][j - b]) * a * b if a and b else 0.45
 
     found = [
         ((s[-1] + 1) if s else 0, (t[-1] + 1) if t else 0, len(s), len(t))

@@ -14,7 +14,8 @@ ROOT = Path(__file__).parents[1]
 
 def test_the_readmes_commands(nearkin, tmp_path):
     shutil.copytree(ROOT / "src/samples", tmp_path / "src/samples")
-    commands = re.findall(r"^nearkin (.+)$", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE)
+    blocks = re.findall(r"```sh\n(.+?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
+    commands = re.findall(r"^nearkin (.+)$", "".join(blocks), re.MULTILINE)
     assert {command.split()[0] for command in commands} >= {"train", "align", "score", "import", "search"}
     for command in commands:
         outcome = nearkin(*shlex.split(command))

@@ -61,7 +61,7 @@ def test_a_signal_before_the_first_step_with_accumulation_and_workers(nearkin, q
     settings = [
         *quick["execution_stage1"],
         "trainer.accumulate_grad_batches=2",
-        "trainer.max_steps=12",
+        "trainer.max_steps=40",
         "data.num_workers=1",
     ]
     assert stop_at(-1, signal.SIGTERM, *settings, f"output_dir={tmp_path / 'run'}") == 143

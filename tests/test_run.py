@@ -42,7 +42,7 @@ def test_a_tie_with_the_warm_start_loses(nearkin, quick, task):
 
 
 def test_the_gate_needs_p_at_1_to_hold():
-    task = JisrTask(encoder=None)
+    task = JisrTask(encoder=None, center="none")
     assert reason_not_to_ship(task, {"f1": 0.5, "p_at_1": 0.9}, {"f1": 0.6, "p_at_1": 0.9}) is None
     assert "p_at_1 fell" in reason_not_to_ship(task, {"f1": 0.5, "p_at_1": 0.9}, {"f1": 0.6, "p_at_1": 0.89})
 

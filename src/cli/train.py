@@ -3,6 +3,7 @@
 from ..errors import InputError, RunError
 from ..training.ranks import is_main_process
 from ..training.signals import StopSignals
+from .terminal import set_up_terminal
 
 
 def train() -> None:
@@ -26,7 +27,7 @@ def run_training(arguments: list[str]) -> int:
     from ..training.launch import launch
 
     try:
-        return launch(arguments, signals)
+        return launch(arguments, signals, set_up_terminal)
     except (InputError, RunError) as error:
         # Every rank meets the same error. If a helper failed with it, Lightning would kill the one that reports it.
         if is_main_process() or isinstance(error, InputError):

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from ..datamodules.plans import PlanDataModule
 from ..errors import InputError
 from ..plans.model import DETECTOR, ENCODER, PlanModel
@@ -58,3 +60,11 @@ class ExecutionTask(Task):
         self.model = PlanModel(encoder).to(self.device)
         self.data = data
         data.connect(encoder)
+
+    def on_fit_start(self) -> None:
+        self._threads = torch.get_num_threads()
+        if self.model.encoder.kind == "provenance":  # its products take less time than waking a second thread
+            torch.set_num_threads(1)
+
+    def on_fit_end(self) -> None:
+        torch.set_num_threads(self._threads)

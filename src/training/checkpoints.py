@@ -41,6 +41,14 @@ class AtomicCheckpointIO(TorchCheckpointIO):
         return read_checkpoint(Path(path))
 
 
+def _write_metrics(trainer: Trainer) -> None:
+    """Bring metrics.csv as far as the checkpoint. Lightning would log this step only after the save."""
+    if trainer.training and trainer.global_step % trainer.log_every_n_steps == 0:
+        row = {name: float(value) for name, value in trainer.logged_metrics.items() if name != "step"}
+        trainer.loggers[0].log_metrics(row, trainer.global_step)
+    trainer.loggers[0].finalize("running")
+
+
 class ResumePoints(Checkpoint):
     """Writes `last.ckpt` after each validation, every ten minutes and on a signal, and keeps the periodic ones."""
 
@@ -76,7 +84,7 @@ class ResumePoints(Checkpoint):
         kept = any(trainer.global_step % every == 0 for every in self.keep_every)
         if due or number or overdue or kept:
             require_finite_weights(task, trainer.global_step)
-            trainer.loggers[0].finalize("running")  # metrics.csv, so that it reaches as far as the checkpoint
+            _write_metrics(trainer)
             if kept:
                 trainer.save_checkpoint(self.run.checkpoints / f"step-{trainer.global_step:06d}.ckpt")
             trainer.save_checkpoint(self.run.last_checkpoint)

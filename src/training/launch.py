@@ -3,6 +3,7 @@
 import logging
 import os
 import shlex
+from collections.abc import Callable
 from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
@@ -19,13 +20,14 @@ from .signals import Interrupted, StopSignals
 log = logging.getLogger(__name__)
 
 
-def launch(arguments: list[str], signals: StopSignals) -> int:
+def launch(arguments: list[str], signals: StopSignals, set_up_job: Callable[[], None]) -> int:
+    """`set_up_job` runs before each job of a sweep, which a launcher may start in a process of its own."""
     line = read_command_line(arguments)
     make_importable(line.config_dir)
     if line.multirun or line.flags:
         from .sweep import launch_through_hydra
 
-        return launch_through_hydra(line, signals)
+        return launch_through_hydra(line, signals, set_up_job)
     if resume := line.value_of("resume"):
         run = RunFolder(resume)
         if (other := line.value_of("output_dir")) and Path(other).resolve() != run.path.resolve():

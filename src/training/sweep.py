@@ -8,6 +8,7 @@ import re
 import sys
 import traceback
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 _ADVICE = "The same command, with output_dir={}, continues the sweep."
 
 
-def launch_through_hydra(line: CommandLine, signals: StopSignals) -> int:
+def launch_through_hydra(line: CommandLine, signals: StopSignals, set_up_job: Callable[[], None]) -> int:
     """A sweep, or one of Hydra's flags that print and train nothing."""
     if line.value_of("resume"):
         raise InputError("resume= continues one run. To continue a sweep, give the same command again.")
@@ -43,6 +44,7 @@ def launch_through_hydra(line: CommandLine, signals: StopSignals) -> int:
     config_dir, launch = line.config_dir, uuid.uuid4().hex
 
     def job(composed: DictConfig) -> float:
+        set_up_job()
         return _run_job(composed, sweep, swept, config_dir, launch)
 
     arguments = [*line.flags, *(["--config-dir", str(config_dir)] if config_dir else [])]
