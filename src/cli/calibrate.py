@@ -30,10 +30,10 @@ def calibrate(
     if not 0 < fpr < 1:
         raise InputError(f"--fpr is {fpr}. Give a share between 0 and 1, such as 0.05 for 5%.")
     require_unused(output)
-    from ..plans.detector import Detector
     from ..plans.reading import read_plans
+    from .detector import load_detector
 
-    detector = Detector.load(model)
+    detector = load_detector(model)
     calibrated = detector.calibrate(read_plans(traces, encoding, needs_provenance=detector.needs_provenance), fpr)
     calibrated.save(output)
     log.info(

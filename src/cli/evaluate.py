@@ -76,10 +76,10 @@ def score(
       nearkin evaluate score test.jsonl.gz --model runs/stage2/final
     """
     from ..metrics.detection import evaluate_detector
-    from ..plans.detector import Detector
     from ..plans.reading import read_plans
+    from .detector import load_detector
 
-    figures = evaluate_detector(Detector.load(model), read_plans(traces, encoding, labelled=True))
+    figures = evaluate_detector(load_detector(model), read_plans(traces, encoding, labelled=True))
     intervals = figures["intervals"]
     columns = {"value": {name: value for name, value in figures.items() if name != "intervals"}}
     columns |= {

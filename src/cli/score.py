@@ -34,9 +34,9 @@ def score(
 
     files = find_plan_files(traces)
     require_output_file(output, files)
-    from ..plans.detector import Detector
+    from .detector import load_detector
 
-    detector, counts = Detector.load(model), {"scored": 0, "flagged": 0, "bad": 0}
+    detector, counts = load_detector(model), {"scored": 0, "flagged": 0, "bad": 0}
     if not detector.calibrated:
         log.warning(
             "The threshold was not calibrated on your own runs, and may raise many false alarms on them. "

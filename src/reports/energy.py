@@ -59,7 +59,7 @@ def plot_map(run: RunFolder) -> Figure:
         for label, name, colour in _CLASSES:
             each.scatter(*points[adversarial == label].T, 12, colour, alpha=0.55, label=name)
         each.set(title=title, xlabel="first principal component", ylabel="second")
-    axes[1].legend(frameon=False)
+    axes[1].legend(framealpha=0.9)  # framed, or its dots would pass for runs
     return figure
 
 

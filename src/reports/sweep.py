@@ -82,7 +82,10 @@ def summarise_sweep(sweep: SweepFolder) -> list[dict[str, Any]]:
     table = Table(*shown)
     table.columns[1].overflow = "fold"
     for row in rows:
-        table.add_row(*(f"{row[name]:.4f}" if isinstance(row[name], float) else str(row[name] or "") for name in shown))
+        cells = row | {"job": row["job"].replace(",", ", ")}  # so that a line breaks between settings, not in a number
+        table.add_row(
+            *(f"{cells[key]:.4f}" if isinstance(cells[key], float) else str(cells[key] or "") for key in shown)
+        )
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(table)
     console.print(f"The summary is {sweep.summary_file}", soft_wrap=True)

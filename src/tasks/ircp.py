@@ -101,7 +101,7 @@ class IRCPTask(Task):
     def parameter_groups(self) -> list[dict[str, Any]]:
         heads, fast = self.model.heads, {"lr": self.lr * self.head_lr_factor}
         first = {heads.hidden.weight}
-        parts = [
+        parts: list[tuple[set[Any], dict[str, float]]] = [
             (set(self.model.encoder.parameters()), {}),
             (set(heads.parameters()) - first, fast),
             (first, fast | {"weight_decay": self.head_decay}),

@@ -41,7 +41,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
         return read_checkpoint(Path(path))
 
 
-def _write_metrics(trainer: Trainer) -> None:
+def _write_metrics(trainer: Any) -> None:
     """Bring metrics.csv as far as the checkpoint. Lightning would log this step only after the save."""
     if trainer.training and trainer.global_step % trainer.log_every_n_steps == 0:
         row = {name: float(value) for name, value in trainer.logged_metrics.items() if name != "step"}

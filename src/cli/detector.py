@@ -1,0 +1,13 @@
+"""Loading a detector for a command, which has the process to itself."""
+
+from pathlib import Path
+
+import torch
+
+from ..plans.detector import Detector
+
+
+def load_detector(model: Path | None) -> Detector:
+    # Runs are scored one at a time. Threads gain nothing there, and on a busy machine they wait for each other.
+    torch.set_num_threads(1)
+    return Detector.load(model)
