@@ -2,6 +2,9 @@
 
 import io
 import json
+import os
+import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -176,3 +179,14 @@ def test_stored_means_centre_a_trained_model(nearkin, trained, tmp_path):
         "links",
     ).out
     assert [line.rpartition(":")[0] for line in lines.splitlines()] == [f"[{i}]:[{i}]" for i in range(8)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize("kind", ["jsonl", "tmx", "html"])
+def test_a_file_name_that_is_not_utf_8(nearkin, bert, kind):
+    names = [os.fsdecode("كتاب".encode("cp1256") + ending) for ending in (b".ar.txt", b".en.txt")]
+    for name, lines in zip(names, (ARABIC, ENGLISH), strict=True):
+        Path(name).write_text("\n".join(lines[:3]), encoding="utf-8")
+    outcome = nearkin("align", *names, *LANGUAGES, "--model", bert, "--del-cost", "9", "-o", f"out.{kind}")
+    assert outcome.status == 0, outcome.err
+    assert ENGLISH[0] in Path(f"out.{kind}").read_text(encoding="utf-8")

@@ -10,6 +10,9 @@ from typing import TextIO
 
 from ..errors import InputError
 
+# A file's name may hold bytes that are not UTF-8, as after unzipping on another system. They are spelt out.
+_UNENCODABLE = "backslashreplace"
+
 
 def _partial(path: Path) -> Path:
     # Beside the target, since a move between file systems is not atomic.
@@ -55,7 +58,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with atomic_file(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="")
+        partial.write_text(text, encoding="utf-8", errors=_UNENCODABLE, newline="")
 
 
 def remove_partials(folder: Path) -> None:
@@ -95,5 +98,5 @@ def open_output(path: Path | None) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
         return
-    with atomic_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+    with atomic_file(path) as partial, partial.open("w", encoding="utf-8", errors=_UNENCODABLE, newline="") as stream:
         yield stream
