@@ -49,7 +49,7 @@ def test_two_ranks_stop_and_resume(nearkin, quick, tmp_path):
         *quick["execution_stage1"],
         "encoder.dropout=0.0",
         "task.lr=1e-5",
-        "trainer.max_steps=200",
+        "trainer.max_steps=80",
         "checkpoint.every_n_steps=5",
     ]
     run = RunFolder(tmp_path / "two")
@@ -57,7 +57,7 @@ def test_two_ranks_stop_and_resume(nearkin, quick, tmp_path):
     while not run.last_checkpoint.exists() and process.poll() is None:
         time.sleep(0.02)
     process.send_signal(signal.SIGTERM)
-    assert process.wait(120) == 143 and read_checkpoint(run.last_checkpoint)["global_step"] < 200
+    assert process.wait(120) == 143 and read_checkpoint(run.last_checkpoint)["global_step"] < 80
     assert subprocess.run([*ENTRY_POINTS[1], f"resume={run.path}"], timeout=240).returncode == 0
     nearkin("train", *settings, "output_dir=one")
     torch.testing.assert_close(
