@@ -3,6 +3,7 @@
 import argparse
 import json
 import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -63,6 +64,7 @@ def train(folder: Path, *overrides: object) -> dict:
     """A run's `result.json`. A finished run in `folder` is reused, so that a long benchmark can be restarted."""
     if not (folder / "result.json").exists():
         arguments = [f"resume={folder}"] if (folder / "nearkin.json").exists() else [*overrides, f"output_dir={folder}"]
+        os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = "1"
         context = multiprocessing.get_context("forkserver")  # imports the training stack once for all runs
         context.set_forkserver_preload(["nearkin.training.run", "nearkin.tasks.jisr", "nearkin.tasks.ircp"])
         process = context.Process(target=_train_quietly, args=(list(map(str, arguments)),))

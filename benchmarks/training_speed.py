@@ -16,6 +16,7 @@ from training_steps import Job
 from nearkin.encoders.hardware import has_native_bf16
 
 ROUNDS = 2
+PARTS = ("64", "512", "long")
 
 
 def _in_process(way, job, options):
@@ -91,18 +92,18 @@ def compare(title, job, mini_batches, rate):
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     device, data = arguments.device, arguments.data / "alignment"
     longer, rate = 1 if device == "cpu" else 5, matrix_rate(device)
     sizes = (16, 8, 4, 2) if device == "cpu" else (256, 64, 16, 8, 4, 2)
-    compare("train/, batch 64", Job(data / "train", 64, 12 * longer, 4, device), sizes, rate)
-    compare(
-        "train/, batch 512",
-        Job(data / "train", 512, 2 * longer, 1, device),
-        sizes[-3:] if device == "cpu" else sizes,
-        rate,
-    )
-    compare("tico19, batch 64", Job(data / "pairs/tico19.test.jsonl", 64, 6 * longer, 2, device), sizes, rate)
+    if "64" in arguments.parts:
+        compare("train/, batch 64", Job(data / "train", 64, 8 * longer, 2, device), sizes, rate)
+    if "512" in arguments.parts:
+        few = sizes[-3:] if device == "cpu" else sizes
+        compare("train/, batch 512", Job(data / "train", 512, 2 * longer, 1, device), few, rate)
+    if "long" in arguments.parts:
+        compare("tico19, batch 64", Job(data / "pairs/tico19.test.jsonl", 64, 6 * longer, 2, device), sizes, rate)
 
 
 if __name__ == "__main__":
