@@ -87,9 +87,11 @@ def one_seed(database, seed, work, sts, peer_seconds):
         f"data.split_seed={seed}",
         "trainer.max_time=00:00:09:00",
     ]
-    runs = {"text alone": [], "with the parent": ["experiment=ircp_parent"]}
-    if sts:
-        runs["text alone, encoder frozen"] = ["task.freeze_encoder=true"]
+    runs = {
+        "text alone": [],
+        "text alone, encoder frozen": ["task.freeze_encoder=true"],
+        "with the parent": ["experiment=ircp_parent"],
+    }
     for name, overrides in runs.items():
         folder = work / f"{database.stem}-{name.replace(' ', '-').replace(',', '')}-{seed}"
         result = train(folder, *common, *overrides)

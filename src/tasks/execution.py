@@ -62,9 +62,5 @@ class ExecutionTask(Task):
         data.connect(encoder)
 
     def on_fit_start(self) -> None:
-        self._threads = torch.get_num_threads()
         if self.model.encoder.kind == "provenance":  # its products take less time than waking a second thread
             torch.set_num_threads(1)
-
-    def on_fit_end(self) -> None:
-        torch.set_num_threads(self._threads)

@@ -55,7 +55,11 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
     checkpoint = run.last_checkpoint if run.last_checkpoint.exists() else None
     if checkpoint:
         log.info("Resuming from step %d of %d.", read_checkpoint(checkpoint)["global_step"], trainer.max_steps)
-    trainer.fit(task.train(), datamodule=data, ckpt_path=checkpoint, weights_only=True)
+    threads = torch.get_num_threads()
+    try:
+        trainer.fit(task.train(), datamodule=data, ckpt_path=checkpoint, weights_only=True)
+    finally:  # a task may fit on fewer threads, which a sweep's next job must not inherit
+        torch.set_num_threads(threads)
     if selection.latest_step != trainer.global_step:
         trainer.validate(task, datamodule=data, verbose=False)
     for logger in trainer.loggers:
