@@ -53,6 +53,15 @@ def test_nan_stops_the_run(nearkin, quick):
     assert not RunFolder("run").final.exists()
 
 
+def test_a_failed_fit_gives_back_the_threads(nearkin, quick):
+    torch.set_num_threads(2)
+    try:
+        outcome = nearkin("train", *quick["execution_stage2"], "task.lr=1e30", "output_dir=run")
+        assert outcome.status == 3 and torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
+
+
 def test_an_export_that_scores_differently_is_not_shipped(nearkin, quick, monkeypatch, bert):
     monkeypatch.setattr(JisrTask, "export", lambda task, folder: shutil.copytree(bert, folder, dirs_exist_ok=True))
     outcome = nearkin("train", *quick["jisr_align"], "output_dir=run")

@@ -11,7 +11,9 @@ task:
   freeze_encoder: true
   distillation: 0.0
   head_dropout: 0.6
-  head_decay: 5.0
+
+data:
+  batch_size: 64
 
 trainer:
-  max_epochs: 10
+  max_epochs: 20

@@ -11,14 +11,17 @@ task:
   weight_decay: 0.01
   schedule: linear
   lr_floor: 0.0
-  head_lr_factor: 20.0
+  head_lr_factor: 60.0
   head_dropout: 0.3
-  head_decay: 0.01
-  distillation: 1.0
+  head_decay: 2.0
+  distillation: 0.7
   coordinate_weight: 1.0
   structure_projection: true
   freeze_encoder: false
   use_parent: false
+
+data:
+  batch_size: 32
 
 trainer:
   max_epochs: 3
