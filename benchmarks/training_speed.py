@@ -101,7 +101,7 @@ def main():
         compare("train/, batch 64", Job(data / "train", 64, 8 * longer, 2, device), sizes, rate)
     if "512" in arguments.parts:
         few = sizes[-3:] if device == "cpu" else sizes
-        compare("train/, batch 512", Job(data / "train", 512, 2 * longer, 1, device), few, rate)
+        compare("train/, batch 512", Job(data / "train", 512, 3 * longer, 1, device), few, rate)
     if "long" in arguments.parts:
         compare("tico19, batch 64", Job(data / "pairs/tico19.test.jsonl", 64, 6 * longer, 2, device), sizes, rate)
 

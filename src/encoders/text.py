@@ -132,7 +132,9 @@ class TextEncoder(nn.Module):
 
     def pack(self, sequences: Sequence[Sequence[int]]) -> TokenBatch:
         # A CPU is fastest while a chunk's activations fit its cache, an accelerator when it has few kernels to launch.
-        budget = self.token_budget or (2048 if self.device.type == "cpu" else 16384)
+        # Recomputing holds one chunk's activations, and smaller chunks cost a CPU almost no time.
+        on_cpu = 512 if self.recompute else 2048
+        budget = self.token_budget or (on_cpu if self.device.type == "cpu" else 16384)
         return pack(sequences, budget, self.tokenizer.pad_id)
 
     def forward(self, batch: TokenBatch | Sequence[str]) -> Tensor:
