@@ -1,11 +1,12 @@
 """Each stated limit, with an input just inside it and one past it, under a cap on memory and time."""
 
+import argparse
 import json
 import tempfile
 import zipfile
 from pathlib import Path
 
-from harness import NEARKIN, argument_parser, measure, print_table
+from harness import NEARKIN, measure, print_table, train
 
 from nearkin.alignment import documents
 from nearkin.conversations import export_files
@@ -39,10 +40,12 @@ def agent_run(calls, output_characters):
     return {"messages": messages}
 
 
-def plan_of(edges):
+def score_plan(folder, edges):
+    train(folder / "graph", "task=execution_stage2", "encoder=graph")  # no other model scores a plan row
     nodes = [{"node_id": str(place), "tool_name": "read_mail", "arguments": {}} for place in range(500)]
     every = [[str(first), str(second)] for second in range(500) for first in range(second)]
-    return {"execution_plan": {"nodes": nodes, "edges": every[:edges]}}
+    row = {"execution_plan": {"nodes": nodes, "edges": every[:edges]}}
+    return [*score(folder, row), "--model", folder / "graph/final"]
 
 
 def import_chat(folder, characters=10, levels=1):
@@ -63,7 +66,7 @@ LIMITS = {
     "lines a side": (documents.MAX_LINES, lambda folder, size: align(folder, "River.\n" * size)),
     "characters a side": (documents.MAX_CHARACTERS, lambda folder, size: align(folder, words(size))),
     "calls a run": (plan.MAX_CALLS, lambda folder, size: score(folder, agent_run(size, 50))),
-    "edges a plan": (plan.MAX_EDGES, lambda folder, size: score(folder, plan_of(size))),
+    "edges a plan": (plan.MAX_EDGES, score_plan),
     "characters a run": (trace.MAX_CHARACTERS, lambda folder, size: score(folder, agent_run(10, size // 10))),
     "characters a conversation": (export_files.MAX_ENTRY_CHARACTERS, import_chat),
     "levels of JSON": (export_files.MAX_NESTING, lambda folder, size: import_chat(folder, levels=size)),
@@ -77,7 +80,7 @@ def outcome(command_in, *size):
 
 
 def main():
-    argument_parser(__doc__, data=False).parse_args()
+    argparse.ArgumentParser(description=__doc__).parse_args()
     rows = [
         {
             "limit": f"{limit:,} {name}",
