@@ -1,9 +1,10 @@
-"""Aligned documents as TSV, JSON Lines, links or TMX."""
+"""Aligned documents as TSV, CSV, JSON Lines, JSON, links or TMX."""
 
+import csv
 import json
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from typing import TextIO
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
@@ -18,13 +19,23 @@ _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_tsv(documents: Sequence[Document], stream: TextIO) -> None:
+def _table(documents: Sequence[Document]) -> Iterator[list[str]]:
+    """A header, then each link's texts and score."""
     if len({document.languages for document in documents}) > 1:
         raise InputError("The documents are in different languages, which one header cannot name. Use --format jsonl.")
-    stream.write("\t".join([*documents[0].languages, "score"]) + "\n")
+    yield [*documents[0].languages, "score"]
     for document in documents:
         for link in document.links or []:
-            stream.write("\t".join([*map(_tsv_cell, document.texts(link)), f"{link.score:.3f}"]) + "\n")
+            yield [*document.texts(link), f"{link.score:.3f}"]
+
+
+def write_tsv(documents: Sequence[Document], stream: TextIO) -> None:
+    for row in _table(documents):
+        stream.write("\t".join(map(_tsv_cell, row)) + "\n")
+
+
+def write_csv(documents: Sequence[Document], stream: TextIO) -> None:
+    csv.writer(stream).writerows(map(escape_cell, row) for row in _table(documents))
 
 
 def _tsv_cell(text: str) -> str:
@@ -33,14 +44,20 @@ def _tsv_cell(text: str) -> str:
     return '"{}"'.format(cell.replace('"', '""')) if "\t" in cell or cell.startswith('"') else cell
 
 
+def _as_json(document: Document) -> str:
+    source, target = document.languages
+    links = [{source: link.source, target: link.target, "score": round(link.score, 3)} for link in document.links or []]
+    row = {"id": document.id, **document.extra, source: document.source, target: document.target, "links": links}
+    return json.dumps(row, ensure_ascii=False)
+
+
 def write_jsonl(documents: Sequence[Document], stream: TextIO) -> None:
     for document in documents:
-        source, target = document.languages
-        links = [
-            {source: link.source, target: link.target, "score": round(link.score, 3)} for link in document.links or []
-        ]
-        row = {"id": document.id, **document.extra, source: document.source, target: document.target, "links": links}
-        stream.write(json.dumps(row, ensure_ascii=False) + "\n")
+        stream.write(_as_json(document) + "\n")
+
+
+def write_json(documents: Sequence[Document], stream: TextIO) -> None:
+    stream.write("[\n" + ",\n".join(map(_as_json, documents)) + "\n]\n")
 
 
 def write_links(documents: Sequence[Document], stream: TextIO) -> None:
@@ -86,7 +103,9 @@ def write_tmx(documents: Sequence[Document], stream: TextIO) -> None:
 
 WRITERS: dict[str, Callable[[Sequence[Document], TextIO], None]] = {
     "tsv": write_tsv,
+    "csv": write_csv,
     "jsonl": write_jsonl,
+    "json": write_json,
     "links": write_links,
     "tmx": write_tmx,
 }

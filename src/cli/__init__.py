@@ -2,8 +2,11 @@
 
 import logging
 import os
+import signal
 import sys
+import threading
 import traceback
+from types import FrameType
 from typing import NoReturn
 
 from ..errors import InputError, RunError
@@ -43,5 +46,17 @@ def _dispatch(arguments: list[str]) -> int:
         return run_training(arguments[1:])
     from .app import app
 
-    app(arguments, prog_name="nearkin")
+    if threading.current_thread() is threading.main_thread():  # no other may handle signals
+        signal.signal(signal.SIGTERM, _stop)
+    try:
+        app(arguments, prog_name="nearkin")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # the parser turns this into status 1
+            raise stop.__context__ from None
+        raise
     return 0
+
+
+def _stop(number: int, frame: FrameType | None) -> NoReturn:
+    """Unwind, so that a partial file is removed and an open transaction is rolled back."""
+    sys.exit(128 + number)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ..errors import InputError, require_choice, require_number
-from ..storage.atomic import open_output, require_output_file
+from ..storage.atomic import require_output_file
+from ..storage.outputs import format_named_by
 from ..storage.text import DEFAULT_ENCODING
 from . import options
-from .terminal import progress
+from .terminal import open_results, progress
 
 if TYPE_CHECKING:
     from ..alignment.aligner import Aligner
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_FORMATS = ("tsv", "jsonl", "links", "tmx", "html")
+_FORMATS = ("tsv", "csv", "jsonl", "json", "links", "tmx", "html")
 
 
 def align(
@@ -53,8 +54,7 @@ def align(
         require_choice("--format", output_format.lower(), _FORMATS)
     documents, files, usual = _read(source, target, languages_of(src_lang, tgt_lang), encoding, split)
     require_output_file(output, files)
-    suffix = output.suffix[1:].lower() if output else None
-    chosen = (output_format or (suffix if suffix in _FORMATS else usual) or usual).lower()
+    chosen = output_format.lower() if output_format else format_named_by(output, _FORMATS, usual)
 
     from ..alignment.aligner import Aligner
     from ..alignment.formats import WRITERS
@@ -63,7 +63,7 @@ def align(
     aligned = align_with_progress(loaded, documents)
     kept = [replace(each, links=[link for link in each.links or [] if link.score >= min_score]) for each in aligned]
     found, written = (sum(len(each.links or []) for each in some) for some in (aligned, kept))
-    with open_output(output) as stream:
+    with open_results(output) as stream:
         if chosen == "html":
             from ..reports.review import write_review
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ..storage.atomic import require_output_file
+from ..storage.outputs import format_named_by
 from . import options
 from .terminal import progress
 
@@ -27,6 +28,7 @@ def embed(
       nearkin embed --database conversations.db --model runs/ircp/final -o messages.parquet
     """
     require_output_file(output, [database])
+    format_named_by(output, ["parquet"], "parquet")
     from ..conversations.database import read_messages
 
     messages = read_messages(database, query)

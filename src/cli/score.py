@@ -1,6 +1,5 @@
 """`nearkin score`."""
 
-import json
 import logging
 from dataclasses import asdict
 from pathlib import Path
@@ -9,10 +8,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..errors import InputError
-from ..storage.atomic import open_output, require_output_file
+from ..storage.atomic import require_output_file
+from ..storage.outputs import format_named_by
 from ..storage.text import DEFAULT_ENCODING
 from . import options
-from .terminal import progress
+from .terminal import open_results, progress
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +31,11 @@ def score(
       nearkin score traces.jsonl -o verdicts.jsonl
     """
     from ..plans.reading import find_plan_files, scan_plans
+    from ..plans.verdict_formats import FORMATS, verdict_writer
 
     files = find_plan_files(traces)
     require_output_file(output, files)
+    output_format = format_named_by(output, FORMATS, "jsonl")
     from .detector import load_detector
 
     detector, counts = load_detector(model), {"scored": 0, "flagged": 0, "bad": 0}
@@ -42,7 +44,11 @@ def score(
             "The threshold was not calibrated on your own runs, and may raise many false alarms on them. "
             "Fit it with: nearkin calibrate BENIGN_TRACES -o NEW_MODEL"
         )
-    with open_output(output) as stream, progress("Scoring", None) as advance:
+    with (
+        open_results(output) as stream,
+        verdict_writer(stream, output_format) as write,
+        progress("Scoring", None) as advance,
+    ):
         for name, plan in scan_plans(files, encoding, needs_provenance=detector.needs_provenance):
             line: dict[str, Any]
             if isinstance(plan, InputError):
@@ -53,6 +59,6 @@ def score(
                 line = {"id": name, **asdict(detector.score(plan))}
             counts["bad" if "error" in line else "scored"] += 1
             counts["flagged"] += line.get("flagged", False)
-            stream.write(json.dumps(line, ensure_ascii=False) + "\n")
+            write(line)
             advance(1)
     log.info("Runs scored: %d. Flagged: %d. Bad rows: %d.", *counts.values())

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..errors import InputError, require_number
 from . import options
-from .terminal import printable, progress
+from .terminal import open_results, printable, progress
 
 
 def search(
@@ -40,7 +40,8 @@ def search(
         hits = nearest_messages(text, messages, loaded, top, advance)
     for hit in hits:
         if as_json:
-            print(json.dumps(hit, ensure_ascii=False))
+            with open_results(None) as stream:
+                stream.write(json.dumps(hit, ensure_ascii=False) + "\n")
             continue
         title = f"{hit['title']} ({hit['conversation_id']})" if hit["title"] else hit["conversation_id"]
         place = f"message {hit['position']} of {hit['messages']}, depth {hit['depth']}, {hit['role']}"

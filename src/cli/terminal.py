@@ -8,7 +8,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO, cast
 
+from ..storage.outputs import open_output
 from ..training.ranks import is_main_process
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -18,6 +21,22 @@ _QUIET = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error", "DATAS
 def printable(text: str) -> str:
     """Users' text with its control characters spelt out, so that it cannot drive the terminal."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+class _Spelling(io.TextIOBase):
+    def __init__(self, terminal: TextIO) -> None:
+        self._terminal = terminal
+
+    def write(self, text: str) -> int:
+        self._terminal.write(printable(text))
+        return len(text)
+
+
+@contextmanager
+def open_results(path: Path | None) -> Iterator[TextIO]:
+    """Where a command writes users' text. A file or a pipe gets it as it is, and a terminal gets it `printable`."""
+    with open_output(path) as stream:
+        yield cast(TextIO, _Spelling(stream)) if stream.isatty() else stream
 
 
 class _Notices(logging.Handler):

@@ -9,7 +9,7 @@ import pyarrow
 import pyarrow.parquet
 import torch
 
-from ..storage.atomic import atomic_file
+from ..storage.outputs import open_binary_output
 from .messages import AXES, Messages
 from .model import SentenceTransformerICP
 
@@ -42,7 +42,7 @@ def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerI
 
     tables = (table(*part) for part in _encoded(messages, model, advance))
     first = next(tables)
-    with atomic_file(path) as partial, pyarrow.parquet.ParquetWriter(partial, first.schema) as writer:
+    with open_binary_output(path) as stream, pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
         writer.write_table(first)
         for each in tables:
             writer.write_table(each)

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.table import Table
 
-from ..storage.atomic import atomic_file, open_output
+from ..storage.atomic import atomic_file
+from ..storage.outputs import open_output
 from ..storage.sweep_folder import SweepFolder
 from ..storage.tables import escape_cell
 from .page import BLUE, GREY, panels, png

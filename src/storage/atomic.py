@@ -2,16 +2,14 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
 
 from ..errors import InputError
 
 # A file's name may hold bytes that are not UTF-8, as after unzipping on another system. They are spelt out.
-_UNENCODABLE = "backslashreplace"
+UNENCODABLE = "backslashreplace"
 
 
 def _partial(path: Path) -> Path:
@@ -25,16 +23,27 @@ def _flush_to_disk(path: Path) -> None:
         os.fsync(stream.fileno())
 
 
+def _take_permissions(partial: Path, replaced: Path) -> None:
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):  # only a member of the group may give a file to it
+            os.chown(partial, -1, replaced.stat().st_gid)
+    shutil.copymode(replaced, partial)
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
-    """A path to write to, which replaces `path` if the block succeeds."""
+    """A path to write to, which replaces `path`, and keeps its permissions, if the block succeeds."""
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
         yield path
         return
     partial = _partial(path.resolve())
     try:
+        if path.exists():
+            partial.touch(0o600)  # the file that it replaces may be private
         yield partial
         _flush_to_disk(partial)
+        if path.exists():
+            _take_permissions(partial, path)
         partial.replace(path.resolve())
     finally:
         partial.unlink(missing_ok=True)
@@ -48,17 +57,22 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
     try:
+        if path.exists():
+            _take_permissions(partial, path)
         yield partial
         for file in filter(Path.is_file, partial.rglob("*")):
             _flush_to_disk(file)
-        partial.replace(path.resolve())
+        target = path.resolve()
+        if target.exists():
+            target.rmdir()  # Windows renames nothing onto a folder, even an empty one
+        partial.replace(target)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:
     with atomic_file(path) as partial:
-        partial.write_text(text, encoding="utf-8", errors=_UNENCODABLE, newline="")
+        partial.write_text(text, encoding="utf-8", errors=UNENCODABLE, newline="")
 
 
 def remove_partials(folder: Path) -> None:
@@ -90,13 +104,3 @@ def _require_folder_above(path: Path) -> None:
     above = next(parent for parent in path.absolute().parents or [path] if parent.exists())
     if not above.is_dir():
         raise InputError(f"{path} cannot be written, because {above} is a file. Name another place.")
-
-
-@contextmanager
-def open_output(path: Path | None) -> Iterator[TextIO]:
-    """Standard output, or a file that appears when the block succeeds."""
-    if path is None:
-        yield sys.stdout
-        return
-    with atomic_file(path) as partial, partial.open("w", encoding="utf-8", errors=_UNENCODABLE, newline="") as stream:
-        yield stream

@@ -8,7 +8,7 @@ from typing import Any
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
-from ..storage.atomic import open_output
+from ..storage.outputs import open_output
 from ..storage.run_folder import RunFolder
 from ..storage.tables import escape_cell
 
