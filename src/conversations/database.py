@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError, RunError
 from ..storage.atomic import atomic_file, require_output_file
-from ..storage.manifest import FORMAT_VERSION, require_known_version
+from ..storage.manifest import FORMAT_VERSIONS, require_known_version
 from ..storage.rows import Row, fold
 from .formats import flat_conversation_id, flat_message
 from .messages import AXES, Messages
@@ -31,7 +31,7 @@ _SCHEMA = (
     "NOT NULL, "
     "z REAL NOT NULL, t REAL NOT NULL, PRIMARY KEY (conversation_id, message_id))",
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    f"PRAGMA user_version = {FORMAT_VERSIONS['database']}",
 )
 _QUERY_COLUMNS = ("conversation_id", "message_id", "parent_id", "text")
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
@@ -45,7 +45,7 @@ def is_database(path: Path) -> bool:
 def _require_ours(connection: sqlite3.Connection, path: Path, remedy: str) -> None:
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise InputError(f"{path} is a database of another schema. {remedy}")
-    require_known_version(path, connection.execute("PRAGMA user_version").fetchone()[0])
+    require_known_version(path, "database", connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 @contextmanager

@@ -6,8 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 
@@ -15,7 +13,8 @@ from ..encoders.hardware import choose_device
 from ..encoders.text import KIND, TextEncoder
 from ..errors import InputError
 from ..storage.atomic import atomic_folder
-from ..storage.manifest import MANIFEST, read_manifest
+from ..storage.manifest import MANIFEST, read_manifest, record_checksums
+from ..storage.weights import load_weights, save_weights
 from .heads import Heads
 from .messages import DEFAULT_ENCODER
 from .pairs import WEIGHTS
@@ -131,8 +130,9 @@ class SentenceTransformerICP(nn.Module):
             TextEncoder(SentenceTransformer(modules=own + added, device=str(self.encoder.device))).save(
                 partial, icp=about
             )
-            weights = {name: value.cpu().contiguous() for name, value in self.heads.state_dict().items()}
-            save_file(weights | {"seen_conversations": torch.from_numpy(self.seen_conversations)}, partial / _HEADS)
+            seen = torch.from_numpy(self.seen_conversations)
+            save_weights(self.heads.state_dict() | {"seen_conversations": seen}, partial / _HEADS)
+            record_checksums(partial)
 
     @classmethod
     def load(cls, name_or_folder: str | Path, device: str | None = None) -> Self:
@@ -143,10 +143,10 @@ class SentenceTransformerICP(nn.Module):
             return cls({"model_name": str(name_or_folder)}, _encoder=encoder).to(choose_device(device)).eval()
         try:
             del encoder.model[about["own_modules"] :]
-            model, weights = cls(about, _encoder=encoder), load_file(folder / _HEADS)
+            model, weights = cls(about, _encoder=encoder), load_weights(folder / _HEADS)
             model.seen_conversations = weights.pop("seen_conversations").numpy()
             model.heads.load_state_dict(weights)
             model.label_weights, model.predicts_coordinates = about["label_weights"], about["predicts_coordinates"]
-        except (OSError, KeyError, RuntimeError, SafetensorError) as error:
+        except (KeyError, RuntimeError) as error:
             raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy the folder again.") from error
         return model.to(choose_device(device)).eval()

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 
 from ..errors import InputError
 from ..storage.atomic import atomic_folder
-from ..storage.manifest import FORMAT_VERSION, write_json
+from ..storage.manifest import FORMAT_VERSIONS, write_json
 from ..storage.tables import read_table
 from .messages import AXES, Messages
 from .pairs import Pairs, PairSettings, draw_pairs, draw_triplets, require_spread
@@ -56,7 +56,7 @@ def write_prepared(
         }
 
     stats = {
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSIONS["prepared pairs"],
         "conversations": len(messages.conversations),
         "messages": len(messages),
         "splits": {

@@ -1,4 +1,4 @@
-"""Loading a pretrained model, by name or folder, as a SentenceTransformer."""
+"""Loading a pretrained model, by name or folder, as a SentenceTransformer, and saving one."""
 
 import json
 import re
@@ -16,7 +16,8 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoConfig, AutoTokenizer, MarianMTModel
 from transformers.utils.logging import set_tqdm_hook
 
-from ..errors import InputError
+from ..errors import InputError, RunError
+from ..storage.weights import require_finite
 
 _MODULES = ("Transformer", "Pooling", "Dense", "Normalize")
 
@@ -48,12 +49,14 @@ def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTr
     try:
         config = AutoConfig.from_pretrained(source, trust_remote_code=False)
         _refuse_foreign_classes(source)
-        if config.model_type == "marian" and config.architectures != ["MarianEncoder"]:
-            return _marian_encoder(source, dtype)
-        return _load(source, dtype)
+        is_translator = config.model_type == "marian" and config.architectures != ["MarianEncoder"]
+        model = _marian_encoder(source, dtype) if is_translator else _load(source, dtype)
+        if local:
+            _require_whole(model, name)
+        return model
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         cause = (str(error).splitlines() or [type(error).__name__])[0]
         if local:
             raise InputError(
@@ -64,6 +67,22 @@ def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTr
             f"folder, run `hf download {source} --local-dir FOLDER` where the Hub is reachable, then pass FOLDER as "
             "--model or encoder.name."
         ) from error
+
+
+@without_weight_bars()
+def save_pretrained(model: SentenceTransformer, folder: Path) -> None:
+    try:
+        model.save(str(folder), create_model_card=False)
+    except Exception as error:  # tokenizers reports a full disk as a bare Exception
+        raise RunError(f"{folder} could not be written ({error}). Check its permissions and free space.") from error
+
+
+def _require_whole(model: SentenceTransformer, name: str) -> None:
+    # Without its vocabulary file, transformers makes a tokenizer of special tokens alone, and says nothing.
+    tokenizer = model.tokenizer
+    if len(tokenizer) - len(tokenizer.added_tokens_decoder) <= 1:  # a SentencePiece one keeps its word mark
+        raise InputError(f"{name} is no whole model folder: its tokenizer.json is missing. Copy the folder again.")
+    require_finite(model.named_parameters(), name)
 
 
 def _load(source: str, dtype: torch.dtype) -> SentenceTransformer:

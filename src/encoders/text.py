@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from ..errors import InputError, require_number
-from ..storage.manifest import MANIFEST, read_manifest, write_manifest
+from ..storage.manifest import MANIFEST, read_manifest, record_checksums, require_checksums, write_manifest
+from ..storage.weights import load_weights, save_weights
 from . import backbones, unpadded
 from .chunks import Chunk, TokenBatch, pack
 from .hardware import choose_device, has_native_bf16
 from .pooling import POOLING_MODES, pool
-from .pretrained import full_name, load_pretrained, without_weight_bars
+from .pretrained import full_name, load_pretrained, save_pretrained
 from .tokenizer import Tokenizer
 
 KIND = "text encoder"
@@ -61,9 +61,10 @@ class TextEncoder(nn.Module):
             self.name = full_name(str(name))
             if Path(self.name, MANIFEST).is_file():
                 stored = read_manifest(Path(self.name), KIND)
+                require_checksums(Path(self.name), stored)
             self.model = load_pretrained(str(name))
             if stored and Path(self.name, _MEANS).is_file():
-                self.means = load_file(Path(self.name, _MEANS))
+                self.means = load_weights(Path(self.name, _MEANS))
         if layer is not None:
             backbones.keep_layers(self.backbone, layer)
         if not own_head:
@@ -97,15 +98,15 @@ class TextEncoder(nn.Module):
             self.backbone.to(torch.bfloat16)
         return self.to(chosen).eval().requires_grad_(False)
 
-    @without_weight_bars()
     def save(self, folder: Path, **details: Any) -> None:
         """Write a folder that plain sentence-transformers loads. The tags become its prompts."""
         tags = self.tokenizer.tags
         self.model.prompts.update({language: f"{tag} " for language, tag in tags.items()})
-        self.model.save(str(folder), create_model_card=False)
+        save_pretrained(self.model, folder)
         if self.means:
-            save_file({language: mean.cpu().contiguous() for language, mean in self.means.items()}, folder / _MEANS)
+            save_weights(self.means, folder / _MEANS)
         write_manifest(folder, KIND, layer=self.layers, tags=tags, **details)
+        record_checksums(folder)
 
     @property
     def backbone(self) -> Any:

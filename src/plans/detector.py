@@ -42,10 +42,11 @@ class Detector:
         folder = DEFAULT_DETECTOR if name_or_folder is None else Path(name_or_folder).expanduser()
         folder = DEFAULT_DETECTOR if str(folder) == "default" and not folder.exists() else folder
         model, manifest = PlanModel.load(folder, DETECTOR)
-        if not isinstance(manifest.get("threshold"), int | float):
+        threshold: Any = manifest.get("threshold")
+        if type(threshold) not in (int, float) or not math.isfinite(threshold):
             raise InputError(f"{folder} is damaged: it has no threshold. Copy the folder again.")
-        card = (folder / "README.md").read_text(encoding="utf-8") if (folder / "README.md").is_file() else ""
-        return cls(model, manifest["threshold"], manifest.get("calibration"), card)
+        card = (folder / "README.md").read_text("utf-8", "replace") if (folder / "README.md").is_file() else ""
+        return cls(model, threshold, manifest.get("calibration"), card)
 
     @property
     def calibrated(self) -> bool:
@@ -62,6 +63,8 @@ class Detector:
         plan = self._plan(run)
         scored = self._model.score(PlanTable([plan]), [0])
         energy = float(scored.energies[0])
+        if not math.isfinite(energy):
+            raise InputError("The detector gives this run no finite energy, so it is damaged. Copy its folder again.")
         if not plan.nodes:
             return Verdict(energy, False, None, "the run makes no call")
         node, flagged = plan.nodes[int(scored.call_energies[0].argmax())], energy > self.threshold

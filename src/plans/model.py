@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ..encoders.graph import GraphEncoder
 from ..encoders.plan_batch import group_max
 from ..encoders.provenance import ProvenanceEncoder
 from ..errors import InputError, require_choice
-from ..storage.manifest import read_manifest, write_manifest
+from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
+from ..storage.weights import load_weights, save_weights
 from .provenance import FEATURES
 from .table import PlanTable
 
@@ -74,16 +73,18 @@ class PlanModel(nn.Module):
         self.prototypes.copy_(nn.functional.normalize(torch.stack(means), dim=1))
 
     def save(self, folder: Path, kind: str, **details: Any) -> None:
-        save_file({name: value.cpu().contiguous() for name, value in self.state_dict().items()}, folder / _WEIGHTS)
+        save_weights(self.state_dict(), folder / _WEIGHTS)
         write_manifest(folder, kind, encoder={"kind": self.encoder.kind, **self.encoder.settings}, **details)
+        record_checksums(folder)
 
     @classmethod
     def load(cls, folder: Path, *kinds: str) -> tuple[Self, dict[str, Any]]:
         """The model in eval mode, and its manifest."""
         manifest = read_manifest(folder, *kinds)
+        require_checksums(folder, manifest)
         try:
             model = cls(new_encoder(**manifest["encoder"]))
-            model.load_state_dict(load_file(folder / _WEIGHTS))
-        except (OSError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+            model.load_state_dict(load_weights(folder / _WEIGHTS))
+        except (KeyError, TypeError, RuntimeError) as error:
             raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy the folder again.") from error
         return model.eval(), manifest

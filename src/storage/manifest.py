@@ -1,5 +1,6 @@
-"""`nearkin.json`: what a stored folder is, and the version of its format."""
+"""`nearkin.json`: what a stored folder is, the version of its format, and the checksums of its weights."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from ..errors import InputError
 from .atomic import write_text
 
 MANIFEST = "nearkin.json"
-FORMAT_VERSION = 1
+# Each format has a version of its own, so that a change to one leaves the others readable by older releases.
+FORMAT_VERSIONS = {"run": 1, "text encoder": 1, "plan encoder": 1, "detector": 1, "database": 1, "prepared pairs": 1}
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -23,7 +25,7 @@ def read_json(path: Path) -> Any:
 
 
 def write_manifest(folder: Path, kind: str, **fields: Any) -> None:
-    write_json(folder / MANIFEST, {"kind": kind, "format_version": FORMAT_VERSION, **fields})
+    write_json(folder / MANIFEST, {"kind": kind, "format_version": FORMAT_VERSIONS[kind], **fields})
 
 
 def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
@@ -32,18 +34,43 @@ def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is no {kinds[0]} folder: {cause}. Name one that nearkin wrote.")
     manifest = read_json(folder / MANIFEST)
-    if not isinstance(manifest, dict):
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("checksums", {}), dict):
         raise InputError(f"{folder / MANIFEST} is damaged. Copy the folder again.")
-    require_known_version(folder, manifest.get("format_version"))
     if (kind := manifest.get("kind")) not in kinds:
         remedy = f"Its model, if it shipped, is {folder / 'final'}." if kind == "run" else "Name another folder."
         raise InputError(f"{folder} holds a {kind}, where a {kinds[0]} is needed. {remedy}")
+    require_known_version(folder, kind, manifest.get("format_version"))
     return manifest
 
 
-def require_known_version(path: Path, version: object) -> None:
-    if not isinstance(version, int) or version > FORMAT_VERSION:
+def require_known_version(path: Path, kind: str, version: object) -> None:
+    if not isinstance(version, int) or version > FORMAT_VERSIONS[kind]:
         raise InputError(
-            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            f"{path} has format version {version}, and this release reads up to {FORMAT_VERSIONS[kind]}. "
             "A newer nearkin wrote it: upgrade to open it."
         )
+
+
+def record_checksums(folder: Path) -> None:
+    """Add the SHA-256 of each file of weights to a model's manifest. Call this after the last of them is written."""
+    files = sorted(folder.rglob("*.safetensors"))
+    checksums = {file.relative_to(folder).as_posix(): _sha256(file) for file in files}
+    write_json(folder / MANIFEST, read_json(folder / MANIFEST) | {"checksums": checksums})
+
+
+def require_checksums(folder: Path, manifest: dict[str, Any]) -> None:
+    """The first release recorded none, so its folders pass."""
+    for name, checksum in manifest.get("checksums", {}).items():
+        file = folder / name
+        if not file.is_file():
+            raise InputError(f"{folder} is damaged: {name} is missing. Copy the folder again.")
+        if _sha256(file) != checksum:
+            raise InputError(
+                f"{folder} is damaged: {name} does not match its checksum. Copy the folder again. If you changed "
+                f"the weights on purpose, remove `checksums` from {MANIFEST}."
+            )
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,9 +1,10 @@
 """The folder of one training run."""
 
 import csv
+import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from filelock import FileLock, Timeout
 from ..errors import InputError
 from .atomic import atomic_folder, remove_partials, write_text
 from .manifest import MANIFEST, read_json, read_manifest, write_manifest
+
+log = logging.getLogger(__name__)
 
 KIND = "run"
 
@@ -48,10 +51,19 @@ class RunFolder:
         return read_json(self.details_file)
 
     def metrics(self) -> list[dict[str, float]]:
+        """The rows of `metrics.csv`. They decide nothing, so damaged ones are left out, with a warning."""
         if not self.metrics_file.is_file():
             return []
-        with self.metrics_file.open(encoding="utf-8", newline="") as stream:
-            return [{name: float(cell) for name, cell in row.items() if cell} for row in csv.DictReader(stream)]
+        header, *lines = self.metrics_file.read_text("utf-8-sig", "replace").splitlines() or [""]
+        rows = []
+        for line in filter(None, lines):
+            with suppress(ValueError, csv.Error):
+                names, cells = csv.reader([header, line])
+                if "step" in (row := {name: float(cell) for name, cell in zip(names, cells, strict=True) if cell}):
+                    rows.append(row)
+        if len(rows) < len(list(filter(None, lines))) or not header.isprintable():
+            log.warning("%s is damaged, so the curves will have a gap.", self.metrics_file)
+        return rows if header.isprintable() else []
 
     def curve(self, name: str) -> tuple[list[float], list[float]]:
         """The steps at which `name` was logged, and its values."""

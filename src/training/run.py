@@ -16,7 +16,7 @@ from ..metrics.bootstrap import bootstrap_interval
 from ..reports.model_card import model_card
 from ..reports.run_report import write_run_report
 from ..storage.atomic import atomic_folder, write_text
-from ..storage.manifest import FORMAT_VERSION, write_json
+from ..storage.manifest import write_json
 from ..storage.run_folder import RunFolder
 from ..tasks.base import Evaluation, Task
 from .build import build_trainer, construct
@@ -73,7 +73,7 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
 
     assert warm_start is not None
     result: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": run.manifest()["format_version"],
         "task": config.choices["task"],
         "metric": task.metric,
         "higher_is_better": task.higher_is_better,
