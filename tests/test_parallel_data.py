@@ -9,7 +9,7 @@ import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stand_ins import toy_pairs, write_rows
+from stand_ins import ENGLISH, make_bert, toy_pairs, write_rows
 
 from nearkin import InputError
 from nearkin.datamodules.hard_negatives import mine_confusable
@@ -132,3 +132,12 @@ def test_mining_finds_near_misses_and_skips_true_translations(bert):
 
     assert mined[0] != 1 and (mined != np.arange(200)).all()
     assert shared(mined) > 2 * shared(np.roll(np.arange(200), 5))
+
+
+def test_an_unknown_token_whose_id_is_zero_is_counted(tmp_path, pairs_file):
+    encoder = TextEncoder(str(make_bert(tmp_path, words=ENGLISH)))
+    data = ParallelDataModule(pairs_file, batch_size=4)
+    data.load()
+    assert encoder.tokenizer.unknown_id == 0
+    with pytest.raises(InputError, match="does not know 100% of the ar tokens"):
+        data.connect(encoder)

@@ -9,6 +9,7 @@ import stand_ins
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 from sentence_transformers import SentenceTransformer
 from transformers import AutoModel, AutoTokenizer, MarianMTModel
 
@@ -79,8 +80,7 @@ def test_marian_trains_its_token_table_and_exports_no_decoder(nearkin, quick, ma
     assert not [name for name in learnt if "decoder" in name or "embed_positions" in name]
     exported = TextEncoder.load(tmp_path / "run/final")
     assert not torch.equal(exported.backbone.embed_tokens.weight, before.encoder.embed_tokens.weight)
-    after = MarianMTModel.from_pretrained(marian).model.decoder.state_dict()
-    assert all(torch.equal(value, after[name]) for name, value in before.decoder.state_dict().items())
+    assert load_file(tmp_path / "run/final/model.safetensors").keys() == before.encoder.state_dict().keys()
 
     script = (
         "import sys, json; sys.modules['nearkin'] = None; from sentence_transformers import SentenceTransformer as S;"

@@ -10,6 +10,7 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 
 from ..encoders.hardware import choose_device
+from ..encoders.modes import evaluating
 from ..encoders.text import KIND, TextEncoder
 from ..errors import InputError
 from ..storage.atomic import atomic_folder
@@ -96,14 +97,12 @@ class SentenceTransformerICP(nn.Module):
         if isinstance(texts, str):
             vector, point = self.encode_with_coordinates([texts], above)
             return vector[0], point[0]
-        above, modes = self._parents(texts, above), {module: module.training for module in self.modules()}
-        self.eval()
+        above = self._parents(texts, above)
         vectors, points = np.empty((len(texts), self.heads.size), np.float32), np.empty((len(texts), 4), np.float32)
-        for first in range(0, len(texts), 4096):
-            some = slice(first, first + 4096)
-            vectors[some], points[some] = (part.cpu().numpy() for part in self(texts[some], above[some]))
-        for module, training in modes.items():
-            module.training = training
+        with evaluating(self):
+            for first in range(0, len(texts), 4096):
+                some = slice(first, first + 4096)
+                vectors[some], points[some] = (part.cpu().numpy() for part in self(texts[some], above[some]))
         return vectors, points
 
     def _parents(self, texts: Sequence[str], parents: Sequence[str | None] | None) -> Sequence[str | None]:

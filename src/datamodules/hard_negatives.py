@@ -5,30 +5,34 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from ..encoders.hardware import to_device
 from ..encoders.pooling import centre
 from ..encoders.text import TextEncoder
 
 # Pairs are compared within pools of this size, which keeps mining linear in the corpus.
 POOL = 50_000
+_ROWS_A_BLOCK = 512
 # A candidate this close to the true translation, in either sense, is likely another true one.
 _MARGIN, _PARAPHRASE = 0.1, 0.8
 
 
 @torch.no_grad()
 def mine_confusable(encoder: TextEncoder, tokens: Sequence[Sequence[Sequence[int]]], keys: np.ndarray) -> np.ndarray:
-    """For each pair of a pool, the index of its hardest negative pair, or -1 if it has none."""
+    """For each pair of a pool, the index of its hardest negative pair, or -1 if it has none.
+
+    The pairs are compared on the encoder's device.
+    """
     source, target = (
-        centre(
-            torch.cat([encoder(encoder.pack(side[first : first + 4096])).cpu() for first in range(0, len(side), 4096)])
-        )
+        centre(torch.cat([encoder(encoder.pack(side[first : first + 4096])) for first in range(0, len(side), 4096)]))
         for side in tokens
     )
-    key, found = torch.from_numpy(keys), []
-    for rows in torch.arange(len(source)).split(512):
+    key, found = to_device(torch.from_numpy(keys), encoder.device), []
+    for first in range(0, len(source), _ROWS_A_BLOCK):
+        rows = slice(first, first + _ROWS_A_BLOCK)
         across = source[rows] @ target.T
         true = (source[rows] * target[rows]).sum(1, keepdim=True)
         likely_true = (across > true - _MARGIN) | (key[rows, :1] == key[:, 0]) | (key[rows, 1:] == key[:, 1])
         likely_true |= (source[rows] @ source.T > _PARAPHRASE) | (target[rows] @ target.T > _PARAPHRASE)
         cosines, hardest = across.masked_fill(likely_true, -torch.inf).max(1)
         found.append(hardest.where(cosines.isfinite(), -1))
-    return torch.cat(found).numpy()
+    return torch.cat(found).cpu().numpy()

@@ -127,13 +127,14 @@ class ParallelDataModule(StepDataModule):
         )
 
     def connect(self, encoder: TextEncoder) -> None:
-        self._encoder = encoder
+        # Not the encoder itself, which spawned loader workers would each be sent a copy of.
+        self._pack, self._max_length = encoder.packer(), encoder.tokenizer.max_length
         self._corpus.tokenise(encoder.tokenizer)
         self._own_tokens = [encoder.tokenizer.own_tokens(language) for language in self.languages]
         sampled = self._corpus.tokens(self._sampled_rows())
         for language, side, own in zip(self.languages, sampled, self._own_tokens, strict=True):
             ids = [token for sequence in side for token in sequence[own]]
-            if (unknown := ids.count(encoder.tokenizer.unknown_id or -1) / max(len(ids), 1)) > 0.3:
+            if (unknown := sum(token == encoder.tokenizer.unknown_id for token in ids) / max(len(ids), 1)) > 0.3:
                 raise InputError(
                     f"The tokenizer of {encoder.name} does not know {unknown:.0%} of the {language} tokens. "
                     "Choose an encoder.name whose source vocabulary covers both languages."
@@ -173,10 +174,10 @@ class ParallelDataModule(StepDataModule):
                 side[pair[0]][:-1] + side[pair[1]][own.start :]
                 for side, own in zip(sides, self._own_tokens, strict=True)
             ]
-            if max(map(len, joined)) <= self._encoder.tokenizer.max_length:
+            if max(map(len, joined)) <= self._max_length:
                 sides[0][first], sides[1][first] = joined
                 keys[first] = ~(keys[first] ^ keys[first + 1])
-        return PairBatch(self._encoder.pack(sides[0][mine] + sides[1][mine]), torch.from_numpy(keys))
+        return PairBatch(self._pack(sides[0][mine] + sides[1][mine]), torch.from_numpy(keys))
 
 
 def _distinct(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:

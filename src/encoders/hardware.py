@@ -1,6 +1,9 @@
 """What the device at hand does well."""
 
+import re
+
 import torch
+from torch import Tensor
 
 from ..errors import InputError
 
@@ -11,9 +14,20 @@ def choose_device(name: str | None = None) -> torch.device:
     if name is None:
         return accelerator or torch.device("cpu")
     available = ["cpu", *([accelerator.type] if accelerator else [])]
-    if name.partition(":")[0] not in available:
+    named = re.fullmatch(r"(\w+)(?::(\d+))?", name)
+    if named is None or named[1] not in available:
         raise InputError(f"The device {name!r} is not available here. Choose from: {', '.join(available)}.")
+    if named[2] and int(named[2]) >= (count := torch.get_device_module(named[1]).device_count()):
+        raise InputError(f"The device {name!r} is not available here. Its number must be below {count}.")
     return torch.device(name)
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """A copy that does not wait for the device, where that is safe.
+
+    CUDA takes its own copy of the source before it returns. MPS reads the source later, when it may have been freed.
+    """
+    return tensor.to(device, non_blocking=device.type == "cuda")
 
 
 def has_native_bf16(device_type: str) -> bool:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .hardware import to_device
+
 
 @dataclass
 class PlanBatch:
@@ -24,8 +26,8 @@ class PlanBatch:
     def __len__(self) -> int:
         return len(self.has_calls)
 
-    def to(self, device: torch.device, **options: bool) -> "PlanBatch":
-        return PlanBatch(*(getattr(self, each.name).to(device, **options) for each in fields(self)))
+    def to(self, device: torch.device) -> "PlanBatch":
+        return PlanBatch(*(to_device(getattr(self, each.name), device) for each in fields(self)))
 
 
 class Encoded(NamedTuple):

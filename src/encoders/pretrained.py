@@ -71,10 +71,14 @@ def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTr
 
 @without_weight_bars()
 def save_pretrained(model: SentenceTransformer, folder: Path) -> None:
+    device = model.device
     try:
-        model.save(str(folder), create_model_card=False)
+        # From the CPU, where safetensors can tell tied weights by their storage whatever the accelerator is.
+        model.cpu().save(str(folder), create_model_card=False)
     except Exception as error:  # tokenizers reports a full disk as a bare Exception
         raise RunError(f"{folder} could not be written ({error}). Check its permissions and free space.") from error
+    finally:
+        model.to(device)
 
 
 def _require_whole(model: SentenceTransformer, name: str) -> None:
@@ -86,12 +90,14 @@ def _require_whole(model: SentenceTransformer, name: str) -> None:
 
 
 def _load(source: str, dtype: torch.dtype) -> SentenceTransformer:
-    return SentenceTransformer(source, device="cpu", trust_remote_code=False, model_kwargs={"dtype": dtype})
+    # On CUDA, transformers would otherwise fetch kernels from the Hub at each switch between train and eval mode.
+    settings = {"dtype": dtype, "use_kernels": False}
+    return SentenceTransformer(source, device="cpu", trust_remote_code=False, model_kwargs=settings)
 
 
 def _marian_encoder(source: str, dtype: torch.dtype) -> SentenceTransformer:
     # Given a whole translator, sentence-transformers loads none of its weights and does not say so.
-    translator = MarianMTModel.from_pretrained(source, dtype=torch.float32)
+    translator = MarianMTModel.from_pretrained(source, dtype=torch.float32, use_kernels=False)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         translator.model.encoder.save_pretrained(folder)
         AutoTokenizer.from_pretrained(source).save_pretrained(folder)

@@ -1,7 +1,8 @@
 """The text encoder of every text task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,16 +10,16 @@ import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 
 from ..errors import InputError, require_number
 from ..storage.manifest import MANIFEST, read_manifest, record_checksums, require_checksums, write_manifest
 from ..storage.weights import load_weights, save_weights
 from . import backbones, unpadded
 from .chunks import Chunk, TokenBatch, pack
-from .hardware import choose_device, has_native_bf16
+from .hardware import choose_device, has_native_bf16, to_device
 from .pooling import POOLING_MODES, pool
 from .pretrained import full_name, load_pretrained, save_pretrained
+from .recompute import recomputed
 from .tokenizer import Tokenizer
 
 KIND = "text encoder"
@@ -132,11 +133,15 @@ class TextEncoder(nn.Module):
             norms[-1].bias.requires_grad_(False)
 
     def pack(self, sequences: Sequence[Sequence[int]]) -> TokenBatch:
+        return self.packer()(sequences)
+
+    def packer(self) -> Callable[..., TokenBatch]:
+        """`chunks.pack` with this encoder's settings. It holds no weights, so a loader's workers can be sent it."""
         # A CPU is fastest while a chunk's activations fit its cache, an accelerator when it has few kernels to launch.
         # Recomputing holds one chunk's activations, and smaller chunks cost a CPU almost no time.
         on_cpu = 512 if self.recompute else 2048
         budget = self.token_budget or (on_cpu if self.device.type == "cpu" else 16384)
-        return pack(sequences, budget, self.tokenizer.pad_id)
+        return partial(pack, token_budget=budget, pad_id=self.tokenizer.pad_id)
 
     def forward(self, batch: TokenBatch | Sequence[str]) -> Tensor:
         """fp32 [texts, dimension] vectors of a packed batch, or of texts that are tokenised now."""
@@ -144,14 +149,10 @@ class TextEncoder(nn.Module):
             batch = self.pack(self.tokenizer(batch))
         chunks = [self._on_device(chunk) for chunk in batch.chunks]
         if self.recompute and torch.is_grad_enabled():
-            # The ids go in as a tensor, from which `checkpoint` learns whose random state to preserve.
-            pooled = [
-                checkpoint(lambda _, chunk: self._run(chunk)[0], chunk.ids, chunk, use_reentrant=False)
-                for chunk in chunks
-            ]
+            pooled = [recomputed(partial(self._pooled, chunk), chunk.ids) for chunk in chunks]
         else:
-            pooled = [self._run(chunk)[0] for chunk in chunks]
-        return self._head(torch.cat(pooled))[batch.restore.to(self.device, non_blocking=True)]
+            pooled = [self._pooled(chunk) for chunk in chunks]
+        return self._head(torch.cat(pooled))[to_device(batch.restore, self.device)]
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str], language: str | None = None, max_length: int | None = None) -> Tensor:
@@ -175,10 +176,11 @@ class TextEncoder(nn.Module):
                 yield index, vector, row[: len(sequences[index])]
 
     def _on_device(self, chunk: Chunk) -> Chunk:
-        ids, positions, real = (
-            part.to(self.device, non_blocking=True) for part in (chunk.ids, chunk.positions, chunk.real)
-        )
+        ids, positions, real = (to_device(part, self.device) for part in (chunk.ids, chunk.positions, chunk.real))
         return replace(chunk, ids=ids, positions=positions, real=real)
+
+    def _pooled(self, chunk: Chunk) -> Tensor:
+        return self._run(chunk)[0]
 
     def _run(self, chunk: Chunk, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:
         """The chunk's pooled vectors, and each group's states at `token_layer`."""

@@ -1,6 +1,7 @@
 """Texts to token ids, with a tag for each language."""
 
 import json
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from ..errors import InputError
 
 # No token is this long, so cutting here first changes nothing and bounds the work on a huge text.
 _CHARACTERS_PER_TOKEN = 100
+# A fast tokenizer keeps the length limit of a call as its own state, which another thread's call would change.
+_one_call_at_a_time = threading.Lock()
 
 
 class Tokenizer:
@@ -32,9 +35,10 @@ class Tokenizer:
         limit = max_length or self.max_length
         prefix = f"{self.tags[language]} " if language in self.tags else ""
         tagged = [prefix + text[: limit * _CHARACTERS_PER_TOKEN] for text in texts]
-        return self.pretrained(
-            tagged, truncation=True, max_length=limit, return_attention_mask=False, return_token_type_ids=False
-        )["input_ids"]
+        with _one_call_at_a_time:
+            return self.pretrained(
+                tagged, truncation=True, max_length=limit, return_attention_mask=False, return_token_type_ids=False
+            )["input_ids"]
 
     def own_tokens(self, language: str) -> slice:
         """The part of a sequence that is neither a special token nor the tag."""

@@ -25,7 +25,8 @@ def hidden_states(backbone: Any, chunk: Chunk) -> Iterator[Tensor]:
         hidden = hidden.to(torch.get_autocast_dtype(hidden.device.type))
     yield hidden
     hide = torch.zeros_like(chunk.real, dtype=hidden.dtype).masked_fill_(~chunk.real, -torch.inf)
-    masks = [mask[:, None, None, :] for mask in chunk.groups(hide)]
+    # Copies, since CUDA's attention kernel needs a mask that begins at a multiple of 16 bytes, as a view need not.
+    masks = [mask.clone()[:, None, None, :] for mask in chunk.groups(hide)]
     for layer in backbone.encoder.layer:
         hidden = _add_and_norm(layer.attention.output, _attend(layer.attention.self, hidden, chunk, masks), hidden)
         hidden = _add_and_norm(layer.output, layer.intermediate(hidden), hidden)

@@ -12,6 +12,7 @@ from lightning import LightningModule
 from torch import Tensor, nn
 
 from ..datamodules.base import StepDataModule
+from ..encoders.modes import evaluating
 from ..errors import InputError, RunError, require_choice, require_number
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
@@ -116,11 +117,8 @@ class Task(LightningModule):
 
     def score(self, split: str) -> Evaluation:
         """`evaluate`, under the conditions that it is promised."""
-        modes = {module: module.training for module in self.modules()}
-        with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-            evaluation = self.eval().evaluate(split)
-        for module, training in modes.items():
-            module.training = training
+        with torch.no_grad(), torch.autocast(self.device.type, enabled=False), evaluating(self):
+            evaluation = self.evaluate(split)
         evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
         if split == "dev" and self.metric not in evaluation.figures:
             raise InputError(f"{type(self).__name__}.evaluate gives no figure named {self.metric!r}, its metric.")

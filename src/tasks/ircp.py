@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..conversations.model import SentenceTransformerICP
 from ..datamodules.conversations import ConversationDataModule, MessageBatch
+from ..encoders.hardware import to_device
 from ..encoders.text import TextEncoder
 from ..errors import InputError, require_choice, require_number
 from ..metrics.structure import spearman
@@ -118,14 +119,12 @@ class IRCPTask(Task):
         distinct, places = np.unique(rows, return_inverse=True)
         known = self.data.train_rows.searchsorted(distinct[distinct >= 0])
         if self.freeze_encoder:
-            vectors = self._frozen_vectors[known].to(self.device, non_blocking=True)
+            vectors = to_device(self._frozen_vectors[known], self.device)
         else:
             encoder = self.model.encoder
             vectors = nn.functional.normalize(encoder(encoder.pack([self._tokens[row] for row in known])), dim=1)
         padded = nn.functional.pad(vectors, (0, 0, len(distinct) - len(known), 0))
-        return padded.index_select(0, torch.from_numpy(places.ravel()).to(self.device, non_blocking=True)).unflatten(
-            0, rows.shape
-        )
+        return padded.index_select(0, to_device(torch.from_numpy(places.ravel()), self.device)).unflatten(0, rows.shape)
 
     def training_step(self, batch: MessageBatch, index: int) -> Tensor:
         data, own = self.data, batch.messages[batch.mine]
@@ -134,14 +133,10 @@ class IRCPTask(Task):
         with torch.autocast(self.device.type, enabled=False):
             parts = self._label_losses(vectors, batch)
             if self.distillation:
-                frozen = self._frozen_vectors[data.train_rows.searchsorted(batch.messages)].to(
-                    self.device, non_blocking=True
-                )
+                frozen = to_device(self._frozen_vectors[data.train_rows.searchsorted(batch.messages)], self.device)
                 parts["distillation"] = self.distillation * (1 - (vectors * frozen).sum(2)).mean()
             if self.coordinate_weight:
-                true = torch.tensor(data.coordinates[batch.messages], dtype=torch.float32).to(
-                    self.device, non_blocking=True
-                )
+                true = to_device(torch.tensor(data.coordinates[batch.messages], dtype=torch.float32), self.device)
                 errors = (predicted - true.nan_to_num()).square() * ~true.isnan()
                 parts["coordinates"] = self.coordinate_weight * errors.sum() / (~true.isnan()).sum().clamp(min=1)
         self.log_dict({f"loss/{name}": part.detach() for name, part in parts.items()})
