@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint
+.PHONY: install run test test-gpu lint
 
 install: .venv/.installed
 
@@ -17,6 +17,9 @@ run: install
 
 test: install
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+test-gpu: install
+	$(BIN)/pytest tests/accelerator --accelerator=real $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -19,6 +19,28 @@ os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--accelerator", choices=["real", "pretend"], help="run tests/accelerator, on the GPU or on a pretend one"
+    )
+
+
+def pytest_configure(config):
+    accelerator = config.getoption("--accelerator")
+    if accelerator == "pretend":
+        import pretend_accelerator
+
+        pretend_accelerator.install()
+    elif accelerator is None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the other tests expect a CPU's exact results
+    elif torch.accelerator.current_accelerator(check_available=True) is None:
+        raise pytest.UsageError("torch finds no GPU here. `make test` runs the same checks on a pretend one.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if collection_path.name == "accelerator" and not config.getoption("--accelerator") else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_dataset_cache(tmp_path_factory):
     import datasets
