@@ -15,6 +15,8 @@ from nearkin import Aligner, Detector, InputError, SentenceTransformerICP
 from nearkin.samples import SAMPLES
 from nearkin.storage.run_folder import RunFolder
 from nearkin.training.checkpoints import read_checkpoint
+from nearkin.training.config import compose_config, stored_values
+from nearkin.training.overrides import read_command_line
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 LOADERS = {"jisr_align": Aligner.load, "execution_stage2": Detector.load, "ircp": SentenceTransformerICP.load}
@@ -121,3 +123,25 @@ def test_calibrating_on_a_full_disk(nearkin, monkeypatch):
     outcome = nearkin("calibrate", SAMPLES / "dev_traces.jsonl", "-o", "mine")
     assert outcome.status == 3 and "No space left" in outcome.err and "Traceback" not in outcome.err
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("format_version", [1, 2])
+def test_a_config_that_is_cut_anywhere_is_refused(unfinished, format_version):
+    if format_version == 1:
+        manifest = {"kind": "run", "format_version": 1, "choices": unfinished.manifest()["choices"]}
+        (unfinished.path / "nearkin.json").write_text(json.dumps(manifest))
+    whole, today = unfinished.config_file.read_text(), compose_config(read_command_line(["task=execution_stage1"]))
+    assert stored_values(unfinished, today)["trainer"]["max_steps"] == 40
+    line_ends = [index + 1 for index, character in enumerate(whole[:-1]) if character == "\n"]
+    for length in [*range(0, len(whole), 17), *line_ends, len(whole) - 2]:
+        unfinished.config_file.write_text(whole[:length])
+        with pytest.raises(InputError, match=r"config\.yaml is (cut short|missing or damaged)"):
+            stored_values(unfinished, today)
+
+
+def test_a_run_that_needs_a_newer_releases_features_is_refused(nearkin, unfinished):
+    manifest = unfinished.manifest()
+    manifest["uses"]["provenance_features"] = 99
+    (unfinished.path / "nearkin.json").write_text(json.dumps(manifest))
+    outcome = nearkin("train", "resume=run")
+    assert outcome.status == 2 and "provenance_features of a newer nearkin" in outcome.err

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import yaml
 from safetensors.torch import load_file
 from stand_ins import TASKS
 
@@ -53,3 +54,17 @@ def test_a_calibrated_detector():
     verdicts = [detector.score(json.loads(line)) for line in (STORED / "traces.jsonl").read_text().splitlines()[:12]]
     assert detector.calibrated and detector.threshold == expected["threshold"]
     assert [verdict.energy for verdict in verdicts] == pytest.approx(expected["energies"], abs=1e-4)
+
+
+def test_a_job_that_joins_an_old_sweep_has_its_defaults(nearkin):
+    command = [f"{each},7" if each.startswith("seed=") else each for each in EXPECTED["sweep_command"]]
+    assert nearkin("train", *command).status == 0
+    run = RunFolder("sweep/seed=7")
+    stored = yaml.safe_load(run.config_file.read_text())
+    assert run.uses()["defaults"] == 1
+    assert stored["encoder"]["freeze_token_table"] is None and stored["gate"]["significance"] is None
+
+
+def test_an_old_run_cannot_take_a_new_default(nearkin):
+    outcome = nearkin("train", "resume=stopped/ircp", "encoder.own_prompt=true")
+    assert outcome.status == 2 and "encoder.own_prompt cannot change" in outcome.err

@@ -12,6 +12,7 @@ data:
 
 encoder:
   max_length: 256
+  freeze_token_table: false
 
 task:
   lr: 2e-5

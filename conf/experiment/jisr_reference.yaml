@@ -5,6 +5,11 @@ defaults:
 
 recipe:
   tasks: [jisr_align]
+  warn_unless_given:
+    encoder.name: >-
+      This run starts from ${encoder.name}, because no encoder.name is given and nearkin cannot choose a Marian model
+      for you. The published recipe starts from a Marian translator: name it with encoder.name, and its language tags
+      with encoder.tags.
 seed: 1234
 
 data:

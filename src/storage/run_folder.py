@@ -4,7 +4,7 @@ import csv
 import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ from filelock import FileLock, Timeout
 
 from ..errors import InputError
 from .atomic import atomic_folder, remove_partials, write_text
-from .manifest import MANIFEST, read_json, read_manifest, write_manifest
+from .manifest import MANIFEST, read_json, read_manifest, write_json, write_manifest
 
 log = logging.getLogger(__name__)
 
 KIND = "run"
+# The versions of what decides a run's result besides its config. A run of format 1 used version 1 of each.
+USES = {"defaults": 2, "provenance_features": 1, "link_weights": 1}
 
 
 class RunFolder:
@@ -31,6 +33,8 @@ class RunFolder:
         self.result_file = self.path / "result.json"
         self.details_file = self.path / "dev_details.json"
         self.report_file = self.path / "report.html"
+        self.prepared = self.path / "prepared"  # what the ranks share while the run lasts
+        self._folder_was_there = False
 
     @property
     def exists(self) -> bool:
@@ -42,6 +46,15 @@ class RunFolder:
 
     def manifest(self) -> dict[str, Any]:
         return read_manifest(self.path, KIND)
+
+    def uses(self) -> dict[str, int]:
+        """The versions of the defaults, features and link weights that the run began with."""
+        uses = self.manifest().get("uses", dict.fromkeys(USES, 1))
+        if not isinstance(uses, dict) or not all(isinstance(version, int) for version in uses.values()):
+            raise InputError(f"{self.path / MANIFEST} is damaged. Copy the folder again.")
+        if newer := [name for name, version in uses.items() if version > USES.get(name, 0)]:
+            raise InputError(f"{self.path} uses the {newer[0]} of a newer nearkin. Upgrade to go on with it.")
+        return dict.fromkeys(USES, 1) | uses
 
     def result(self) -> dict[str, Any]:
         return read_json(self.result_file)
@@ -70,25 +83,29 @@ class RunFolder:
         rows = [row for row in self.metrics() if name in row]
         return [row["step"] for row in rows], [row[name] for row in rows]
 
-    def create(self, choices: dict[str, str], config: str) -> None:
+    def create(self, choices: dict[str, str], config: str, **fields: Any) -> None:
+        """`fields` go into the manifest."""
         if self.exists:
             remedy = "" if self.finished else f", or continue that run with resume={self.path}"
             raise InputError(
                 f"{self.path} holds a run or a model, and is never overwritten. Name a new output_dir{remedy}."
             )
-        if self.path.is_dir() and not any(self.path.iterdir()):  # it may be a mount point, which cannot be replaced
-            self._fill(self.path, choices, config)
-        else:
-            with atomic_folder(self.path) as partial:
-                self._fill(partial, choices, config)
-
-    def _fill(self, folder: Path, choices: dict[str, str], config: str) -> None:
-        write_text(folder / self.config_file.name, config)
-        write_manifest(folder, KIND, choices=choices)
+        # An empty folder is filled in place, since it may be a mount point, which cannot be replaced.
+        self._folder_was_there = self.path.is_dir() and not any(self.path.iterdir())
+        with nullcontext(self.path) if self._folder_was_there else atomic_folder(self.path) as folder:
+            write_text(folder / self.config_file.name, config)
+            write_manifest(folder, KIND, **{"choices": choices, "uses": USES} | fields)
 
     def discard(self) -> None:
         """Take back `create`, for a run that was refused before it stored anything."""
-        shutil.rmtree(self.path, ignore_errors=True)
+        for entry in self.path.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry, ignore_errors=True)
+            else:
+                entry.unlink()
+        if not self._folder_was_there:
+            with suppress(OSError):
+                self.path.rmdir()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -104,7 +121,7 @@ class RunFolder:
         manifest = self.manifest()
         stored = manifest.get("fingerprints")
         if stored is None:
-            write_manifest(self.path, KIND, choices=manifest["choices"], fingerprints=fingerprints)
+            write_json(self.path / MANIFEST, manifest | {"fingerprints": fingerprints})
         elif changed := [name for name in stored | fingerprints if stored.get(name) != fingerprints.get(name)]:
             raise InputError(
                 f"The data has changed since this run began: the fingerprint of {', '.join(changed)} differs. "

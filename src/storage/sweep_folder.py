@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from .manifest import read_json, write_json
-from .run_folder import RunFolder
+from .run_folder import USES, RunFolder
 
 
 class SweepFolder:
@@ -24,6 +24,11 @@ class SweepFolder:
         """`launch` tells one use of the command from another."""
         record = {"job": name, "overrides": overrides, "status": status, "error": error, "launch": launch}
         write_json(self._records / f"{name}.json", record)
+
+    def defaults_version(self) -> int:
+        """That of its oldest run. A job that is added later is only comparable if it has the same defaults."""
+        runs = [RunFolder(self.path / record.stem) for record in self._records.glob("*.json")]
+        return min((run.uses()["defaults"] for run in runs if run.exists), default=USES["defaults"])
 
     def jobs(self) -> list[dict[str, Any]]:
         """Each job's record. One whose folder holds a finished run has its `result`, whatever was tried there since."""

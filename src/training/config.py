@@ -4,7 +4,7 @@ import difflib
 import logging
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ..errors import InputError
-from ..storage.run_folder import RunFolder
+from ..storage.run_folder import USES, RunFolder
+from .defaults import complete_stored, earlier_values, restore_defaults
 from .overrides import CommandLine, key_of, quoted
 
 log = logging.getLogger(__name__)
@@ -30,15 +31,32 @@ _FREE_ON_RESUME = re.compile(
     rf"output_dir|resume|logger.*|checkpoint\..*|data\.(num_workers|{'|'.join(_DATA_PATHS)})"
     r"|trainer(\.(devices|accelerator|strategy|num_nodes|max_time|enable_progress_bar))?"
 )
+_LAST_TASK_SETTING_OF_FORMAT_1 = {
+    "jisr_align": "task.aligner",
+    "execution_stage1": "task.init_from",
+    "execution_stage2": "task.init_from",
+    "ircp": "task.use_parent",
+}
 
 
 @dataclass
 class RunConfig:
     values: dict[str, Any]
     choices: dict[str, str]  # the file chosen in each group
+    defaults_version: int = USES["defaults"]
+    warnings: Sequence[str] = ()  # the recipe's own, for a new run
 
     def to_yaml(self) -> str:
         return OmegaConf.to_yaml(self.values)
+
+    def use_defaults(self, version: int, given: Collection[str]) -> None:
+        """Take an earlier release's defaults, except for the keys that the command line has `given`."""
+        self.defaults_version = version
+        restore_defaults(self.values, earlier_values(version, self.choices), given)
+
+    def store_in(self, run: RunFolder) -> None:
+        uses = USES | {"defaults": self.defaults_version}
+        run.create(self.choices, self.to_yaml(), uses=uses, last_setting=list(flatten(self.values))[-1])
 
 
 def make_importable(config_dir: Path | None) -> None:
@@ -62,7 +80,7 @@ def explain_config_errors(line: CommandLine) -> Iterator[None]:
 
 def _unknown_key(key: str, line: CommandLine) -> str:
     groups = [override for override in line.overrides if key_of(override) in GROUPS and "," not in override]
-    known = flatten(OmegaConf.to_container(_compose(groups, line.config_dir)))  # type: ignore[arg-type]
+    known = flatten(OmegaConf.to_container(compose_with_hydra_settings(groups, line.config_dir)))  # type: ignore[arg-type]
     if "task._target_" not in known and key.partition(".")[0] in GROUPS:
         return _NO_TASK
     close = difflib.get_close_matches(key, [*GROUPS, *(name for name in known if not name.startswith("hydra"))], 1)
@@ -75,15 +93,19 @@ def _unknown_key(key: str, line: CommandLine) -> str:
 _NO_TASK = "No task is named. Add task=jisr_align, task=execution_stage1, task=execution_stage2 or task=ircp."
 
 
-def _compose(overrides: list[str], config_dir: Path | None) -> DictConfig:
+def compose_with_hydra_settings(overrides: list[str], config_dir: Path | None) -> DictConfig:
     search = [f"hydra.searchpath=[{quoted(f'file://{config_dir}')}]"] if config_dir else []
     with initialize_config_module("nearkin.conf", version_base="1.3"):
         return compose("config", [*search, *overrides], return_hydra_config=True)
 
 
-def compose_config(line: CommandLine) -> RunConfig:
+def compose_config(line: CommandLine, resuming: bool = False) -> RunConfig:
     with explain_config_errors(line):
-        composed = _compose(line.overrides, line.config_dir)
+        composed = compose_with_hydra_settings(line.overrides, line.config_dir)
+        for group in GROUPS if resuming else ():  # what a recipe asks the user for, the stored config holds
+            settings = composed.get(group) or {}
+            for name in [name for name in settings if OmegaConf.is_missing(settings, name)]:
+                settings[name] = None
         return plain_config(composed, composed.hydra.runtime.choices, line.overrides)
 
 
@@ -95,7 +117,8 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
         raise InputError(_NO_TASK)
     own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
-    if choices["task"] not in (suited := values.pop("recipe", {}).get("tasks", [choices["task"]])):
+    recipe, given = values.pop("recipe", {}), set(map(key_of, overrides))
+    if choices["task"] not in (suited := recipe.get("tasks", [choices["task"]])):
         raise InputError(
             f"experiment={choices['experiment']} is a recipe for {' and '.join(suited)}, not for "
             f"task={choices['task']}. "
@@ -105,7 +128,10 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
         section, name = key.split(".")
         if name in (values.get(section) or {}):
             values[section][name] = _absolute(values[section][name])
-    return RunConfig(values, {group: choices[group] for group in GROUPS if choices.get(group)})
+    warnings = [
+        warning for key, warning in recipe.get("warn_unless_given", {}).items() if not given & {key, key.split(".")[0]}
+    ]
+    return RunConfig(values, {group: choices[group] for group in GROUPS if choices.get(group)}, warnings=warnings)
 
 
 def _absolute(value: Any) -> Any:
@@ -127,12 +153,24 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def stored_values(run: RunFolder) -> dict[str, Any]:
+def stored_values(run: RunFolder, today: RunConfig) -> dict[str, Any]:
+    """The run's config, with its own release's values for the keys that `today` has gained since."""
     try:
-        values = OmegaConf.to_container(OmegaConf.load(run.config_file))
-    except (OSError, ValueError, yaml.YAMLError) as error:
+        text = run.config_file.read_text(encoding="utf-8-sig")
+        values: Any = OmegaConf.to_container(OmegaConf.create(text))
+    except (OSError, ValueError, AssertionError, yaml.YAMLError) as error:
         raise InputError(f"{run.config_file} is missing or damaged ({error}). Restore it.") from error
-    return dict(values)  # type: ignore[arg-type]
+    if not (text.endswith("\n") and isinstance(values, dict) and _reaches_its_last_setting(run, values)):
+        raise InputError(f"{run.config_file} is cut short: its last setting or line break is missing. Restore it.")
+    complete_stored(values, earlier_values(run.uses()["defaults"], today.choices), today.values)
+    return values
+
+
+def _reaches_its_last_setting(run: RunFolder, values: Mapping[str, Any]) -> bool:
+    """A file that is cut between two lines is still YAML, and today's defaults would fill the gap in silence."""
+    manifest = run.manifest()
+    in_format_1 = _LAST_TASK_SETTING_OF_FORMAT_1.get(manifest.get("choices", {}).get("task"), "task._target_")
+    return manifest.get("last_setting", in_format_1) in flatten(values)
 
 
 def recipe_changes(stored: Mapping[str, Any], values: Mapping[str, Any]) -> list[str]:
@@ -143,12 +181,14 @@ def recipe_changes(stored: Mapping[str, Any], values: Mapping[str, Any]) -> list
 
 def resumed_config(run: RunFolder, line: CommandLine) -> RunConfig:
     """The stored group choices, composed afresh, with the stored values. A stored file never selects a class."""
-    choices, stored = run.manifest().get("choices", {}), stored_values(run)
+    choices = run.manifest().get("choices", {})
     if not all(group in GROUPS and re.fullmatch(r"[\w/,\[\]-]+", str(name)) for group, name in choices.items()):
         raise InputError(f"{run.path} has a damaged list of choices. Restore its nearkin.json.")
     given = {key_of(override) for override in line.overrides}
     groups = [f"{group}={name}" for group, name in choices.items() if group not in given]
-    config = compose_config(CommandLine([*groups, *line.overrides], config_dir=line.config_dir))
+    config = compose_config(CommandLine([*groups, *line.overrides], config_dir=line.config_dir), resuming=True)
+    config.use_defaults(run.uses()["defaults"], given)
+    stored = stored_values(run, config)
     if "trainer" in given:
         given = given - {"trainer"} | {"trainer.devices", "trainer.strategy", "trainer.num_nodes"}
     _apply_stored(config.values, stored, given, "")

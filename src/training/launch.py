@@ -68,7 +68,9 @@ def train_in(run: RunFolder, config: RunConfig, signals: StopSignals, is_new: bo
     created = is_new and is_main_process()
     if created:
         config.values["output_dir"] = str(run.path)
-        run.create(config.choices, config.to_yaml())
+        config.store_in(run)
+        for warning in config.warnings:
+            log.warning("%s", warning)
     os.environ[RUN_FOLDER_VARIABLE] = str(run.path.absolute())
     try:
         with run.locked() if is_main_process() else nullcontext():

@@ -10,7 +10,6 @@ import traceback
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import hydra
 import xxhash
@@ -21,11 +20,12 @@ from ..errors import InputError, RunError
 from ..storage.atomic import require_unused
 from ..storage.run_folder import RunFolder
 from ..storage.sweep_folder import SweepFolder
-from .config import explain_config_errors, make_importable, plain_config, recipe_changes, stored_values
+from .config import RunConfig, explain_config_errors, make_importable, plain_config, recipe_changes, stored_values
 from .launch import train_in, unused_folder
 from .overrides import CommandLine, key_of, parse, quoted
 from .ranks import is_main_process
 from .signals import StopSignals
+from .slurm import gpus_to_ask_for
 
 log = logging.getLogger(__name__)
 
@@ -41,20 +41,21 @@ def launch_through_hydra(line: CommandLine, signals: StopSignals, set_up_job: Ca
         require_unused(sweep.path)
     swept = [key_of(override) for override in line.overrides if parse(override).is_sweep_override()]
     signals.advice = _ADVICE.format(sweep.path)
-    config_dir, launch = line.config_dir, uuid.uuid4().hex
+    config_dir, launch, defaults_version = line.config_dir, uuid.uuid4().hex, sweep.defaults_version()
 
     def job(composed: DictConfig) -> float:
         set_up_job()
-        return _run_job(composed, sweep, swept, config_dir, launch)
+        return _run_job(composed, sweep, swept, config_dir, launch, defaults_version)
 
     arguments = [*line.flags, *(["--config-dir", str(config_dir)] if config_dir else [])]
     if line.multirun:
         arguments += ["--multirun", f"hydra.sweep.dir={quoted(str(sweep.hydra_folder))}"]
     os.environ["HYDRA_FULL_ERROR"] = "1"
-    typed, sys.argv = sys.argv, [sys.argv[0], *arguments, *line.overrides]
+    typed = sys.argv
     try:
         signals.exit_at_once()
         with explain_config_errors(line):
+            sys.argv = [typed[0], *arguments, *line.overrides, *gpus_to_ask_for(line)]
             hydra.main("pkg://nearkin.conf", "config", version_base="1.3")(job)()
     finally:
         sys.argv = typed
@@ -67,7 +68,14 @@ def launch_through_hydra(line: CommandLine, signals: StopSignals, set_up_job: Ca
     return 0 if "shipped" in statuses else 1 if "lost" in statuses else 2 if statuses == {"refused"} else 3
 
 
-def _run_job(composed: DictConfig, sweep: SweepFolder, swept: list[str], config_dir: Path | None, launch: str) -> float:
+def _run_job(
+    composed: DictConfig,
+    sweep: SweepFolder,
+    swept: list[str],
+    config_dir: Path | None,
+    launch: str,
+    defaults_version: int,
+) -> float:
     """The job's dev metric, for sweepers that adapt. It may run on another machine."""
     make_importable(config_dir)
     about = HydraConfig.get()
@@ -88,9 +96,8 @@ def _run_job(composed: DictConfig, sweep: SweepFolder, swept: list[str], config_
         trainer = config.values["trainer"]
         if "submitit" not in about.launcher._target_ and (trainer["devices"] != 1 or trainer["strategy"] != "auto"):
             raise InputError("A local sweep uses one device a job. Leave out trainer=ddp and trainer.devices.")
-        if run.exists and (
-            changed := recipe_changes(stored_values(run), config.values) or _other_data(run, config.values)
-        ):
+        config.use_defaults(defaults_version, set(map(key_of, about.overrides.task)))
+        if run.exists and (changed := _changes(run, config)):
             raise InputError(f"{run.path} holds a run with another {changed[0]}. Name a new output_dir.")
         record("unfinished")
         result = train_in(run, config, signals, is_new=not run.exists)
@@ -109,10 +116,14 @@ def _run_job(composed: DictConfig, sweep: SweepFolder, swept: list[str], config_
     return result["best"]
 
 
-def _other_data(run: RunFolder, values: dict[str, Any]) -> list[str]:
-    """A finished job reads no data, so no fingerprint would show that the sweep now names other files."""
-    stored = stored_values(run)["data"] if run.finished else {}
-    return [f"data.{key}" for key, value in stored.items() if key != "num_workers" and value != values["data"].get(key)]
+def _changes(run: RunFolder, config: RunConfig) -> list[str]:
+    """The settings in which a job differs from the run that is in its folder."""
+    stored = stored_values(run, config)
+    # A finished job reads no data, so no fingerprint would show that the sweep now names other files.
+    data = stored["data"] if run.finished else {}
+    return recipe_changes(stored, config.values) or [
+        f"data.{key}" for key, value in data.items() if key != "num_workers" and value != config.values["data"].get(key)
+    ]
 
 
 def _shown(override: str) -> str:
