@@ -40,9 +40,10 @@ def remember_sentences(encoder):
     """Encode no sentence twice, so that the same documents can be aligned again with parts cut out."""
     encode, known = encoder.encode_tokens, {}
 
-    def encode_tokens(sequences, layer):
+    def encode_tokens(sequences, layer, unpooled):
+        skipped = {tuple(ids): count for ids, count in zip(sequences, unpooled, strict=True)}
         new = [tuple(ids) for ids in sequences if tuple(ids) not in known]
-        for index, vector, states in encode(new, layer) if new else ():
+        for index, vector, states in encode(new, layer, [skipped[ids] for ids in new]) if new else ():
             known[new[index]] = vector, states.bfloat16()
         return ((index, *known[tuple(ids)]) for index, ids in enumerate(sequences))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from stand_ins import ENGLISH, make_bert, toy_pairs, write_rows
@@ -141,3 +142,32 @@ def test_an_unknown_token_whose_id_is_zero_is_counted(tmp_path, pairs_file):
     assert encoder.tokenizer.unknown_id == 0
     with pytest.raises(InputError, match="does not know 100% of the ar tokens"):
         data.connect(encoder)
+
+
+@pytest.mark.parametrize(("precision", "is_half"), [("32-true", False), ("bf16-mixed", True)])
+def test_mining_has_the_trainers_precision(nearkin, quick, monkeypatch, precision, is_half):
+    seen = []
+
+    def mining(*arguments):
+        seen.append(torch.is_autocast_enabled("cpu"))
+        return mine_confusable(*arguments)
+
+    monkeypatch.setattr("nearkin.encoders.hardware.has_native_bf16", lambda device: True)
+    monkeypatch.setattr("nearkin.datamodules.parallel.mine_confusable", mining)
+    settings = ["data.hard_negatives=true", f"trainer.precision={precision}", "trainer.max_steps=10"]
+    assert nearkin("train", *quick["jisr_align"], *settings).status in (0, 1) and seen == [is_half]
+
+
+def test_the_other_ranks_read_what_the_first_has_mined(tmp_path, bert, pairs_file, monkeypatch):
+    def first_batch():
+        data = ParallelDataModule(pairs_file, batch_size=16, hard_negatives=True)
+        data.load()
+        data.shared_folder = tmp_path
+        data.connect(TextEncoder(str(bert)))
+        return data.batch_at(0).keys.tolist()
+
+    mined = first_batch()
+    (tmp_path / "hard_negatives.npz").write_bytes(b"PK")
+    assert first_batch() == mined
+    monkeypatch.delattr("nearkin.datamodules.parallel.mine_confusable")
+    assert first_batch() == mined

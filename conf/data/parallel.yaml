@@ -8,3 +8,4 @@ dev_pairs: null
 test_pairs: null
 join: 0.0
 hard_negatives: false
+mining_precision: ${trainer.precision}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -28,13 +29,21 @@ class Side:
         return len(self.texts)
 
 
+class _Sentence(NamedTuple):
+    ids: list[int]
+    side: Side
+    row: int
+    own_tokens: slice
+    unpooled: int
+
+
 def embed_sides(
     encoder: TextEncoder, sides: Sequence[tuple[list[str], str]], advance: Callable[[int], object] = lambda count: None
 ) -> list[Side]:
     """Encode (sentences, language) sides, which share batches. `advance` hears of the sentences done."""
     limit, layer = min(MAX_TOKENS, encoder.capacity), min(TOKEN_LAYER, encoder.layers)
     embedded: list[Side] = []
-    queue: list[tuple[list[int], Side, int, slice]] = []
+    queue: list[_Sentence] = []
     for texts, language in sides:
         sequences, own = encoder.tokenizer(texts, language, limit), encoder.tokenizer.own_tokens(language)
         parts = [own if sequence[own] else slice(0, 1) for sequence in sequences]
@@ -42,12 +51,14 @@ def embed_sides(
         tokens = torch.empty(int(starts[-1]), encoder.backbone.config.hidden_size, dtype=torch.bfloat16)
         cut = sum(len(sequence) == limit for sequence in sequences)
         embedded.append(Side(texts, torch.empty(len(texts), encoder.dimension), tokens, starts, cut))
-        queue += [(sequence, embedded[-1], row, parts[row]) for row, sequence in enumerate(sequences)]
-    queue.sort(key=lambda entry: -len(entry[0]))
+        unpooled = encoder.unpooled_tokens(language)
+        queue += [_Sentence(ids, embedded[-1], row, parts[row], unpooled) for row, ids in enumerate(sequences)]
+    queue.sort(key=lambda sentence: -len(sentence.ids))
     for first in range(0, len(queue), _SENTENCES_A_BATCH):
         batch = queue[first : first + _SENTENCES_A_BATCH]
-        for index, vector, states in encoder.encode_tokens([entry[0] for entry in batch], layer):
-            _, side, row, part = batch[index]
+        encoded = encoder.encode_tokens([each.ids for each in batch], layer, [each.unpooled for each in batch])
+        for index, vector, states in encoded:
+            _, side, row, part, _ = batch[index]
             side.vectors[row] = vector
             side.tokens[side.starts[row] : side.starts[row + 1]] = states[part]
             advance(1)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense
 from torch import Tensor, nn
 
 from ..encoders.hardware import choose_device
@@ -45,6 +46,7 @@ class SentenceTransformerICP(nn.Module):
         # conversations.
         self.label_weights: Sequence[float] = WEIGHTS
         self.predicts_coordinates = False
+        self.dev_coordinate_errors: Sequence[float] | None = None  # of the head, and of guessing the mean
         self.seen_conversations = np.empty(0, dtype=np.int64)
 
     def _adopt(self, encoder: TextEncoder) -> None:
@@ -118,17 +120,23 @@ class SentenceTransformerICP(nn.Module):
         Plain sentence-transformers loads it, and gives `encode`'s vectors unless they need the parent.
         """
         with atomic_folder(Path(folder)) as partial:
-            own, added = list(self.sentence_transformer), self.heads.as_plain_modules()
+            base, added = self.sentence_transformer, self.heads.as_plain_modules()
+            own = [*base, *_truncation_as_a_module(base)]
             about = {
                 **self.config,
                 "model_name": str(self.config["model_name"]),
                 "own_modules": len(own),
                 "label_weights": list(self.label_weights),
                 "predicts_coordinates": self.predicts_coordinates,
+                "dev_coordinate_errors": self.dev_coordinate_errors,
             }
-            TextEncoder(SentenceTransformer(modules=own + added, device=str(self.encoder.device))).save(
-                partial, icp=about
+            plain = SentenceTransformer(
+                modules=own + added,
+                device=str(self.encoder.device),
+                prompts=base.prompts,
+                default_prompt_name=base.default_prompt_name,
             )
+            TextEncoder(plain).save(partial, icp=about)
             seen = torch.from_numpy(self.seen_conversations)
             save_weights(self.heads.state_dict() | {"seen_conversations": seen}, partial / _HEADS)
             record_checksums(partial)
@@ -146,6 +154,17 @@ class SentenceTransformerICP(nn.Module):
             model.seen_conversations = weights.pop("seen_conversations").numpy()
             model.heads.load_state_dict(weights)
             model.label_weights, model.predicts_coordinates = about["label_weights"], about["predicts_coordinates"]
+            model.dev_coordinate_errors = about.get("dev_coordinate_errors")
         except (KeyError, RuntimeError) as error:
             raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy the folder again.") from error
         return model.to(choose_device(device)).eval()
+
+
+def _truncation_as_a_module(model: SentenceTransformer) -> list[nn.Module]:
+    """`truncate_dim` cuts the last module's vectors, and the heads come after the cut."""
+    with model.truncate_embeddings(None):
+        whole = model.get_embedding_dimension()
+    kept = model.get_embedding_dimension()
+    if kept == whole:
+        return []
+    return [Dense(whole, kept, bias=False, activation_function=nn.Identity(), init_weight=torch.eye(kept, whole))]

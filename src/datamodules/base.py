@@ -2,14 +2,19 @@
 
 import logging
 import signal
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from ..errors import InputError, require_number
+from ..storage.atomic import atomic_file
 from ..storage.text import DEFAULT_ENCODING
 
 log = logging.getLogger(__name__)
@@ -46,6 +51,8 @@ class StepDataModule(LightningDataModule):
         self.has_test = False
         self.fingerprints: dict[str, str] = {}
         self.counts: dict[str, int] = {}
+        self.shared_folder: Path | None = None  # the run's, which all its ranks see
+        self.overfit_batches = 0  # if set, the run repeats its first so many batches
         self._order: tuple[int, np.ndarray] | None = None
 
     def load(self) -> None:
@@ -64,6 +71,20 @@ class StepDataModule(LightningDataModule):
         if number:
             self.counts[what] = int(number)
             log.info("%s: %s", what[:1].upper() + what[1:], f"{number:,}")
+
+    def computed_once(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """The first rank to ask computes it. The other ranks, and the run when it resumes, read its result."""
+        if self.shared_folder is None:
+            return compute()
+        self.shared_folder.mkdir(exist_ok=True)
+        file = self.shared_folder / f"{name}.npz"  # a zip, and so checked against its CRC when it is read
+        with FileLock(file.with_suffix(".lock")):
+            with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(file) as stored:
+                return stored[name]
+            result = compute()
+            with atomic_file(file) as partial, partial.open("wb") as stream:
+                np.savez(stream, allow_pickle=False, **{name: result})
+            return result
 
     def use_sample(self, **others: object) -> None:
         """Call this when no training data is named. The sample never mixes with a user's data."""
@@ -113,6 +134,8 @@ class _Batches(Dataset):
         self.data, self.rank, self.ranks = data, rank, ranks
 
     def __getitem__(self, index: int) -> Any:
+        if self.data.overfit_batches:
+            index %= self.data.overfit_batches
         return self.data.batch_at(index, self.rank, self.ranks)
 
 

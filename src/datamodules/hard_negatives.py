@@ -17,15 +17,17 @@ _MARGIN, _PARAPHRASE = 0.1, 0.8
 
 
 @torch.no_grad()
-def mine_confusable(encoder: TextEncoder, tokens: Sequence[Sequence[Sequence[int]]], keys: np.ndarray) -> np.ndarray:
+def mine_confusable(
+    encoder: TextEncoder,
+    tokens: Sequence[Sequence[Sequence[int]]],
+    keys: np.ndarray,
+    languages: Sequence[str | None] = (None, None),
+) -> np.ndarray:
     """For each pair of a pool, the index of its hardest negative pair, or -1 if it has none.
 
     The pairs are compared on the encoder's device.
     """
-    source, target = (
-        centre(torch.cat([encoder(encoder.pack(side[first : first + 4096])) for first in range(0, len(side), 4096)]))
-        for side in tokens
-    )
+    source, target = (_centred_vectors(encoder, *side) for side in zip(tokens, languages, strict=True))
     key, found = to_device(torch.from_numpy(keys), encoder.device), []
     for first in range(0, len(source), _ROWS_A_BLOCK):
         rows = slice(first, first + _ROWS_A_BLOCK)
@@ -36,3 +38,8 @@ def mine_confusable(encoder: TextEncoder, tokens: Sequence[Sequence[Sequence[int
         cosines, hardest = across.masked_fill(likely_true, -torch.inf).max(1)
         found.append(hardest.where(cosines.isfinite(), -1))
     return torch.cat(found).cpu().numpy()
+
+
+def _centred_vectors(encoder: TextEncoder, sequences: Sequence[Sequence[int]], language: str | None) -> torch.Tensor:
+    starts = range(0, len(sequences), 4096)
+    return centre(torch.cat([encoder(encoder.pack(sequences[first : first + 4096], language)) for first in starts]))

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..alignment.languages import require_language_pair
 from ..encoders.chunks import TokenBatch
-from ..encoders.hardware import has_native_bf16
+from ..encoders.hardware import PRECISIONS, autocast_at
 from ..encoders.text import TextEncoder
 from ..errors import InputError, require_choice, require_number
 from ..samples import SAMPLES
@@ -41,6 +41,7 @@ class ParallelDataModule(StepDataModule):
         dev_pairs, test_pairs: Pairs for P@1.
         join: The share of a batch's pairs that are joined with their neighbour, which stays as a hard negative.
         hard_negatives: Fill half of each batch with the pairs that the warm start confuses with the other half.
+        mining_precision: Any value of `trainer.precision`.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class ParallelDataModule(StepDataModule):
         columns: Sequence[str] | Mapping[str, str] | None = None,
         join: float = 0.0,
         hard_negatives: bool = False,
+        mining_precision: str = "auto",
         **common: Any,
     ) -> None:
         super().__init__(**common)
@@ -64,6 +66,7 @@ class ParallelDataModule(StepDataModule):
                 raise InputError(f"data.{name} is {value!r}. Give a list of two, as in data.{name}=[ar,en].")
         require_number("data.join", join, 0, 0.5)
         require_choice("data.hard_negatives", hard_negatives, (True, False))
+        require_choice("trainer.precision, or data.mining_precision,", str(mining_precision), PRECISIONS)
         self.languages = require_language_pair(*languages)
         first, second = map(str, columns or languages)
         self._reader = PairReader(self.languages, (first, second), self.encoding)
@@ -71,7 +74,7 @@ class ParallelDataModule(StepDataModule):
             self.use_sample(dev=dev, test=test, dev_pairs=dev_pairs, test_pairs=test_pairs)
             train, dev, dev_pairs = (SAMPLES / name for name in ("pairs.tsv", "dev_documents.jsonl", "dev_pairs.tsv"))
         self._train, self._named = train, {"dev": (dev, dev_pairs), "test": (test, test_pairs)}
-        self.join, self.hard_negatives = join, hard_negatives
+        self.join, self.hard_negatives, self.mining_precision = join, hard_negatives, str(mining_precision)
         self.gold: dict[str, list[GoldSet]] = {"dev": [], "test": []}
         self.pairs: dict[str, list[tuple[str, str]]] = {"dev": [], "test": []}
         self._confusable: np.ndarray | None = None
@@ -131,6 +134,7 @@ class ParallelDataModule(StepDataModule):
         self._pack, self._max_length = encoder.packer(), encoder.tokenizer.max_length
         self._corpus.tokenise(encoder.tokenizer)
         self._own_tokens = [encoder.tokenizer.own_tokens(language) for language in self.languages]
+        self._unpooled = [encoder.unpooled_tokens(language) for language in self.languages]
         sampled = self._corpus.tokens(self._sampled_rows())
         for language, side, own in zip(self.languages, sampled, self._own_tokens, strict=True):
             ids = [token for sequence in side for token in sequence[own]]
@@ -142,18 +146,20 @@ class ParallelDataModule(StepDataModule):
         cut = sum(len(ids) == encoder.tokenizer.max_length for side in sampled for ids in side)
         self.count(f"sentences cut at encoder.max_length, of {2 * len(sampled[0]):,} sampled", cut)
         if self.hard_negatives:
-            self._mine(encoder)
+            self._confusable = self.computed_once("hard_negatives", lambda: self._mine(encoder))
+            self.count("pairs with a mined hard negative", int((self._confusable >= 0).sum()))
 
-    def _mine(self, encoder: TextEncoder) -> None:
+    def _mine(self, encoder: TextEncoder) -> np.ndarray:
         log.info("Mining hard negatives with the warm start.")
-        self._confusable = np.full(self.train_size, -1)
+        confusable = np.full(self.train_size, -1)
         order = np.random.default_rng(self.split_seed).permutation(self.train_size)
-        with torch.autocast(encoder.device.type, torch.bfloat16, enabled=has_native_bf16(encoder.device.type)):
+        with autocast_at(self.mining_precision, encoder.device.type):
             for pool in np.array_split(order, -(-self.train_size // POOL)):
                 rows = self._rows[pool]
-                found = mine_confusable(encoder.eval(), self._corpus.tokens(rows), self._corpus.keys[rows])
-                self._confusable[pool] = np.where(found >= 0, pool[found], -1)
-        self.count("pairs with a mined hard negative", int((self._confusable >= 0).sum()))
+                tokens, keys = self._corpus.tokens(rows), self._corpus.keys[rows]
+                found = mine_confusable(encoder.eval(), tokens, keys, self.languages)
+                confusable[pool] = np.where(found >= 0, pool[found], -1)
+        return confusable
 
     def _sampled_rows(self) -> np.ndarray:
         return self._rows[:: -(-self.train_size // _ROWS_SAMPLED)]
@@ -177,7 +183,8 @@ class ParallelDataModule(StepDataModule):
             if max(map(len, joined)) <= self._max_length:
                 sides[0][first], sides[1][first] = joined
                 keys[first] = ~(keys[first] ^ keys[first + 1])
-        return PairBatch(self._pack(sides[0][mine] + sides[1][mine]), torch.from_numpy(keys))
+        unpooled = np.repeat(self._unpooled, len(rows[mine]))
+        return PairBatch(self._pack(sides[0][mine] + sides[1][mine], unpooled=unpooled), torch.from_numpy(keys))
 
 
 def _distinct(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:

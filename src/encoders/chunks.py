@@ -22,6 +22,7 @@ class Chunk:
     positions: Tensor  # [tokens]
     real: Tensor  # [tokens]: False on padding
     shapes: list[tuple[int, int]]  # each group's sequences and width
+    pooled: Tensor | None = None  # [tokens]: False on padding and on prompts, if the pooling leaves those out
 
     def groups(self, per_token: Tensor) -> list[Tensor]:
         """Cut a [tokens, ...] tensor into one [sequences, width, ...] view for each group."""
@@ -36,7 +37,10 @@ class TokenBatch:
     restore: Tensor  # indexing the chunks' results with this gives the input order
 
 
-def pack(sequences: Sequence[Sequence[int]], token_budget: int, pad_id: int) -> TokenBatch:
+def pack(
+    sequences: Sequence[Sequence[int]], token_budget: int, pad_id: int, unpooled: Sequence[int] = ()
+) -> TokenBatch:
+    """`unpooled` gives, for each sequence, the number of its first tokens that the pooling leaves out."""
     lengths = np.array([len(sequence) for sequence in sequences], dtype=np.int64)
     order = np.argsort(-lengths, kind="stable")
     chunks: list[list[list[int]]] = []
@@ -54,6 +58,12 @@ def pack(sequences: Sequence[Sequence[int]], token_budget: int, pad_id: int) -> 
             chunks.append([[index]])
             used, padding = length, 0
     laid_out = [_lay_out([[sequences[index] for index in group] for group in groups], pad_id) for groups in chunks]
+    if any(unpooled):
+        for chunk, groups in zip(laid_out, chunks, strict=True):
+            chunk.pooled = chunk.real.clone()
+            for masks, group in zip(chunk.groups(chunk.pooled), groups, strict=True):
+                for mask, index in zip(masks, group, strict=True):
+                    mask[: unpooled[index]] = False
     return TokenBatch(laid_out, from_numpy(np.argsort(order)))
 
 

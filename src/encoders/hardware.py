@@ -7,6 +7,9 @@ from torch import Tensor
 
 from ..errors import InputError
 
+# Selection and export need fp32 weights, which Lightning's "-true" half precisions would not keep.
+PRECISIONS = ("auto", "32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")
+
 
 def choose_device(name: str | None = None) -> torch.device:
     """The named device, or else the accelerator if there is one."""
@@ -36,3 +39,10 @@ def has_native_bf16(device_type: str) -> bool:
         return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return device_type == "cpu" and any(capabilities.get(name, False) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def autocast_at(precision: str, device_type: str) -> torch.autocast:
+    """Compute as training does under one of `PRECISIONS`."""
+    is_half = has_native_bf16(device_type) if precision == "auto" else not precision.startswith("32")
+    is_fp16 = precision.startswith("16") and device_type != "cpu"
+    return torch.autocast(device_type, torch.float16 if is_fp16 else torch.bfloat16, enabled=is_half)

@@ -39,6 +39,7 @@ class TextEncoder(nn.Module):
         dropout: Replaces every dropout rate of the model.
         token_budget: Tokens in one chunk. None suits the device.
         recompute: Keep no activations, and recompute each chunk in the backward pass.
+        own_prompt: Keep the default prompt of a sentence-transformers model, and its choice not to pool prompts.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class TextEncoder(nn.Module):
         dropout: float | None = None,
         token_budget: int | None = None,
         recompute: bool = False,
+        own_prompt: bool = True,
     ) -> None:
         super().__init__()
         stored: dict[str, Any] = {}
@@ -71,6 +73,9 @@ class TextEncoder(nn.Module):
         if not own_head:
             mean = Pooling(self.model[0].get_embedding_dimension(), "mean")
             self.model = SentenceTransformer(modules=[self.model[0], mean], device="cpu")
+        # The first release ignored both, so its models were trained and scored without them.
+        if not own_prompt or (stored and not stored.get("own_prompt")):
+            self.model.default_prompt_name, self.model[1].include_prompt = None, True
         self.pooling = self.model[1].get_config_dict().get("pooling_mode")
         if self.pooling not in POOLING_MODES:
             raise InputError(f"{name} pools by {self.pooling}. Set encoder.own_head=false to take the mean instead.")
@@ -79,7 +84,10 @@ class TextEncoder(nn.Module):
             require_number("encoder.max_length", max_length, 4, self.capacity, whole=True)
         self.model.max_seq_length = max_length or min(self.model.max_seq_length, self.capacity)
         self.tokenizer = Tokenizer(
-            self.model.tokenizer, stored.get("tags", {}) if tags is None else tags, self.model.max_seq_length
+            self.model.tokenizer,
+            stored.get("tags", {}) if tags is None else tags,
+            self.model.max_seq_length,
+            self.model.prompts.get(self.model.default_prompt_name) or "",
         )
         if token_budget is not None:
             require_number("encoder.token_budget", token_budget, 1, whole=True)
@@ -102,11 +110,14 @@ class TextEncoder(nn.Module):
     def save(self, folder: Path, **details: Any) -> None:
         """Write a folder that plain sentence-transformers loads. The tags become its prompts."""
         tags = self.tokenizer.tags
-        self.model.prompts.update({language: f"{tag} " for language, tag in tags.items()})
+        if self.model.default_prompt_name in tags:  # a tag takes its name, but texts without a tag keep its text
+            self.model.default_prompt_name = "default"
+            self.model.prompts["default"] = self.tokenizer.default_prompt
+        self.model.prompts.update({language: self.tokenizer.prompt(language) for language in tags})
         save_pretrained(self.model, folder)
         if self.means:
             save_weights(self.means, folder / _MEANS)
-        write_manifest(folder, KIND, layer=self.layers, tags=tags, **details)
+        write_manifest(folder, KIND, layer=self.layers, tags=tags, own_prompt=True, **details)
         record_checksums(folder)
 
     @property
@@ -132,8 +143,12 @@ class TextEncoder(nn.Module):
         if len(self.model) == 2 and norms and norms[-1].bias is not None:
             norms[-1].bias.requires_grad_(False)
 
-    def pack(self, sequences: Sequence[Sequence[int]]) -> TokenBatch:
-        return self.packer()(sequences)
+    def unpooled_tokens(self, language: str | None) -> int:
+        """How many of a text's first tokens the pooling leaves out."""
+        return 0 if self.model[1].include_prompt else self.tokenizer.prompt_length(language)
+
+    def pack(self, sequences: Sequence[Sequence[int]], language: str | None = None) -> TokenBatch:
+        return self.packer()(sequences, unpooled=[self.unpooled_tokens(language)] * len(sequences))
 
     def packer(self) -> Callable[..., TokenBatch]:
         """`chunks.pack` with this encoder's settings. It holds no weights, so a loader's workers can be sent it."""
@@ -143,10 +158,10 @@ class TextEncoder(nn.Module):
         budget = self.token_budget or (on_cpu if self.device.type == "cpu" else 16384)
         return partial(pack, token_budget=budget, pad_id=self.tokenizer.pad_id)
 
-    def forward(self, batch: TokenBatch | Sequence[str]) -> Tensor:
-        """fp32 [texts, dimension] vectors of a packed batch, or of texts that are tokenised now."""
+    def forward(self, batch: TokenBatch | Sequence[str], language: str | None = None) -> Tensor:
+        """fp32 [texts, dimension] vectors of a packed batch, or of texts, which get the tag of `language`."""
         if not isinstance(batch, TokenBatch):
-            batch = self.pack(self.tokenizer(batch))
+            batch = self.pack(self.tokenizer(batch, language), language)
         chunks = [self._on_device(chunk) for chunk in batch.chunks]
         if self.recompute and torch.is_grad_enabled():
             pooled = [recomputed(partial(self._pooled, chunk), chunk.ids) for chunk in chunks]
@@ -160,13 +175,15 @@ class TextEncoder(nn.Module):
         vectors = torch.empty(len(texts), self.dimension)
         for start in range(0, len(texts), 8192):
             sequences = self.tokenizer(texts[start : start + 8192], language, max_length)
-            vectors[start : start + 8192] = self(self.pack(sequences)).cpu()
+            vectors[start : start + 8192] = self(self.pack(sequences, language)).cpu()
         return vectors
 
     @torch.no_grad()
-    def encode_tokens(self, sequences: Sequence[Sequence[int]], layer: int) -> Iterator[tuple[int, Tensor, Tensor]]:
+    def encode_tokens(
+        self, sequences: Sequence[Sequence[int]], layer: int, unpooled: Sequence[int] = ()
+    ) -> Iterator[tuple[int, Tensor, Tensor]]:
         """Each sequence's index, vector and token states at `layer`, on the CPU, longest first."""
-        batch = self.pack(sequences)
+        batch = self.packer()(sequences, unpooled=unpooled)
         indices = iter(batch.restore.argsort().tolist())
         for chunk in batch.chunks:
             pooled, states = self._run(self._on_device(chunk), layer)
@@ -177,7 +194,8 @@ class TextEncoder(nn.Module):
 
     def _on_device(self, chunk: Chunk) -> Chunk:
         ids, positions, real = (to_device(part, self.device) for part in (chunk.ids, chunk.positions, chunk.real))
-        return replace(chunk, ids=ids, positions=positions, real=real)
+        pooled = None if chunk.pooled is None else to_device(chunk.pooled, self.device)
+        return replace(chunk, ids=ids, positions=positions, real=real, pooled=pooled)
 
     def _pooled(self, chunk: Chunk) -> Tensor:
         return self._run(chunk)[0]
@@ -198,10 +216,12 @@ class TextEncoder(nn.Module):
             last = [output.last_hidden_state for output in outputs]
             if token_layer is not None:
                 kept = [output.hidden_states[token_layer] for output in outputs]
+        if chunk.pooled is not None:
+            masks = chunk.groups(chunk.pooled)
         return torch.cat([pool(states, mask, self.pooling) for states, mask in zip(last, masks, strict=True)]), kept
 
     def _head(self, pooled: Tensor) -> Tensor:
         features = {"sentence_embedding": pooled}
         for module in list(self.model)[2:]:
             features = module(features)
-        return features["sentence_embedding"].float()
+        return features["sentence_embedding"][:, : self.model.truncate_dim].float()
