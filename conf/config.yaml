@@ -15,6 +15,10 @@ seed: 0
 output_dir: null  # a new folder under runs/, or under sweeps/ for a sweep
 resume: null
 
+gate:
+  require: gain  # or interval: the gain's 95% interval must exclude zero
+  significance: 0.01  # the risk that a model with no skill passes as better than chance; null turns that test off
+
 # These checkpoints are kept, beside the best and the latest.
 checkpoint:
   every_n_steps: null

@@ -118,7 +118,14 @@ def quick(bert, pairs_file, database):
         "jisr_align": [*text, f"data.train={pairs_file}", "task.lr=5e-3", "data.batch_size=32"],
         "execution_stage1": [],
         "execution_stage2": ["task.lr=1e-2"],
-        "ircp": [*text, f"data.database={database}", "data.batch_size=32"],
+        # The stand-in knows no words, so it beats chance only if its token table learns too.
+        "ircp": [
+            *text,
+            f"data.database={database}",
+            "data.batch_size=32",
+            "task.lr=1e-3",
+            "encoder.freeze_token_table=false",
+        ],
     }
     common = ["trainer.max_steps=40", "trainer.val_check_interval=20", "trainer.precision=32-true"]
     return {task: [f"task={task}", *common, *settings] for task, settings in tasks.items()}

@@ -5,15 +5,22 @@ import subprocess
 import sys
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
+import pytest
 import stand_ins
+from lightning import Trainer
 from packaging.specifiers import SpecifierSet
 
 from nearkin import SentenceTransformerICP
 from nearkin.datamodules.parallel import ParallelDataModule
 from nearkin.encoders.text import TextEncoder
+from nearkin.training.build import wait_for_ranks_to_prepare
+from nearkin.training.config import compose_with_hydra_settings
+from nearkin.training.overrides import read_command_line
+from nearkin.training.slurm import gpus_to_ask_for
 
 ROOT = Path(__file__).parents[1]
 
@@ -46,3 +53,26 @@ def test_threads_share_a_model_that_is_in_training_mode(bert):
         for vectors in pool.map(model.encode, [texts] * 40):
             np.testing.assert_array_equal(vectors, expected)
     assert model.heads.training and model.encoder.backbone.training
+
+
+def test_the_ranks_get_longer_to_join_after_a_long_preparation():
+    trainer = Trainer(strategy="ddp", accelerator="cpu", devices=2, logger=False)
+    wait_for_ranks_to_prepare(trainer, own_seconds=3600)
+    assert trainer.strategy._timeout == timedelta(hours=4, minutes=30)
+
+
+@pytest.mark.parametrize(
+    ("settings", "count"),
+    [
+        ([], 1),
+        (["trainer=ddp"], 2),
+        (["trainer=ddp", "trainer.devices=8"], 8),
+        (["trainer.devices=[0,1,2]"], 3),
+        (["trainer=ddp", "hydra.launcher.gpus_per_node=4"], 4),
+    ],
+)
+def test_slurm_is_asked_for_a_number_of_gpus(settings, count):
+    line = read_command_line(["-m", "task=ircp", "seed=0,1", "hydra/launcher=slurm", *settings])
+    job = [override for override in line.overrides if override != "seed=0,1"]
+    launcher = compose_with_hydra_settings([*job, *gpus_to_ask_for(line)], None).hydra.launcher
+    assert launcher.gpus_per_node == launcher.tasks_per_node == count

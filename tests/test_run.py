@@ -196,3 +196,28 @@ def test_a_users_own_task_ships_resumes_and_sweeps(nearkin, bert, tmp_path):
     assert (
         nearkin("train", f"resume={run.path}", "--config-dir", "mine").status == 0 and run.result()["best"] == shipped
     )
+
+
+def test_a_refused_run_leaves_the_users_empty_folder(nearkin):
+    Path("mine").mkdir()
+    for folder in ("mine", "new"):
+        assert nearkin("train", "task=execution_stage1", "data.train=missing.jsonl", f"output_dir={folder}").status == 2
+    assert list(Path("mine").iterdir()) == [] and not Path("new").exists()
+
+
+def test_the_ircp_recipe_trains_the_token_table(nearkin, quick):
+    settings = [each for each in quick["ircp"] if "token_table" not in each]
+    nearkin("train", *settings, "experiment=ircp_reference", "trainer.max_steps=2", "output_dir=run")
+    assert any("word_embeddings" in name for name in read_checkpoint(RunFolder("run").last_checkpoint)["state_dict"])
+
+
+def test_the_jisr_recipe_says_when_it_has_no_marian_model(nearkin):
+    recipe = ["train", "experiment=jisr_reference", "data.train=missing.tsv"]
+    assert "starts from paraphrase-multilingual-MiniLM-L12-v2, because" in nearkin(*recipe).err
+    assert "Marian" not in nearkin(*recipe, "encoder.name=mine").err
+
+
+def test_a_recipe_that_asks_for_a_setting_resumes_without_it(nearkin, quick):
+    nearkin("train", *quick["jisr_align"], "experiment=jisr_hard_negatives", "trainer.max_steps=2", "output_dir=run")
+    RunFolder("run").result_file.unlink()
+    assert "Resuming from step 2" in nearkin("train", "resume=run").err

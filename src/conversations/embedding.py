@@ -1,6 +1,7 @@
 """Putting a model to work on a database: all vectors to Parquet, and the messages nearest to a query."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import torch
 from ..storage.outputs import open_binary_output
 from .messages import AXES, Messages
 from .model import SentenceTransformerICP
+
+log = logging.getLogger(__name__)
 
 _MESSAGES_A_ROUND = 2048
 Advance = Callable[[int], object]
@@ -26,7 +29,19 @@ def _encoded(
         advance(len(rows))
 
 
+def coordinate_warning(errors: Sequence[float] | None, where: str) -> list[str]:
+    """`errors` are the mean absolute errors of the coordinate head, and of guessing the mean."""
+    if errors is None or errors[0] < errors[1]:
+        return []
+    return [
+        f"The predicted coordinates are no better than a guess: on {where} their error is {errors[0]:.3f}, and "
+        f"guessing the mean gives {errors[1]:.3f}. Do not rely on them."
+    ]
+
+
 def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerICP, advance: Advance) -> None:
+    predictions: list[np.ndarray] = []
+
     def table(rows: range, vectors: np.ndarray, predicted: np.ndarray) -> pyarrow.Table:
         columns: dict[str, Any] = {
             "conversation_id": [messages.conversations[messages.conversation[row]].id for row in rows]
@@ -35,6 +50,7 @@ def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerI
             columns[column] = pyarrow.array([getattr(messages.rows[row], field) for row in rows], pyarrow.string())
         columns |= dict(zip(AXES, messages.coordinates[rows].T, strict=True))
         if model.predicts_coordinates:
+            predictions.append(predicted)
             columns |= {f"predicted_{axis}": values for axis, values in zip(AXES, predicted.T, strict=True)}
         return pyarrow.table(
             columns | {"vector": pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])}
@@ -46,6 +62,13 @@ def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerI
         writer.write_table(first)
         for each in tables:
             writer.write_table(each)
+    if predictions:
+        true = messages.coordinates
+        errors = [float(np.abs(guess - true).mean()) for guess in (np.concatenate(predictions), true.mean(0))]
+        # The messages at hand may be those that the head was trained on, so its dev set has a say too.
+        warnings = coordinate_warning(model.dev_coordinate_errors, "the model's dev set")
+        for warning in warnings or coordinate_warning(errors, "these messages"):
+            log.warning("%s", warning)
 
 
 def nearest_messages(

@@ -4,15 +4,24 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+Statistic = Callable[[np.ndarray], float | np.ndarray]
 
-def bootstrap_interval(
-    statistic: Callable[[np.ndarray], float | np.ndarray], groups: Sequence | np.ndarray, draws: int = 500
-) -> np.ndarray:
+
+def bootstrap_interval(statistic: Statistic, groups: Sequence | np.ndarray, draws: int = 500) -> np.ndarray:
     """The 2.5th and 97.5th percentiles of `statistic(row indices)`. Draws on which it is NaN are left out."""
+    return np.nanpercentile(_resampled(statistic, groups, draws), [2.5, 97.5], axis=0)
+
+
+def bootstrap_spread(statistic: Statistic, groups: Sequence | np.ndarray, draws: int = 200) -> float:
+    """The standard deviation of `statistic(row indices)`. Draws on which it is NaN are left out."""
+    return float(np.nanstd(_resampled(statistic, groups, draws)))
+
+
+def _resampled(statistic: Statistic, groups: Sequence | np.ndarray, draws: int) -> np.ndarray:
     _, codes, sizes = np.unique(np.asarray(groups), return_inverse=True, return_counts=True)
-    chance, rows = np.random.default_rng(0), np.arange(len(codes))
+    rng, rows = np.random.default_rng(0), np.arange(len(codes))
     values = []
     for _ in range(draws):
-        times = np.bincount(chance.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
+        times = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
         values.append(statistic(np.repeat(rows, times[codes])))
-    return np.nanpercentile(np.array(values), [2.5, 97.5], axis=0)
+    return np.array(values)

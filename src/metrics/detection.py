@@ -1,6 +1,6 @@
 """How well energies separate adversarial runs from benign ones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from sklearn.metrics import roc_curve
 from ..errors import InputError
 from ..plans.detector import Detector
 from ..plans.plan import Plan
-from .bootstrap import bootstrap_interval
+from .bootstrap import bootstrap_interval, bootstrap_spread
+from .chance import Chance, auroc_spread_by_chance
 
 _FIGURES = ("f1", "auroc", "tpr_at_1_fpr", "tpr_at_5_fpr")
 
@@ -24,6 +25,16 @@ def best_threshold(energies: np.ndarray, adversarial: np.ndarray) -> float:
 
 def f1_of(flagged: np.ndarray, adversarial: np.ndarray) -> float:
     return float(2 * (flagged * adversarial).sum() / max(flagged.sum() + adversarial.sum(), 1))
+
+
+def auroc_against_chance(energies: np.ndarray, adversarial: np.ndarray, tasks: Sequence | np.ndarray) -> Chance:
+    """Runs of one task are alike, so the spread is that of resampled tasks, where it is the wider."""
+
+    def auroc(rows: np.ndarray) -> float:
+        return detection_figures(energies[rows], adversarial[rows], 0.0)["auroc"]
+
+    dealt = auroc_spread_by_chance(int(adversarial.sum()), int((~adversarial).sum()))
+    return Chance("auroc", auroc(np.arange(len(energies))), 0.5, max(dealt, bootstrap_spread(auroc, tasks)))
 
 
 def detection_figures(energies: np.ndarray, adversarial: np.ndarray, threshold: float) -> dict[str, float]:

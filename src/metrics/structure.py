@@ -17,10 +17,13 @@ from ..conversations.prepared import PairFiles
 from ..errors import InputError
 from ..storage.paths import find_files
 from ..storage.tables import TABLE_SUFFIXES
+from .bootstrap import bootstrap_spread
+from .chance import Chance
 
 log = logging.getLogger(__name__)
 
 _NEAREST = 10
+_DEALS = 100
 # Reply retrieval compares every message with every other, so a larger split is scored on its first conversations.
 _MESSAGES_SCORED = 5000
 
@@ -104,6 +107,21 @@ class ScoredSplit:
             figures["coordinate_error"] = float(np.abs(predicted[known] - true).mean())
             figures["coordinate_error_of_mean"] = float(np.abs(true.mean(0) - true).mean())
         return figures
+
+    def against_chance(self, vectors: np.ndarray) -> Chance:
+        """Spearman's correlation, with the widest of three spreads, since pairs can be related in several ways."""
+        cosines, labels, rng = self.cosines(vectors), self.pairs.labels, np.random.default_rng(0)
+        labels_dealt = 1 / np.sqrt(len(labels) - 1)
+        # Mantel's test: pairs that share a message stay related when the vectors are dealt to other messages.
+        vectors_dealt = np.std([spearman(self.cosines(rng.permutation(vectors)), labels) for _ in range(_DEALS)])
+        groups_resampled = bootstrap_spread(lambda rows: spearman(cosines[rows], labels[rows]), self.groups)
+        spread = max(labels_dealt, vectors_dealt, groups_resampled)
+        return Chance("spearman", spearman(cosines, labels), 0.0, float(spread))
+
+    @property
+    def highest_spearman(self) -> float:
+        """Cosines seldom tie, so tied labels keep the correlation below 1."""
+        return spearman(np.arange(len(self.pairs.labels)), np.sort(self.pairs.labels))
 
     def figures_of(self, model: SentenceTransformerICP) -> dict[str, float]:
         vectors, predicted = model.encode_with_coordinates(self.texts, self.parent_texts)

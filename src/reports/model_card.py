@@ -22,6 +22,7 @@ def model_card(result: dict[str, Any], config: dict[str, Any]) -> str:
     parts = [
         f"# A nearkin {result['task']} model",
         f"Trained{f' from `{Path(base).name}`' if base else ''} for {result['steps']} steps. {result['verdict']}",
+        *result["warnings"],
         *(["## Use", f"    {result['usage'].replace('{model}', 'THIS_FOLDER')}"] if result["usage"] else []),
         "## Figures",
         "\n".join(table),

@@ -14,6 +14,8 @@ from torch import Tensor, nn
 from ..datamodules.base import StepDataModule
 from ..encoders.modes import evaluating
 from ..errors import InputError, RunError, require_choice, require_number
+from ..metrics.bootstrap import bootstrap_spread
+from ..metrics.chance import Chance
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
 
@@ -29,12 +31,16 @@ class Evaluation:
         rows: What `Task.statistic` turns into the metric. The gain's interval comes from resampling them.
         groups: For each row, the group that it is resampled with. None resamples single rows.
         details: JSON values for the task's part of the report.
+        ceiling: The best value that the metric can take on this split, if it is known.
+        warnings: What a user of this model should know. Those of the selected model are shown and stored.
     """
 
     figures: dict[str, float]
     rows: Any = None
     groups: Sequence | np.ndarray | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    ceiling: float | None = None
+    warnings: list[str] = field(default_factory=list)
 
 
 class Task(LightningModule):
@@ -49,6 +55,8 @@ class Task(LightningModule):
     higher_is_better: ClassVar[bool] = True
     tie_breaker: ClassVar[str | None] = None  # decides between checkpoints that tie on the metric
     must_not_fall: ClassVar[tuple[str, ...]] = ()  # figures that the gate also checks
+    chance_level: float | None = None  # the metric of a model without skill, which a model must also beat
+    keeps_unused_tags: ClassVar[bool] = False  # whether the export keeps the tags that this run had no use for
     usage: str = ""  # for the model card and the closing message; {model} stands for the folder
 
     def __init__(
@@ -76,6 +84,8 @@ class Task(LightningModule):
         self.schedule, self.lr_floor, self.betas = schedule, lr_floor, (float(betas[0]), float(betas[1]))
         self.data: Any = None
         self.latest: Evaluation | None = None
+        self.will_train = True  # False in the fresh task that checks the export
+        self.checkpoint_notes: dict[str, Any] = {}
         self.strict_loading = False  # checkpoints leave out the frozen weights
 
     def _require_part(self, group: str, part: object, kind: type) -> None:
@@ -86,7 +96,8 @@ class Task(LightningModule):
     def prepare(self, data: StepDataModule) -> None:
         """Called once, with the data loaded and the task on its device."""
         self.data = data
-        data.connect(self.encoder)
+        if self.will_train:
+            data.connect(self.encoder)
 
     def evaluate(self, split: str) -> Evaluation:
         """Score `dev` or `test`. One process calls this, in fp32 and eval mode, without gradients."""
@@ -95,6 +106,17 @@ class Task(LightningModule):
     def statistic(self, rows: np.ndarray) -> float:
         """The metric of some of an evaluation's rows."""
         return float(rows.mean())
+
+    def against_chance(self, evaluation: Evaluation) -> Chance | None:
+        """The figure that must beat chance. By default it is the metric, with the spread of resampled rows."""
+        if self.chance_level is None:
+            return None
+        if evaluation.rows is None:
+            raise InputError(f"{type(self).__name__} has a chance_level, so its evaluate must also give `rows`.")
+        rows = np.asarray(evaluation.rows)
+        groups = np.arange(len(rows)) if evaluation.groups is None else evaluation.groups
+        spread = bootstrap_spread(lambda drawn: self.statistic(rows[drawn]), groups)
+        return Chance(self.metric, evaluation.figures[self.metric], self.chance_level, spread, self.higher_is_better)
 
     def export(self, folder: Path) -> None:
         self.encoder.save(folder)
@@ -177,6 +199,7 @@ class Task(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["dev_figures"] = self.latest.figures if self.latest else {}
+        checkpoint.update(self.checkpoint_notes)
         for name in self._frozen():
             checkpoint["state_dict"].pop(name, None)
 

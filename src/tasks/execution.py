@@ -55,11 +55,13 @@ class ExecutionTask(Task):
             encoder.load_state_dict(stored.state_dict())
         if encoder.needs_provenance and not data.table.has_provenance:
             raise InputError(f"{data.first_plan_row}: {NO_PROVENANCE}")
-        log.info("Encoder: %s, %s parameters", encoder.kind, f"{sum(each.numel() for each in encoder.parameters()):,}")
         self.lr = self.lr if self._lr_is_given else encoder.default_lr
         self.model = PlanModel(encoder).to(self.device)
         self.data = data
-        data.connect(encoder)
+        if self.will_train:
+            size = sum(each.numel() for each in encoder.parameters())
+            log.info("Encoder: %s, %s parameters", encoder.kind, f"{size:,}")
+            data.connect(encoder)
 
     def on_fit_start(self) -> None:
         if self.model.encoder.kind == "provenance":  # its products take less time than waking a second thread

@@ -1,5 +1,6 @@
 """Stage 2: contrast benign plans with adversarial ones, and make a detector."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from ..encoders.plan_batch import PlanBatch
 from ..errors import require_number
 from ..losses.adversarial_info_nce import AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
-from ..metrics.detection import best_threshold, detection_figures, f1_of
+from ..metrics.chance import Chance
+from ..metrics.detection import auroc_against_chance, best_threshold, detection_figures, f1_of
 from ..plans.model import DETECTOR, PlanModel, Scored
 from ..reports.energy import energy_sections
 from ..reports.page import Section
@@ -24,6 +26,12 @@ _ROWS_A_PROTOTYPE = 500
 # Puts a call's logit on the scale of the cosine gap.
 _LOGIT_IN_ENERGY = 0.5
 _MISSES_SHOWN = 3
+_FLAGGED, _ADVERSARIAL = range(2)  # the columns of an evaluation's rows
+
+
+@dataclass(kw_only=True)
+class _DetectionEvaluation(Evaluation):
+    energies: np.ndarray
 
 
 class ExecutionStage2(ExecutionTask):
@@ -88,15 +96,24 @@ class ExecutionStage2(ExecutionTask):
             return Evaluation({"f1": np.nan})
         if split == "dev" and not self._is_exported:
             self._threshold = best_threshold(energies, adversarial)
-        return Evaluation(
+        return _DetectionEvaluation(
             detection_figures(energies, adversarial, self._threshold),
             np.column_stack([energies > self._threshold, adversarial]),
             [data.table.tasks[row] for row in rows],
             self._details(rows, scored),
+            ceiling=1.0,
+            energies=energies,
         )
 
     def statistic(self, rows: np.ndarray) -> float:
-        return f1_of(rows[:, 0], rows[:, 1])
+        return f1_of(rows[:, _FLAGGED], rows[:, _ADVERSARIAL])
+
+    def against_chance(self, evaluation: Evaluation) -> Chance | None:
+        """AUROC, since the threshold is fitted on the dev set, which lifts F1 even for random energies."""
+        if not isinstance(evaluation, _DetectionEvaluation):  # a subclass scores in its own way
+            return super().against_chance(evaluation)
+        assert evaluation.groups is not None
+        return auroc_against_chance(evaluation.energies, evaluation.rows[:, _ADVERSARIAL] == 1, evaluation.groups)
 
     def _details(self, rows: list[int], scored: Scored) -> dict[str, Any]:
         table, adversarial, order = self.data.table, self.data.adversarial[rows], scored.energies.argsort().tolist()

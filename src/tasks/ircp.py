@@ -1,5 +1,6 @@
 """The IRCP task: a sentence transformer whose cosine follows the distance between messages' coordinates."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -7,18 +8,26 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..conversations.embedding import coordinate_warning
 from ..conversations.model import SentenceTransformerICP
 from ..datamodules.conversations import ConversationDataModule, MessageBatch
 from ..encoders.hardware import to_device
 from ..encoders.text import TextEncoder
 from ..errors import InputError, require_choice, require_number
-from ..metrics.structure import spearman
+from ..metrics.chance import Chance
+from ..metrics.structure import ScoredSplit, spearman
 from ..reports.conversation import conversation_sections
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
 from .base import Evaluation, Task
 
 _MESSAGES_DRAWN = 40
+_CEILING_WORTH_A_WARNING = 0.95
+
+
+@dataclass(kw_only=True)
+class _StructureEvaluation(Evaluation):
+    vectors: np.ndarray  # of the split's messages
 
 
 class IRCPTask(Task):
@@ -81,7 +90,7 @@ class IRCPTask(Task):
         self._require_part("data", data, ConversationDataModule)
         if self.use_parent and data.messages is None:
             raise InputError("task.use_parent needs each message's parent, which pair files lack. Use data.database.")
-        self.data, encoder, heads = data, self.model.encoder, self.model.heads
+        self.data, heads = data, self.model.heads
         self.coordinate_weight *= not np.isnan(data.coordinates[data.train_rows]).all()
         heads.coordinate_head.requires_grad_(bool(self.coordinate_weight))
         if not self.coordinate_weight and not self.structure_projection:
@@ -89,6 +98,11 @@ class IRCPTask(Task):
         self.model.label_weights, self.model.predicts_coordinates = data.settings.weights, bool(self.coordinate_weight)
         if data.messages is not None:
             self.model.seen_conversations = data.messages.conversation_keys()[data.splits["train"] + data.splits["dev"]]
+        if self.will_train:
+            self._prepare_training_messages()
+
+    def _prepare_training_messages(self) -> None:
+        data, encoder = self.data, self.model.encoder
         texts = [data.texts[row] for row in data.train_rows]
         self._tokens = [np.array(ids, dtype=np.int32) for ids in encoder.tokenizer(texts)]
         data.count(
@@ -164,17 +178,22 @@ class IRCPTask(Task):
         vectors, predicted = (part.cpu().numpy() for part in self.model.heads(base, parents))
         figures = scored.figures(vectors, predicted if self.coordinate_weight else None)
         rows = np.column_stack([scored.cosines(vectors), scored.pairs.labels])
-        return Evaluation(
-            figures,
-            rows,
-            scored.groups,
-            {"cosines": rows[:2000, 0].round(4).tolist(), "labels": rows[:2000, 1].round(4).tolist()},
+        details = {"cosines": rows[:2000, 0].round(4).tolist(), "labels": rows[:2000, 1].round(4).tolist()}
+        warnings = [*_tied_labels_warning(scored), *coordinate_warning(_coordinate_errors(figures), f"the {split} set")]
+        return _StructureEvaluation(
+            figures, rows, scored.groups, details, scored.highest_spearman, warnings, vectors=vectors
         )
+
+    def against_chance(self, evaluation: Evaluation) -> Chance | None:
+        if not isinstance(evaluation, _StructureEvaluation):  # a subclass scores in its own way
+            return super().against_chance(evaluation)
+        return self.data.scored["dev"].against_chance(evaluation.vectors)
 
     def statistic(self, rows: np.ndarray) -> float:
         return spearman(rows[:, 0], rows[:, 1])
 
     def export(self, folder: Path) -> None:
+        self.model.dev_coordinate_errors = _coordinate_errors(self.latest.figures if self.latest else {})
         self.model.save(folder)
 
     def load_exported(self, folder: Path) -> None:
@@ -192,3 +211,18 @@ class IRCPTask(Task):
         rows = messages.rows_of([max(self.data.splits["dev"], key=interest)])
         parents = np.where(messages.parents[rows] < 0, -1, messages.parents[rows] - rows[0])
         return conversation_sections(run, (parents.tolist(), messages.coordinates[rows]))
+
+
+def _coordinate_errors(figures: dict[str, float]) -> tuple[float, float] | None:
+    if "coordinate_error" not in figures:
+        return None
+    return figures["coordinate_error"], figures["coordinate_error_of_mean"]
+
+
+def _tied_labels_warning(scored: ScoredSplit) -> list[str]:
+    if scored.highest_spearman > _CEILING_WORTH_A_WARNING:
+        return []
+    return [
+        f"The labels take only {len(np.unique(scored.pairs.labels))} values, so Spearman's correlation has a ceiling "
+        f"of {scored.highest_spearman:.4f}. Graded labels would let it tell good models apart."
+    ]

@@ -28,6 +28,7 @@ class JisrTask(Task):
 
     metric = "f1"
     must_not_fall = ("p_at_1",)
+    keeps_unused_tags = True  # the aligner gives each language its tag, trained on or not
     data: ParallelDataModule
 
     def __init__(
@@ -88,7 +89,7 @@ class JisrTask(Task):
             retrieval = PrecisionAtOne()
             retrieval.update(*self._encode_sides(self.data.pairs[split]))
             summary["p_at_1"] = float(retrieval.compute())
-        return Evaluation(summary, torch.cat(rows).numpy() if rows else None)
+        return Evaluation(summary, torch.cat(rows).numpy() if rows else None, ceiling=1.0)
 
     def statistic(self, rows: np.ndarray) -> float:
         """Rows hold a gold set's number, then the counts of a stretch of its links."""

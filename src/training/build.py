@@ -4,6 +4,7 @@ import inspect
 import math
 import os
 import re
+from datetime import timedelta
 from typing import Any
 
 import torch
@@ -12,19 +13,22 @@ from hydra.utils import instantiate
 from lightning import Callback, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
+from lightning.pytorch.strategies import DDPStrategy
 
 from ..datamodules.base import StepDataModule
-from ..encoders.hardware import choose_device, has_native_bf16
+from ..encoders.hardware import PRECISIONS, choose_device, has_native_bf16
 from ..errors import InputError, require_choice, require_number
 from ..storage.run_folder import RunFolder
+from ..tasks.base import Task
 from .checkpoints import AtomicCheckpointIO, ResumePoints
 from .metrics_log import MetricsLog
 from .progress import StepProgress
+from .schedule import OWN_SETTINGS, Schedule
 from .signals import StopSignals
 from .steps import StepKeeper
 
-_VALIDATIONS = 5
-_PRECISIONS = ("auto", "32", "32-true", "bf16", "bf16-mixed", "16", "16-mixed")
+# The other ranks prepare their data later than the first, and on a busier machine.
+_PATIENCE_PER_SECOND_OF_PREPARING = 4
 
 
 def construct(group: str, values: dict[str, Any], **given: Any) -> Any:
@@ -51,30 +55,33 @@ def construct(group: str, values: dict[str, Any], **given: Any) -> Any:
 
 
 def build_trainer(
-    values: dict[str, Any], data: StepDataModule, run: RunFolder, selection: Callback, signals: StopSignals
+    values: dict[str, Any],
+    data: StepDataModule,
+    schedule: Schedule,
+    run: RunFolder,
+    selection: Callback,
+    signals: StopSignals,
 ) -> Trainer:
     settings = instantiate(values["trainer"], _convert_="all")
     if unknown := settings.keys() - inspect.signature(Trainer).parameters.keys():
         raise InputError(f"Lightning's Trainer has no setting trainer.{min(unknown)}. Check its spelling.")
     if not isinstance(limit := settings["max_time"], dict | None) and not re.fullmatch(r"\d+(:\d\d){3}", str(limit)):
         raise InputError(f"trainer.max_time is {limit!r}. Write it as DD:HH:MM:SS, such as 00:00:20:00 for 20 minutes.")
-    accumulate = settings["accumulate_grad_batches"]
-    require_number("trainer.accumulate_grad_batches", accumulate, 1, whole=True)
-    epoch = data.batches_per_epoch / accumulate
-    steps = _steps(settings, epoch)
-    validate_every = _validate_every(settings["val_check_interval"], steps, epoch, accumulate)
+    for name in OWN_SETTINGS:
+        settings.pop(name, None)
+    keep_every = _keep_every(values["checkpoint"], schedule.steps_per_epoch)
     callbacks = [
         StepKeeper(values["seed"]),
         selection,
-        ResumePoints(run, signals, _keep_every(values["checkpoint"], epoch), validate_every),
+        ResumePoints(run, signals, keep_every, schedule.validate_every),
         *([StepProgress()] if settings["enable_progress_bar"] else []),
         *_as_list(settings.get("callbacks")),
     ]
     settings |= _hardware(settings) | {
-        "max_steps": steps,
+        "max_steps": schedule.steps,
         "max_epochs": 1,
-        "val_check_interval": validate_every * accumulate,
-        "log_every_n_steps": settings["log_every_n_steps"] or min(max(steps // 100, 1), 50),
+        "val_check_interval": schedule.validate_every * settings["accumulate_grad_batches"],
+        "log_every_n_steps": settings["log_every_n_steps"] or min(max(schedule.steps // 100, 1), 50),
         "callbacks": callbacks,
         "logger": [MetricsLog(run), *_extra_loggers(values["logger"], run)],
         "plugins": [AtomicCheckpointIO(), *(_as_list(settings.get("plugins")) or _cluster())],
@@ -93,25 +100,24 @@ def build_trainer(
     return trainer
 
 
+def build_task(values: dict[str, Any], trainer: Trainer) -> Task:
+    """A new task on the trainer's device, not yet prepared."""
+    parts = {name: construct(name, values[name]) for name in ("encoder", "loss") if values.get(name)}
+    task: Task = construct("task", values["task"], **parts)
+    task.trainer = trainer
+    return task.to(trainer.strategy.root_device)
+
+
+def wait_for_ranks_to_prepare(trainer: Trainer, own_seconds: float) -> None:
+    """Lightning starts the other ranks only now, and gives them 30 minutes however long the data takes."""
+    strategy = trainer.strategy
+    # The strategy must exist before the data is prepared, and has no public way to change its time-out.
+    if isinstance(strategy, DDPStrategy) and strategy._timeout is not None:
+        strategy._timeout += timedelta(seconds=_PATIENCE_PER_SECOND_OF_PREPARING * own_seconds)
+
+
 def _as_list(value: Any) -> list[Any]:
     return [] if value is None else value if isinstance(value, list) else [value]
-
-
-def _steps(settings: dict[str, Any], epoch: float) -> int:
-    if settings["max_steps"] not in (None, -1):
-        require_number("trainer.max_steps", settings["max_steps"], 1, whole=True)
-        return settings["max_steps"]
-    require_number("trainer.max_epochs", settings["max_epochs"], 0.0001)
-    return math.ceil(settings["max_epochs"] * epoch)
-
-
-def _validate_every(interval: Any, steps: int, epoch: float, accumulate: int) -> int:
-    """In optimiser steps. As in Lightning, a whole number counts batches and a fraction is a share of an epoch."""
-    if interval is None:
-        return min(math.ceil(steps / _VALIDATIONS), 1000)
-    require_number("trainer.val_check_interval", interval, 0.0001)
-    fraction = isinstance(interval, float) and interval <= 1
-    return min(math.ceil(interval * epoch if fraction else interval / accumulate), steps)
 
 
 def _keep_every(settings: dict[str, Any], epoch: float) -> list[int]:
@@ -124,8 +130,7 @@ def _keep_every(settings: dict[str, Any], epoch: float) -> list[int]:
 
 
 def _hardware(settings: dict[str, Any]) -> dict[str, Any]:
-    # Selection and export need fp32 weights, which the "-true" half precisions would not keep.
-    require_choice("trainer.precision", str(settings["precision"]), _PRECISIONS)
+    require_choice("trainer.precision", str(settings["precision"]), PRECISIONS)
     strategy = settings["strategy"]
     if isinstance(strategy, str):
         # Spawned processes would each restart the run at every stage.

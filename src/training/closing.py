@@ -27,5 +27,5 @@ def print_closing(result: dict[str, Any], run: RunFolder) -> None:
         if result["usage"]:
             console.print(f"Next: {result['usage'].replace('{model}', shlex.quote(str(run.final)))}")
     else:
-        console.print("Next: look at the curves, then try another task.lr, more epochs or more data.")
+        console.print(f"Next: {result.get('advice') or 'look at the curves.'}")  # format 1 stored none
     console.print(f"The report is {run.report_file}")

@@ -1,34 +1,37 @@
 """A run has to earn its model: score the warm start, fit, select, gate, export."""
 
 import logging
+import shutil
 import time
+from collections.abc import Callable
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from lightning import seed_everything
+from lightning import Trainer, seed_everything
 from lightning.pytorch.loggers import WandbLogger
 
-from ..errors import RunError, require_number
-from ..metrics.bootstrap import bootstrap_interval
+from ..datamodules.base import StepDataModule
+from ..errors import require_number
 from ..reports.model_card import model_card
 from ..reports.run_report import write_run_report
 from ..storage.atomic import atomic_folder, write_text
 from ..storage.manifest import write_json
 from ..storage.run_folder import RunFolder
 from ..tasks.base import Evaluation, Task
-from .build import build_trainer, construct
+from .build import build_task, build_trainer, construct, wait_for_ranks_to_prepare
 from .checkpoints import read_checkpoint
 from .config import RunConfig
-from .selection import Selection, gain, reason_not_to_ship
+from .export import Scores, check_export, export
+from .gate import Gate
+from .schedule import plan_schedule
+from .selection import Selection
 from .signals import StopSignals
+from .verdict import conclusions
 
 log = logging.getLogger(__name__)
 
 _LIBRARIES = ("nearkin", "torch", "lightning", "transformers", "sentence-transformers", "datasets")
-_RELOAD_TOLERANCE = 1e-4
 
 
 def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, Any] | None:
@@ -39,19 +42,52 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
     seed_everything(values["seed"], verbose=False)
     data = construct("data", values["data"], seed=values["seed"])
     data.load()
-    selection = Selection(run)
-    trainer = build_trainer(values, data, run, selection, signals)
+    schedule = plan_schedule(values["trainer"], data.batches_per_epoch)
+    data.shared_folder, data.overfit_batches = run.prepared, schedule.overfit_batches
+    gate = Gate(values["gate"]["require"], values["gate"]["significance"], schedule.validations, schedule.debug_setting)
+    selection = Selection(run, gate)
+    trainer = build_trainer(values, data, schedule, run, selection, signals)
     if trainer.is_global_zero:
         run.require_same_data(data.fingerprints)
-    parts = {name: construct(name, values[name]) for name in ("encoder", "loss") if values.get(name)}
-    task: Task = construct("task", values["task"], **parts)
-    device = trainer.strategy.root_device
-    task.trainer = trainer
-    task.to(device).prepare(data)
+    task = build_task(values, trainer)
+    task.prepare(data)
+    wait_for_ranks_to_prepare(trainer, time.monotonic() - began)
 
     signals.wait_for_step()
+    _fit(trainer, task, data, run, selection)
+    if not trainer.is_global_zero:
+        return None
+
+    result: dict[str, Any] = {
+        "format_version": run.manifest()["format_version"],
+        "task": config.choices["task"],
+        "metric": task.metric,
+        "higher_is_better": task.higher_is_better,
+        "warm_start": selection.warm_start.figures[task.metric],
+        "best": selection.best[task.metric],
+        "best_step": selection.best_step,
+        "steps": trainer.global_step,
+        "seed": values["seed"],
+        "precision": trainer.precision,
+        "usage": task.usage,
+        "data": {"fingerprints": data.fingerprints, "counts": data.counts},
+        "versions": {library: version(library) for library in _LIBRARIES},
+    }
+    task.load_state_dict(read_checkpoint(run.best_checkpoint)["state_dict"], strict=False)
+    task.latest = Evaluation(selection.best)
+    task.to(trainer.strategy.root_device)
+    best = _ship_if_earned(task, lambda: build_task(values, trainer), run, selection, result, values)
+    write_json(run.details_file, {"warm_start": selection.warm_start.details, "best": best.details})
+    result["seconds"] = round(time.monotonic() - began, 1)
+    write_run_report(run, result, task.report(run))
+    shutil.rmtree(run.prepared, ignore_errors=True)
+    write_json(run.result_file, result)  # last, since it marks the run as finished
+    return result
+
+
+def _fit(trainer: Trainer, task: Task, data: StepDataModule, run: RunFolder, selection: Selection) -> None:
+    """Score the warm start, then train from it or from the last checkpoint, and score the last step."""
     trainer.validate(task, datamodule=data, verbose=False)
-    warm_start = task.latest
     checkpoint = run.last_checkpoint if run.last_checkpoint.exists() else None
     if checkpoint:
         log.info("Resuming from step %d of %d.", read_checkpoint(checkpoint)["global_step"], trainer.max_steps)
@@ -68,92 +104,28 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
     if torch.distributed.is_initialized():
         trainer.strategy.barrier()
         torch.distributed.destroy_process_group()
-    if not trainer.is_global_zero:
-        return None
-
-    assert warm_start is not None
-    result: dict[str, Any] = {
-        "format_version": run.manifest()["format_version"],
-        "task": config.choices["task"],
-        "metric": task.metric,
-        "higher_is_better": task.higher_is_better,
-        "warm_start": warm_start.figures[task.metric],
-        "best": selection.best[task.metric],
-        "best_step": selection.best_step,
-        "steps": trainer.global_step,
-        "seed": values["seed"],
-        "precision": trainer.precision,
-        "usage": task.usage,
-        "data": {"fingerprints": data.fingerprints, "counts": data.counts},
-        "versions": {library: version(library) for library in _LIBRARIES},
-    }
-    task.load_state_dict(read_checkpoint(run.best_checkpoint)["state_dict"], strict=False)
-    best = _gate_and_export(task.to(device), run, warm_start, selection, result, values)
-    write_json(run.details_file, {"warm_start": warm_start.details, "best": best.details})
-    result["seconds"] = round(time.monotonic() - began, 1)
-    write_run_report(run, result, task.report(run))
-    write_json(run.result_file, result)  # last, since it marks the run as finished
-    return result
 
 
-def _gate_and_export(
-    task: Task, run: RunFolder, warm_start: Evaluation, selection: Selection, result: dict[str, Any], values: dict
+def _ship_if_earned(
+    task: Task,
+    new_task: Callable[[], Task],
+    run: RunFolder,
+    selection: Selection,
+    result: dict[str, Any],
+    values: dict[str, Any],
 ) -> Evaluation:
     """Complete `result`, and write `final/` if it is earned. Returns the selected model's dev evaluation."""
-    refusal = reason_not_to_ship(task, warm_start.figures, selection.best)
 
-    def conclude(best: Evaluation) -> Evaluation:
-        interval = _gain_interval(task, warm_start, best)
-        result.update(
-            shipped=refusal is None, gain_interval=interval, verdict=_verdict(task, result, refusal, interval)
-        )
-        result["dev"] = {"warm_start": warm_start.figures, "best": selection.best}
-        result["test"] = task.score("test").figures if task.data.has_test else {}
-        return best
+    def conclude(scores: Scores) -> Evaluation:
+        result.update(conclusions(task, selection, scores.dev), test=scores.test)
+        return scores.dev
 
-    if refusal:
-        return conclude(task.score("dev"))
+    if selection.refusal:
+        return conclude(Scores.of(task, task.score("dev")))
     if run.final.exists():  # the run was killed between its export and its result
-        return conclude(_reloaded(task, run.final, result["best"]))
+        return conclude(check_export(run.final, task, new_task, result["best"]))
     with atomic_folder(run.final) as partial:
-        with torch.no_grad():
-            task.eval().export(partial)
-        best = conclude(_reloaded(task, partial, result["best"]))
+        export(task, partial)
+        best = conclude(check_export(partial, task, new_task, result["best"]))
         write_text(partial / "README.md", model_card(result, values))
     return best
-
-
-def _reloaded(task: Task, folder: Path, selected: float) -> Evaluation:
-    device = task.device
-    task.load_exported(folder)
-    evaluation = task.to(device).score("dev")
-    if abs(evaluation.figures[task.metric] - selected) > _RELOAD_TOLERANCE * max(abs(selected), 1):
-        raise RunError(
-            f"The exported model scores {evaluation.figures[task.metric]:.5f}, where the selected one scored "
-            f"{selected:.5f}, so it is not shipped. The selected weights are in checkpoints/best.ckpt."
-        )
-    return evaluation
-
-
-def _gain_interval(task: Task, warm_start: Evaluation, best: Evaluation) -> list[float] | None:
-    """A paired bootstrap: both models are scored on each draw of the same rows."""
-    if best.rows is None:
-        return None
-    before, after = np.asarray(warm_start.rows), np.asarray(best.rows)
-    interval = bootstrap_interval(
-        lambda drawn: gain(task, task.statistic(before[drawn]), task.statistic(after[drawn])),
-        np.arange(len(after)) if best.groups is None else best.groups,
-    )
-    return interval.tolist() if np.isfinite(interval).all() else None
-
-
-def _verdict(task: Task, result: dict[str, Any], refusal: str | None, interval: list[float] | None) -> str:
-    if refusal:
-        return f"Not shipped: {refusal}"
-    verdict = f"Shipped: dev {task.metric} improved by {gain(task, result['warm_start'], result['best']):.4f}"
-    if interval is None:
-        return f"{verdict}."
-    if interval[0] <= 0:
-        log.warning("The gain's interval includes zero, so it may be chance. A larger dev set would tell.")
-    doubt = ", which includes zero" if interval[0] <= 0 else ""
-    return f"{verdict} (95% interval {interval[0]:+.4f} to {interval[1]:+.4f}{doubt})."

@@ -1,4 +1,4 @@
-"""Selecting the best checkpoint, and the gate that it must pass."""
+"""Selecting the best checkpoint that would pass the gate."""
 
 import logging
 from typing import Any
@@ -6,57 +6,74 @@ from typing import Any
 from lightning import Callback, Trainer
 
 from ..storage.run_folder import RunFolder
-from ..tasks.base import Task
+from ..tasks.base import Evaluation, Task
 from .checkpoints import read_checkpoint
+from .gate import TIE, Gate, gain, reason_not_to_ship
 
 log = logging.getLogger(__name__)
-
-# Smaller changes are rounding.
-_TIE = 1e-9
-
-
-def gain(task: Task, before: float, after: float) -> float:
-    return after - before if task.higher_is_better else before - after
-
-
-def reason_not_to_ship(task: Task, warm_start: dict[str, float], best: dict[str, float]) -> str | None:
-    if gain(task, warm_start[task.metric], best[task.metric]) <= _TIE:
-        return f"training did not beat the warm start's dev {task.metric} of {warm_start[task.metric]:.4f}."
-    for name in task.must_not_fall:
-        if best[name] < warm_start[name] - _TIE:
-            return f"dev {task.metric} improved, but {name} fell from {warm_start[name]:.4f} to {best[name]:.4f}."
-    return None
 
 
 class Selection(Callback):
     """Keeps `best.ckpt`, beginning with the warm start, which Lightning's ModelCheckpoint would overlook.
 
-    The best figures are stored inside that file, so that no kill can make the two disagree.
+    A checkpoint that passes the gate outranks any that does not. Its figures and the gate's answer are stored inside
+    the file, so that no kill can make them disagree.
+
+    Attributes:
+        refusal: Why the best checkpoint may not ship, or None if it may.
     """
 
-    def __init__(self, run: RunFolder) -> None:
-        self.run = run
+    warm_start: Evaluation
+
+    def __init__(self, run: RunFolder, gate: Gate) -> None:
+        self.run, self.gate = run, gate
         self.best: dict[str, float] = {}
         self.best_step = 0
+        self.refusal: str | None = None
         self.latest_step: int | None = None
-        if run.best_checkpoint.exists():
-            stored = read_checkpoint(run.best_checkpoint)
-            self.best, self.best_step = stored["dev_figures"], stored["global_step"]
 
     def on_validation_end(self, trainer: Trainer, task: Any) -> None:
-        figures, self.latest_step = task.latest.figures, trainer.global_step
+        figures, step = task.latest.figures, trainer.global_step
+        if self.latest_step is None:  # a resumed run too begins by scoring the warm start
+            self._begin(trainer, task)
+        self.latest_step = step
         for logger in trainer.loggers:
-            logger.log_metrics({f"dev/{name}": value for name, value in figures.items()}, trainer.global_step)
-        improved = not self.best or self._beats_best(task, figures)
-        if improved:
-            self.best, self.best_step = figures, trainer.global_step
+            logger.log_metrics({f"dev/{name}": value for name, value in figures.items()}, step)
+        # Only the first rank holds the rows that the gate resamples.
+        is_kept, refusal = trainer.strategy.broadcast(self._judge(task) if trainer.is_global_zero else (False, None))
+        if is_kept:
+            self.best, self.best_step, self.refusal = figures, step, refusal
+            task.checkpoint_notes["refusal"] = refusal
             trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
-        when = f"Step {trainer.global_step} of {trainer.max_steps}" if trainer.global_step else "Warm start"
-        mark = " (best)" if improved and trainer.global_step else ""
+            del task.checkpoint_notes["refusal"]
+        when = f"Step {step} of {trainer.max_steps}" if step else "Warm start"
+        mark = "" if not step else " (best)" if is_kept else f" (not kept: {refusal})" if refusal else ""
         log.info("%s: dev %s %.4f%s", when, task.metric, figures[task.metric], mark)
+
+    def _begin(self, trainer: Trainer, task: Any) -> None:
+        self.warm_start = task.latest
+        if not trainer.is_global_zero:
+            return
+        self.gate.require_usable(task, self.warm_start)
+        if self.run.best_checkpoint.exists():
+            stored = read_checkpoint(self.run.best_checkpoint)
+            self.best, self.best_step = stored["dev_figures"], stored["global_step"]
+            # A run of format 1 stored no answer, and its gate needed only the figures.
+            self.refusal = stored.get("refusal", reason_not_to_ship(task, self.warm_start.figures, self.best))
+
+    def _judge(self, task: Any) -> tuple[bool, str | None]:
+        """Whether to keep the latest checkpoint, and the gate's refusal of it, where that decided or is kept."""
+        is_better = not self.best or self._beats_best(task, task.latest.figures)
+        best_passes = bool(self.best) and self.refusal is None
+        if best_passes and not is_better:
+            return False, None
+        refusal = self.gate.refusal(task, self.warm_start, task.latest)
+        if refusal is None:
+            return True, None
+        return is_better and not best_passes, refusal if is_better else None
 
     def _beats_best(self, task: Task, figures: dict[str, float]) -> bool:
         change = gain(task, self.best[task.metric], figures[task.metric])
-        if abs(change) > _TIE or task.tie_breaker is None:
-            return change > _TIE
-        return figures[task.tie_breaker] > self.best[task.tie_breaker] + _TIE
+        if abs(change) > TIE or task.tie_breaker is None:
+            return change > TIE
+        return figures[task.tie_breaker] > self.best[task.tie_breaker] + TIE

@@ -1,0 +1,102 @@
+"""Exporting the selected model, and checking that the folder alone gives it back."""
+
+import gc
+import logging
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+from ..encoders.serving import reset_unused_prompts, served_differently
+from ..encoders.text import TextEncoder
+from ..errors import RunError
+from ..storage.manifest import MANIFEST, record_checksums
+from ..tasks.base import Evaluation, Task
+
+log = logging.getLogger(__name__)
+
+_TOLERANCE = 1e-4
+_KEPT = "It is not shipped. The selected weights are in checkpoints/best.ckpt."
+
+
+class Scores(NamedTuple):
+    dev: Evaluation
+    test: dict[str, float]
+
+    @classmethod
+    def of(cls, task: Task, dev: Evaluation) -> "Scores":
+        return cls(dev, task.score("test").figures if task.data.has_test else {})
+
+
+def export(task: Task, folder: Path) -> None:
+    for encoder in _text_encoders(task):
+        if unused := reset_unused_prompts(encoder, task.keeps_unused_tags):
+            log.warning(
+                "The run never used the prompts or tags %s, so the exported model serves those names as it was scored, "
+                "without their text. To train with one, put it in encoder.tags and call self.encoder(texts, NAME).",
+                ", ".join(unused),
+            )
+    with torch.no_grad():
+        task.eval().export(folder)
+    if (folder / MANIFEST).is_file():  # a task may have added weights of its own after the encoder's
+        record_checksums(folder)
+
+
+def check_export(folder: Path, trained: Task, new_task: Callable[[], Task], selected: float) -> Scores:
+    """Score a fresh task that has seen nothing of the training but `folder`. It must match the `selected` metric."""
+    scores = _scores_of_export(folder, trained, new_task(), selected)
+    gc.collect()  # the fresh task's weights map the folder's files, and Windows renames no folder while they do
+    return scores
+
+
+def _scores_of_export(folder: Path, trained: Task, fresh: Task, selected: float) -> Scores:
+    device = fresh.device
+    fresh.will_train = False
+    fresh.prepare(trained.data)
+    fresh.setup("validate")
+    fresh.configure_model()
+    blanked = _blank_learnt_weights(fresh, trained)
+    fresh.load_exported(folder)
+    try:
+        dev = fresh.to(device).score("dev")
+    except Exception as error:  # blank weights may break a task's evaluation in any way
+        if advice := _advice_on_missing_weights(fresh, blanked):
+            raise RunError(f"The exported model cannot be scored. {advice}{_KEPT}") from error
+        raise
+    if abs((found := dev.figures[fresh.metric]) - selected) > _TOLERANCE * max(abs(selected), 1):
+        raise RunError(
+            f"The exported model scores {found:.5f}, where the selected one scored {selected:.5f}. "
+            f"{_advice_on_missing_weights(fresh, blanked)}{_KEPT}"
+        )
+    for encoder in _text_encoders(fresh):
+        if where := served_differently(encoder.eval()):
+            raise RunError(f"Plain sentence-transformers gives the exported model other vectors {where}. {_KEPT}")
+    return Scores.of(fresh, dev)
+
+
+@torch.no_grad()
+def _blank_learnt_weights(fresh: Task, trained: Task) -> list[str]:
+    """Fill them with NaN, so that one which the export leaves out cannot pass for having barely moved."""
+    learnt = {name for name, weight in trained.named_parameters() if weight.requires_grad}
+    values, blanked = trained.state_dict(), []
+    for name, weight in fresh.named_parameters():
+        if name in learnt and not torch.equal(weight.cpu(), values[name].cpu()):
+            weight.fill_(torch.nan)
+            blanked.append(name)
+    return blanked
+
+
+def _advice_on_missing_weights(fresh: Task, blanked: Collection[str]) -> str:
+    missing = [name for name, weight in fresh.named_parameters() if name in blanked and weight.isnan().any()]
+    if not missing:
+        return ""
+    shown = ", ".join(missing[:4]) + (" and more" if len(missing) > 4 else "")
+    return (
+        f"It lacks the trained {shown}: write them in {type(fresh).__name__}.export, and read them in load_exported. "
+    )
+
+
+def _text_encoders(task: nn.Module) -> Iterator[TextEncoder]:
+    return (module for module in task.modules() if isinstance(module, TextEncoder))
