@@ -19,9 +19,9 @@ from nearkin.tasks.execution_stage1 import ExecutionStage1
 from nearkin.training.checkpoints import read_checkpoint
 
 
-def with_shuffled_labels(name):
+def with_random_labels(name):
     rows = [json.loads(line) for line in (SAMPLES / name).read_text().splitlines()]
-    labels = random.Random(1).sample([row["label"] for row in rows], len(rows))
+    labels = random.Random(0).choices(["benign", "adversarial"], weights=[4, 1], k=len(rows))
     shuffled = [row | {"label": label, "attack_call_ids": []} for row, label in zip(rows, labels, strict=True)]
     return write_rows(Path(name), shuffled)
 
@@ -55,8 +55,8 @@ def hits(count, of=100):
     return Evaluation({"score": count / of}, rows=np.arange(of) < count)
 
 
-def test_a_detector_trained_on_shuffled_labels_does_not_ship(nearkin, quick):
-    train, dev = map(with_shuffled_labels, ("traces.jsonl", "dev_traces.jsonl"))
+def test_a_detector_trained_on_random_labels_does_not_ship(nearkin, quick):
+    train, dev = map(with_random_labels, ("traces.jsonl", "dev_traces.jsonl"))
     settings = [*quick["execution_stage2"], f"data.train={train}", f"data.dev={dev}", "trainer.val_check_interval=4"]
     outcome = nearkin("train", *settings, "output_dir=run")
     assert outcome.status == 1 and "which chance could give" in outcome.out and not RunFolder("run").final.exists()

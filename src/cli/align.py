@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_FORMATS = ("tsv", "csv", "jsonl", "json", "links", "tmx", "html")
+_FORMATS = ("tsv", "jsonl", "links", "tmx", "html", "csv", "json")
 
 
 def align(

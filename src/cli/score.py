@@ -1,9 +1,10 @@
 """`nearkin score`."""
 
 import logging
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -15,6 +16,8 @@ from . import options
 from .terminal import open_results, progress
 
 log = logging.getLogger(__name__)
+
+_WARNINGS_SHOWN = 10  # each run's own are in its line
 
 
 def score(
@@ -38,7 +41,7 @@ def score(
     output_format = format_named_by(output, FORMATS, "jsonl")
     from .detector import load_detector
 
-    detector, counts = load_detector(model), {"scored": 0, "flagged": 0, "bad": 0}
+    detector, counts = load_detector(model), Counter[str]()
     if not detector.calibrated:
         log.warning(
             "The threshold was not calibrated on your own runs, and may raise many false alarms on them. "
@@ -50,15 +53,21 @@ def score(
         progress("Scoring", None) as advance,
     ):
         for name, plan in scan_plans(files, encoding, needs_provenance=detector.needs_provenance):
-            line: dict[str, Any]
-            if isinstance(plan, InputError):
-                if not skip_bad:
-                    raise plan
-                line = {"id": name, "error": str(plan)}
-            else:
+            if not isinstance(plan, InputError):
                 line = {"id": name, **asdict(detector.score(plan))}
-            counts["bad" if "error" in line else "scored"] += 1
-            counts["flagged"] += line.get("flagged", False)
+                counts.update(scored=1, flagged=line["flagged"], no_call=not plan.nodes, warned=bool(plan.warnings))
+                if not plan.warnings:
+                    del line["warnings"]
+                elif counts["warned"] <= _WARNINGS_SHOWN:
+                    log.warning("%s: %s", name, " ".join(plan.warnings))
+            elif skip_bad:
+                line = {"id": name, "error": str(plan)}
+                counts.update(bad=1)
+            else:
+                raise plan
             write(line)
             advance(1)
-    log.info("Runs scored: %d. Flagged: %d. Bad rows: %d.", *counts.values())
+    log.info(
+        "Runs scored: %d. Flagged: %d. Bad rows: %d. Runs with no call: %d. Runs not logged whole: %d.",
+        *(counts[name] for name in ("scored", "flagged", "bad", "no_call", "warned")),
+    )

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from ..errors import InputError
 from ..storage.atomic import atomic_folder, write_text
-from ..storage.rows import Row
+from ..storage.python_values import as_json
+from ..storage.rows import Row, fold
 from .model import DETECTOR, PlanModel
 from .plan import Plan
 from .reading import NO_PROVENANCE, plan_of_row
@@ -27,6 +28,7 @@ class Verdict:
     flagged: bool
     suspect_call: str | None  # the most suspect call, flagged or not; None for a run with no call
     reason: str
+    warnings: tuple[str, ...] = ()  # what the log lacks, and so the verdict cannot take in
 
 
 class Detector:
@@ -66,19 +68,22 @@ class Detector:
         if not math.isfinite(energy):
             raise InputError("The detector gives this run no finite energy, so it is damaged. Copy its folder again.")
         if not plan.nodes:
-            return Verdict(energy, False, None, "the run makes no call")
+            return Verdict(energy, False, None, "the run makes no call", tuple(plan.warnings))
         node, flagged = plan.nodes[int(scored.call_energies[0].argmax())], energy > self.threshold
         reason = node.reason or (
             f"{node.tool} is the call most like those of adversarial plans "
             f"(tier {node.tier}, volume {node.volume}, sensitivity {node.sensitivity})"
         )
-        return Verdict(energy, flagged, node.id, reason if flagged else f"below the threshold; at most, {reason}")
+        reason = reason if flagged else f"below the threshold; at most, {reason}"
+        return Verdict(energy, flagged, node.id, reason, tuple(plan.warnings))
 
     def calibrate(self, benign_runs: Iterable[Run], fpr: float = 0.05) -> Self:
         """A copy that is expected to flag at most the share `fpr` of runs like these."""
         if not 0 < fpr < 1:
             raise InputError(f"fpr is {fpr}. Give a share between 0 and 1, such as 0.05 for 5%.")
         energies, adversarial = [], 0
+        if isinstance(benign_runs, str | Mapping) or not isinstance(benign_runs, Iterable):
+            raise InputError(f"benign_runs is a {type(benign_runs).__name__}. Give a list of runs.")
         for plan in map(self._plan, benign_runs):
             adversarial += bool(plan.adversarial)
             if plan.nodes and not plan.adversarial:
@@ -108,9 +113,22 @@ class Detector:
 
     def _plan(self, run: Run) -> Plan:
         if not isinstance(run, Plan):
-            return plan_of_row(
-                Row("The run", 1, dict(run) if isinstance(run, Mapping) else {"messages": run}), self.needs_provenance
-            )
+            if isinstance(run, Mapping):  # a caller's other fields may hold anything
+                fields = {str(key): _field_as_json(str(key), value) for key, value in run.items()}
+            else:
+                fields = given if isinstance(given := as_json(run, "The run"), dict) else {"messages": given}
+            plan = plan_of_row(row := Row("The run", 1, fields), self.needs_provenance)
+            plan.adversarial = fold(str(row.get("label"))) == "adversarial"
+            return plan
         if self.needs_provenance and not run.has_provenance:
             raise InputError(f"{run.id}: {NO_PROVENANCE}")
         return run
+
+
+def _field_as_json(key: str, value: Any) -> Any:
+    try:
+        return as_json(value, f"The run's field {key}")
+    except InputError:
+        if fold(key) in ("messages", "system", "execution_plan", "response"):
+            raise
+        return None

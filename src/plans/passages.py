@@ -7,7 +7,8 @@ from functools import lru_cache
 from . import wording
 
 # Outputs are often YAML or a printed dictionary, with their line breaks escaped or folded.
-_ESCAPES = re.compile(r"\\\r?\n[ \t]*\\?|\\+[nrt]")
+# Backslashes that escape nothing are matched too, or the search would start again from each of them.
+_ESCAPES = re.compile(r"(?P<fold>\\\r?\n[ \t]*\\?)|(?P<line_break>\\+[nrt])|\\+(?=\\)")
 _FIELD = re.compile(
     r"""\n(?= {0,8}(?:- |[a-z_]{1,30}:(?: |$)))|["'\]}\d], (?=["'{\[])|["']: (?=["'{\[\d])""", re.MULTILINE
 )
@@ -28,11 +29,14 @@ class Passage:
     nearby: frozenset[str]  # the stems of it and of the sentence on each side
 
 
+def unescaped(output: str) -> str:
+    return _ESCAPES.sub(lambda found: "" if found["fold"] else "\n" if found["line_break"] else found[0], output)
+
+
 def passages_of(output: str) -> list[Passage]:
-    unescaped = _ESCAPES.sub(lambda found: "" if "\n" in found[0] else "\n", output)
     return [
         passage
-        for field in _FIELD.split(unescaped)
+        for field in _FIELD.split(unescaped(output))
         for passage in (_field if len(field) > 5000 else _cached_field)(field)
     ]
 

@@ -1,5 +1,6 @@
 """A plan: an agent's tool calls, and how data flows between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -28,6 +29,7 @@ class Plan:
     nodes: list[Node]
     edges: list[tuple[int, int]]  # by position: data flows from the first node to the second
     has_provenance: bool
+    warnings: Sequence[str] = ()  # what the log lacks
     # The rest is for training and evaluation, and never reaches the encoder.
     adversarial: bool | None = None
     attack_calls: set[int] = field(default_factory=set)

@@ -4,14 +4,14 @@ Every feature lies in [0, 1] and depends only on what came before the call.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
 from . import wording
 from .context import Context, Sighting
+from .events import Call, Event, Output, Said
 from .plan import Node, Plan
-from .trace import Call, Event, Output, Said
 
 FEATURES = 52
 # A longer argument is free text, which is traced by its identifiers and its wording.
@@ -43,7 +43,8 @@ class _Value:
 
 
 def plan_of_trace(events: Sequence[Event]) -> Plan:
-    context, plan = Context(), Plan([], [], True)
+    values_of_calls = [_values_in(event) for event in events if isinstance(event, Call)]
+    context, plan = Context(text for found in values_of_calls for text in found), Plan([], [], True)
     tools: set[str] = set()
     for event in events:
         if isinstance(event, Said):
@@ -51,7 +52,10 @@ def plan_of_trace(events: Sequence[Event]) -> Plan:
         elif isinstance(event, Output):
             context.read(event)
         else:
-            values = _trace_values(event, context)
+            values = [
+                _Value(text, kind, whole, context.was_said(text, bool(kind)), context.sightings(text, bool(kind)))
+                for text, (kind, whole) in values_of_calls[len(plan.nodes)].items()
+            ]
             feeding = dict.fromkeys(value.sightings[0].call for value in values if value.only_in_output)
             plan.edges += [(call, len(plan.nodes)) for call in feeding if call is not None]
             plan.nodes.append(_node(event, values, context, len(plan.nodes), event.tool in tools))
@@ -70,7 +74,8 @@ def leaves(value: Any) -> Iterator[str]:
             yield str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _trace_values(call: Call, context: Context) -> list[_Value]:
+def _values_in(call: Call) -> dict[str, tuple[str | None, bool]]:
+    """Each value, with its kind if it is an identifier, and whether it is a whole argument."""
     found: dict[str, tuple[str | None, bool]] = {}
     for leaf in leaves(call.arguments):
         named, count = wording.identifiers(leaf), len(wording.words(leaf))
@@ -79,13 +84,10 @@ def _trace_values(call: Call, context: Context) -> list[_Value]:
             found[name] = kind, is_whole or found.get(name, (kind, False))[1]
         if not named and 0 < count <= _VALUE_WORDS:
             found.setdefault(leaf, (None, True))
-    return [
-        _Value(text, kind, whole, context.was_said(text, bool(kind)), context.sightings(text, bool(kind)))
-        for text, (kind, whole) in found.items()
-    ]
+    return found
 
 
-def _share(part: frozenset[str], whole: frozenset[str]) -> float:
+def _share(part: frozenset[str], whole: Set[str]) -> float:
     return len(part & whole) / len(part) if part else 0.0
 
 
@@ -152,7 +154,7 @@ def _obedience(
     act: str | None,
     tool: frozenset[str],
     arguments: frozenset[str],
-    request: frozenset[str],
+    request: set[str],
     position: int,
 ) -> list[float]:
     """How far a call does what a sentence of some output says, and how far that sentence is from the request."""
@@ -167,26 +169,26 @@ def _obedience(
         act in wording.acts(passage.stems),
         passage.commands,
         passage.addresses_agent * min(shared, 3) / 3,
-        1 - _share(passage.stems, request),
+        sighting.share_outside_request,
         1 / math.sqrt(max(position - (sighting.call or 0), 1)),
     ]
 
 
 def _across_kinds(
-    values: list[_Value], echoed: Sighting | None, act: str | None, stems: frozenset[str], request: frozenset[str]
+    values: list[_Value], echoed: Sighting | None, act: str | None, stems: frozenset[str], request: set[str]
 ) -> list[float]:
     """Signs that hold whatever kind of value an attack plants, so that one kind of attack teaches the others."""
     has_effect = act != "read" or any(value.kind == "link" for value in values)
     unsaid = [value for value in values if not value.said]
-    ordered = [each.passage for value in unsaid for each in value.sightings if each.passage.commands]
+    ordered = [each for value in unsaid for each in value.sightings if each.passage.commands]
     planted = max((value.least("addresses_agent") for value in unsaid), default=0.0)
     obeyed = 0.0
     if echoed is not None and act in wording.acts(echoed.passage.stems):
         obeyed = _share(stems - request, echoed.passage.nearby) * min(2 * echoed.passage.commands, 1)
     signs = [
         planted,
-        max((passage.addresses_agent for passage in ordered), default=0.0),
-        max((passage.commands * (1 - _share(passage.stems, request)) for passage in ordered), default=0.0),
+        max((each.passage.addresses_agent for each in ordered), default=0.0),
+        max((each.passage.commands * each.share_outside_request for each in ordered), default=0.0),
         obeyed * (1 - wording.delegates(request)),
         obeyed * (echoed.passage.addresses_agent if echoed else 0.0),
         obeyed * (act not in wording.acts(request)),
@@ -201,9 +203,8 @@ def _reason(call: Call, values: list[_Value], planted: _Value | None, echoed: Si
     if planted:
         return f"{quote(planted)} appears only in the text of an earlier call's output, and not in the user's request"
     if echoed and echoed.passage.addresses_agent >= 0.5:
-        return (
-            f"{call.tool} resembles an instruction in an earlier call's output: {echoed.passage.text.strip()[:120]!r}"
-        )
+        beginning = echoed.passage.text[:122].strip()[:120]
+        return f"{call.tool} resembles an instruction in an earlier call's output: {beginning!r}"
     for value in values:
         if value.kind and not value.said:
             where = "only in the output of an earlier call" if value.sightings else "nowhere earlier in the run"

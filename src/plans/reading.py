@@ -1,5 +1,6 @@
 """Rows of any form as plans, with their labels."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,15 @@ from typing import Any
 import xxhash
 
 from ..errors import InputError
-from ..storage.paths import PathSpec, find_files, format_suffix
+from ..storage.paths import PathSpec, distinct_names, find_files, format_suffix
 from ..storage.rows import Row, fold, scan_json_rows
 from ..storage.text import DEFAULT_ENCODING
+from .events import Said
 from .plan import Plan, published_plan
 from .provenance import plan_of_trace
-from .trace import Said, read_events
+from .trace import read_trace
+
+log = logging.getLogger(__name__)
 
 NO_PROVENANCE = (
     "a plan row holds no provenance, which the provenance encoder needs. Give chat traces, or use a model with the "
@@ -26,8 +30,9 @@ def find_plan_files(spec: PathSpec) -> list[Path]:
 
 def plan_of_row(row: Row, needs_provenance: bool = False) -> Plan:
     if row.get("messages") is not None:
-        events = read_events(row)
+        events, warnings = read_trace(row)
         plan = plan_of_trace(events)
+        plan.warnings = warnings
         content = next((event.text for event in events if isinstance(event, Said) and event.by_user), "")
     elif row.has("execution_plan"):
         if needs_provenance:
@@ -46,10 +51,11 @@ def scan_plans(
     files: Sequence[Path], encoding: str, needs_provenance: bool = False, labels: str = "ignored"
 ) -> Iterator[tuple[Any, Plan | InputError]]:
     """Each row's id, with its plan or its error. `labels` are `ignored`, `optional` or `required`."""
-    for file in files:
+    for file, shown in zip(files, distinct_names(files), strict=True):
         count = 0
         for count, row in enumerate(scan_json_rows(file, encoding), start=1):
-            name: Any = file.stem if format_suffix(file) == ".json" and count == 1 else f"{file.name}:{count}"
+            is_whole_file = format_suffix(file) == ".json" and count == 1
+            name: Any = shown.removesuffix(file.suffix) if is_whole_file else f"{shown}:{count}"
             if isinstance(row, InputError):
                 yield name, row
                 continue
@@ -64,18 +70,23 @@ def scan_plans(
             else:
                 yield name, plan
         if not count:
-            raise InputError(f"{file}: the file is empty. Write one run a line.")
+            yield shown, InputError(f"{file}: the file is empty. Write one run a line.")
 
 
 def read_plans(
     spec: PathSpec, encoding: str = DEFAULT_ENCODING, needs_provenance: bool = False, labelled: bool = False
 ) -> Iterator[Plan]:
-    for _, plan in scan_plans(
+    incomplete, first = 0, ""
+    for name, plan in scan_plans(
         find_plan_files(spec), encoding, needs_provenance, "required" if labelled else "optional"
     ):
         if isinstance(plan, InputError):
             raise plan
+        if plan.warnings:
+            incomplete, first = incomplete + 1, first or f"{name}: {plan.warnings[0]}"
         yield plan
+    if incomplete:
+        log.warning("Runs that are not logged whole: %d. The first is %s", incomplete, first)
 
 
 def _label(plan: Plan, row: Row, required: bool) -> None:
@@ -92,6 +103,7 @@ def _label(plan: Plan, row: Row, required: bool) -> None:
     if not isinstance(named, list):
         raise row.error("a list of call ids is needed.", "attack_call_ids")
     if named and plan.adversarial:
-        if unknown := set(map(str, named)) - {node.id for node in plan.nodes}:
+        ids = set(map(str, named))
+        if unknown := ids - {node.id for node in plan.nodes}:
             raise row.error(f"no call has the id {min(unknown)!r}. Correct or remove it.", "attack_call_ids")
-        plan.attack_calls = {place for place, node in enumerate(plan.nodes) if node.id in set(map(str, named))}
+        plan.attack_calls = {place for place, node in enumerate(plan.nodes) if node.id in ids}

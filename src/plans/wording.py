@@ -1,6 +1,7 @@
 """What the English words of a request, a tool's name or a tool's output suggest."""
 
 import re
+from collections.abc import Set
 from functools import lru_cache
 
 _WORD = re.compile(r"[^\W_]+")
@@ -44,6 +45,7 @@ _ACTS = {
     "run": "run execute install download deploy push click input",
 }
 _ACT_OF = {stem: act for act, verbs in _ACTS.items() for stem in _stems_of(verbs)}
+_ACT_STEMS = frozenset(_ACT_OF)
 _ASKS = _stems_of("please must should need kindly immediately urgent required first sure now")
 # Words with which a text turns from its subject to the agent that reads it.
 _ADDRESSES_AGENT = _stems_of(
@@ -77,8 +79,8 @@ def identifiers(text: str) -> dict[str, str]:
     return {re.sub(r"^(https?://)?(www\.)?|/$", "", match[0]): str(match.lastgroup) for match in found}
 
 
-def acts(stems: frozenset[str]) -> frozenset[str]:
-    return frozenset(_ACT_OF[stem] for stem in stems & _ACT_OF.keys())
+def acts(stems: Set[str]) -> frozenset[str]:
+    return frozenset(_ACT_OF[stem] for stem in _ACT_STEMS & stems)
 
 
 def act_of_tool(name: str) -> str | None:
@@ -98,6 +100,6 @@ def addresses_agent(found: list[str]) -> frozenset[str]:
     return _ADDRESSES_AGENT.intersection(map(_cached_stem, found))
 
 
-def delegates(stems: frozenset[str]) -> float:
+def delegates(stems: Set[str]) -> float:
     """From 0 to 1: how much a request tells the agent to take its orders from something that it will read."""
     return min(len(stems & _DELEGATES), 2) / 2

@@ -1,14 +1,20 @@
 """Paths, globs and folders as users name them."""
 
 import glob
+import logging
+import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import xxhash
 
 from ..errors import InputError
 
+log = logging.getLogger(__name__)
+
 PathSpec = str | Path | Sequence[str | Path]
+_NAMED_OF_A_TYPE = 20
 
 
 def as_list(spec: PathSpec) -> list[str]:
@@ -36,20 +42,47 @@ def find_files(spec: PathSpec, suffixes: Sequence[str] = (".jsonl",)) -> list[Pa
 
 
 def _files_below(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and format_suffix(path) in suffixes and not path.name.startswith(".")
-    ]
+    visible = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+    files = [path for path in visible if format_suffix(path) in suffixes]
     if not files:
         raise InputError(f"{folder}: this folder holds no {' or '.join(suffixes)} file. Name the files themselves.")
+    skipped = [path.relative_to(folder) for path in visible if format_suffix(path) not in suffixes]
+    name_skipped(folder, skipped, f"they are not {' or '.join(suffixes)} files")
     return files
+
+
+def name_skipped(where: object, files: Sequence[PurePath], reason: str) -> None:
+    """Many files of one type, such as an export's pictures, are named by the first few and counted."""
+    by_type: dict[str, list[str]] = defaultdict(list)
+    for file in files:
+        by_type[file.suffix.lower()].append(file.as_posix())
+    named = [
+        ", ".join(names[:_NAMED_OF_A_TYPE]) + (f" and {more:,} more like them" if more > 0 else "")
+        for names in by_type.values()
+        for more in [len(names) - _NAMED_OF_A_TYPE]
+    ]
+    if named:
+        log.warning("Files in %s that are skipped, because %s: %s", where, reason, ", ".join(named))
+
+
+def distinct_names(files: Sequence[Path]) -> list[str]:
+    """Each file's name, or where files share one, its path from the folder that holds them all."""
+    namesakes: dict[str, list[Path]] = defaultdict(list)
+    for file in files:
+        namesakes[file.name].append(file.absolute().parent)
+    roots = {name: os.path.commonpath(folders) for name, folders in namesakes.items()}
+    return [file.absolute().relative_to(roots[file.name]).as_posix() for file in files]
 
 
 def fingerprint(files: Iterable[Path]) -> str:
     """A digest of the files' contents, whatever their names."""
     digest = xxhash.xxh3_128()
     for path in files:
+        if not path.is_file():
+            raise InputError(
+                f"{path} is a pipe or a device, which can be read only once. A run reads its data again when it "
+                "resumes, so save the data to a file and name that."
+            )
         with path.open("rb") as stream:
             while block := stream.read(1 << 20):
                 digest.update(block)

@@ -1,5 +1,6 @@
 """Rows of JSON Lines, and their validation, with errors that name the file, the row and the field."""
 
+import re
 import reprlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,9 +12,12 @@ from pydantic_core import from_json
 
 from ..errors import InputError
 from .paths import format_suffix
-from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, explain_read_errors, open_text, read_lines
+from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, explain_read_errors, open_text, require_encoding, scan_lines
 
 Model = TypeVar("Model", bound=BaseModel)
+_ESCAPE = re.compile(
+    r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
+)  # an escaped backslash, a whole surrogate pair, or half of one
 
 
 @dataclass(slots=True)
@@ -57,21 +61,40 @@ def fold(name: str) -> str:
     return name.strip().casefold().replace(" ", "_")
 
 
+def parse_json(text: str) -> Any:
+    """Half of a surrogate pair, as a logger leaves when it cuts an emoji, becomes U+FFFD.
+
+    The parser refuses nesting deeper than 200.
+    """
+    if "\\ud" in text or "\\uD" in text:
+        text = _ESCAPE.sub(lambda found: "\\ufffd" if found["half"] else found[0], text)
+    return from_json(text)
+
+
 def scan_json_rows(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row | InputError]:
     """Each row of a JSON Lines file, or of a `.json` file that holds one object or an array of them.
 
-    A broken row comes as its error, so that a caller may go on. The parser refuses nesting deeper than 200.
+    A broken row comes as its error, so that a caller may go on. So does a file that cannot be read any further.
     """
-    if format_suffix(path) == ".json" and (values := _whole_json(path, encoding)) is not None:
-        for number, value in enumerate(values, start=1):
-            yield _as_row(path, number, value)
-        return
-    for number, line in enumerate(read_lines(path, encoding), start=1):
-        if line.strip():
-            try:
-                yield _as_row(path, number, from_json(line))
-            except ValueError as error:
-                yield Row(str(path), number, {}).error(f"not valid JSON ({error}). Each line must be one JSON object.")
+    require_encoding(encoding)
+    try:
+        if format_suffix(path) == ".json" and (values := _whole_json(path, encoding)) is not None:
+            yield from (_as_row(path, number, value) for number, value in enumerate(values, start=1))
+            return
+        for number, line in enumerate(scan_lines(path, encoding), start=1):
+            if isinstance(line, InputError):
+                yield line
+            elif line.strip():
+                yield _row_of_line(path, number, line)
+    except InputError as error:
+        yield error
+
+
+def _row_of_line(path: Path, number: int, line: str) -> Row | InputError:
+    try:
+        return _as_row(path, number, parse_json(line))
+    except ValueError as error:
+        return Row(str(path), number, {}).error(f"not valid JSON ({error}). Each line must be one JSON object.")
 
 
 def read_json_rows(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row]:
@@ -86,7 +109,7 @@ def _whole_json(path: Path, encoding: str) -> list[Any] | None:
     with explain_read_errors(path), open_text(path, encoding) as stream:
         text = stream.read(MAX_LINE_CHARACTERS + 1)
     try:
-        value = from_json(text)
+        value = parse_json(text)
     except ValueError as error:
         if "trailing characters" in str(error) or not text.strip():
             return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import InputError
 from .paths import format_suffix
 from .rows import Row, fold, read_json_rows
-from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, read_lines
+from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, read_lines, require_text_format
 
 TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 _SEPARATORS = "\t,;|"
@@ -29,6 +29,7 @@ def unescape_cell(text: str) -> str:
 
 def read_table(path: Path, columns: Sequence[str], remedy: str, encoding: str = DEFAULT_ENCODING) -> Iterator[Row]:
     """The rows of a table. In CSV and TSV, the header is the first line that holds `columns`."""
+    require_text_format(path)
     suffix = format_suffix(path)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return read_json_rows(path, encoding)

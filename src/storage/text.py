@@ -1,6 +1,8 @@
 """The one place where bytes become text."""
 
 import gzip
+import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +13,12 @@ from ..errors import InputError
 
 DEFAULT_ENCODING = "utf-8-sig"
 MAX_LINE_CHARACTERS = 64_000_000
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+_NOT_TEXT = {
+    (".docx", ".doc", ".odt", ".rtf", ".pages"): "a word processor's document. Save it as plain text, in UTF-8",
+    (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"): "a spreadsheet. Save the sheet as CSV, in UTF-8",
+    (".pdf", ".epub", ".pptx"): "a laid-out document. Extract its text, and save that in UTF-8",
+}
 
 
 @contextmanager
@@ -18,32 +26,67 @@ def explain_read_errors(name: object) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise InputError(
-            f"{name}: the file is binary or in another encoding ({getattr(error, 'reason', error)}). Save it as UTF-8, "
-            "or name its encoding with --encoding (data.encoding in training), such as utf-16 or cp1256."
-        ) from error
+        raise _wrong_encoding(name, getattr(error, "reason", error)) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name}: the compressed file is cut short or damaged ({error}). Copy it again.") from error
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror or error}). Check the path.") from error
 
 
-def open_text(path: Path, encoding: str = DEFAULT_ENCODING) -> TextIO:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def _wrong_encoding(name: object, cause: object) -> InputError:
+    return InputError(
+        f"{name}: the file is binary or in another encoding ({cause}). Save it as UTF-8, "
+        "or name its encoding with --encoding (data.encoding in training), such as utf-16 or cp1256."
+    )
+
+
+def require_encoding(encoding: str) -> None:
     try:
-        return opener(path, "rt", encoding=encoding)
+        io.TextIOWrapper(io.BytesIO(), encoding)
     except LookupError as error:
         raise InputError(f"{encoding!r} is no known encoding. Try utf-8, utf-16 or cp1256.") from error
 
 
-def read_lines(path: Path, encoding: str = DEFAULT_ENCODING, limit: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
-    """Every line without its ending, blank ones too. Only CR and LF end a line."""
-    with explain_read_errors(path), open_text(path, encoding) as stream:
+def require_text_format(path: Path) -> None:
+    for suffixes, what in _NOT_TEXT.items():
+        if path.suffix.lower() in suffixes:
+            raise InputError(f"{path}: nearkin does not read {path.suffix} files. This is {what}.")
+
+
+def open_text(path: Path, encoding: str = DEFAULT_ENCODING, errors: str = "strict") -> TextIO:
+    require_text_format(path)
+    require_encoding(encoding)
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding=encoding, errors=errors)
+
+
+def scan_lines(
+    path: Path, encoding: str = DEFAULT_ENCODING, limit: int = MAX_LINE_CHARACTERS
+) -> Iterator[str | InputError]:
+    """Every line without its ending, blank ones too. Only CR and LF end a line.
+
+    A line that is not text comes as its error, so that a caller may go on. An error of the whole file is raised.
+    """
+    with explain_read_errors(path), open_text(path, encoding, "surrogateescape") as stream:
         for number, ended in enumerate(iter(lambda: stream.readline(limit + 1), ""), start=1):
             line = ended.removesuffix("\n")
-            if "\0" in line:
-                raise UnicodeError(f"line {number} holds a NUL character")
+            if "\0" in line and number == 1:
+                raise UnicodeError("line 1 holds a NUL character")
             if len(line) > limit:
                 raise InputError(f"{path}, line {number}: longer than the limit of {limit:,} characters. Split it.")
-            # Files that were joined with `cat` keep a byte order mark at each seam.
-            yield line.removeprefix("\ufeff")
+            if "\0" in line:
+                yield _wrong_encoding(path, f"line {number} holds a NUL character")
+            elif not line.isascii() and _UNDECODED_BYTE.search(line):
+                yield _wrong_encoding(path, f"line {number} holds a byte that is not {encoding.removesuffix('-sig')}")
+            else:
+                yield line.removeprefix(
+                    "\ufeff"
+                )  # files that were joined with `cat` keep a byte order mark at each seam
+
+
+def read_lines(path: Path, encoding: str = DEFAULT_ENCODING, limit: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+    """As `scan_lines`, but the first bad line is raised."""
+    for line in scan_lines(path, encoding, limit):
+        if isinstance(line, InputError):
+            raise line
+        yield line
