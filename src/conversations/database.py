@@ -1,19 +1,22 @@
 """The SQLite file of conversations, and reading one of another schema through a query."""
 
 import logging
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError, RunError
-from ..storage.atomic import atomic_file, require_output_file
+from ..storage.atomic import require_output_file
 from ..storage.manifest import FORMAT_VERSIONS, require_known_version
 from ..storage.rows import Row, fold
-from .formats import flat_conversation_id, flat_message
+from ..storage.tables import name_unused_columns
+from .connections import is_empty, reading, writing
+from .message_rows import flat_conversation_id, flat_message, match_parents_to_ids, unused_columns
 from .messages import AXES, Messages
 from .tree import Conversation, Message, prune
 
@@ -33,6 +36,12 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSIONS['database']}",
 )
+# Only imports use this table, so a database without it is of the same format.
+_MISSING_PARENTS = (
+    "CREATE TABLE IF NOT EXISTS missing_parents (conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, "
+    "parent_id TEXT NOT NULL, PRIMARY KEY (conversation_id, message_id))"
+)
+_MOST_NAMESAKES = 50
 _QUERY_COLUMNS = ("conversation_id", "message_id", "parent_id", "text")
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 
@@ -52,22 +61,19 @@ def _require_ours(connection: sqlite3.Connection, path: Path, remedy: str) -> No
 def transaction(path: Path) -> Iterator[sqlite3.Connection]:
     """If the block fails, the database is left as it was, and a new one does not appear."""
     require_output_file(path, [])
-    is_new = not path.exists() or path.stat().st_size == 0
-    if not is_new and not is_database(path):
-        raise InputError(f"{path} is not a SQLite database. Name a new file, or one that nearkin import made.")
     try:
-        with ExitStack() as stack:
-            target = stack.enter_context(atomic_file(path)) if is_new else path
-            connection = stack.enter_context(closing(sqlite3.connect(target, isolation_level=None)))
-            connection.execute("BEGIN IMMEDIATE")
-            for statement in _SCHEMA if is_new else ():
+        with writing(path) as connection:
+            for statement in _SCHEMA if is_empty(connection) else ():
                 connection.execute(statement)
             _require_ours(connection, path, "Import into a new file.")
             yield connection
-            connection.execute("COMMIT")
     except sqlite3.OperationalError as error:
         raise RunError(f"{path} could not be written ({error}), and is left as it was.") from error
     except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
+            raise InputError(
+                f"{path} is not a SQLite database. Name a new file, or one that nearkin import made."
+            ) from error
         raise InputError(f"{path} is damaged ({error}). Import into a new file.") from error
 
 
@@ -82,11 +88,36 @@ def fetch(connection: sqlite3.Connection, name: str) -> Conversation | None:
         "position",
         (name,),
     )
-    return Conversation(name, about[0], [Message(*row) for row in rows], *about[1:])
+    source, title, created, updated = about
+    conversation = Conversation(name, source, [Message(*row) for row in rows], title, created, updated)
+    if _has_missing_parents(connection):
+        query = "SELECT message_id, parent_id FROM missing_parents WHERE conversation_id = ?"
+        conversation.missing_parents = dict(connection.execute(query, (name,)))
+    return conversation
+
+
+def with_longer_ids(connection: sqlite3.Connection, name: str) -> list[Conversation]:
+    """The conversations that came with this id when it was taken. None of them, if the id is too common to tell."""
+    query = "SELECT conversation_id FROM conversations WHERE conversation_id BETWEEN ? AND ? LIMIT ?"
+    names = [each for (each,) in connection.execute(query, (f"{name}-", f"{name}.", _MOST_NAMESAKES + 1))]
+    if len(names) > _MOST_NAMESAKES:
+        return []
+    longer = [each for each in names if re.fullmatch(r"-[0-9a-f]{16}\+*", each.removeprefix(name))]
+    return [found for each in longer if (found := fetch(connection, each))]
+
+
+def _has_missing_parents(connection: sqlite3.Connection) -> bool:
+    return connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'missing_parents'").fetchone() is not None
+
+
+def set_updated(connection: sqlite3.Connection, conversation: Conversation) -> None:
+    query = "UPDATE conversations SET updated_at = ? WHERE conversation_id = ?"
+    connection.execute(query, (conversation.updated, conversation.id))
 
 
 def put(connection: sqlite3.Connection, new: Conversation) -> None:
-    for table in ("conversations", "messages", "coordinates"):
+    connection.execute(_MISSING_PARENTS)
+    for table in ("conversations", "messages", "coordinates", "missing_parents"):
         connection.execute(f"DELETE FROM {table} WHERE conversation_id = ?", (new.id,))
     created = new.created or min((each.time for each in new.messages if each.time is not None), default=None)
     connection.execute(
@@ -97,6 +128,8 @@ def put(connection: sqlite3.Connection, new: Conversation) -> None:
         for place, each in enumerate(new.messages)
     )
     connection.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    missing = ((new.id, *pair) for pair in new.missing_parents.items())
+    connection.executemany("INSERT INTO missing_parents VALUES (?, ?, ?)", missing)
 
 
 def z_encoder(connection: sqlite3.Connection) -> str | None:
@@ -126,17 +159,28 @@ def read_messages(path: Path, query: str | None = None) -> Messages:
     """Read-only. Through a query, z is NaN until `Messages.measure_consistency`, unless the query gives it."""
     if not path.is_file():
         raise InputError(f"{path}: no such database. Make one with nearkin import.")
-    if not is_database(path):
-        raise InputError(f"{path} is not a SQLite database. Make one from an export with nearkin import.")
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+        with reading(path) as connection:
+            if is_empty(connection):
+                raise InputError(
+                    f"{path} is not a SQLite database with messages, or not yet: no import into it has finished."
+                )
             conversations, coordinates, encoder = _queried(connection, path, query) if query else _own(connection, path)
     except sqlite3.Error as error:
-        remedy = "The query must be one SELECT on its tables." if query else "Import into a new file."
-        raise InputError(f"{path} cannot be read ({error}). {remedy}") from error
+        raise InputError(f"{path} {_why_unreadable(error, bool(query))}") from error
     if not conversations:
         raise InputError(f"{path} gives no messages. Import some, or check the query.")
     return Messages(conversations, coordinates, encoder)
+
+
+def _why_unreadable(error: sqlite3.Error, has_query: bool) -> str:
+    name = getattr(error, "sqlite_errorname", "")
+    if name == "SQLITE_NOTADB":
+        return "is not a SQLite database. Make one from an export with nearkin import."
+    if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR")):
+        return f"cannot be opened ({error}). Check its permissions: an interrupted import is undone by writing to it."
+    remedy = "The query must be one SELECT on its tables." if has_query else "Import into a new file."
+    return f"cannot be read ({error}). {remedy}"
 
 
 def _own(connection: sqlite3.Connection, path: Path) -> tuple[list[Conversation], np.ndarray, str | None]:
@@ -166,6 +210,8 @@ def _queried(
         raise InputError(
             f"The query gives no column {missing[0]}. Columns found: {', '.join(columns)}. Name it with AS."
         )
+    header = Row("", 0, dict.fromkeys(name for name in columns if name not in ("title", *AXES)))
+    name_unused_columns("the query", unused_columns(header))
     found: dict[str, Conversation] = {}
     points = {}
     for number, values in enumerate(cursor, start=1):
@@ -184,6 +230,8 @@ def _queried(
             if not all(isinstance(value, int | float) and np.isfinite(value) for value in points[name, message.id]):
                 raise row.error("x, y, z and t must be numbers.")
     counts: Counter[str] = Counter()
+    for conversation in found.values():
+        match_parents_to_ids(conversation.messages)
     conversations = [pruned for name in sorted(found) if (pruned := prune(found[name], counts)).messages]
     for what, number in (+counts).items():
         log.info("%s: %d", what.capitalize(), number)

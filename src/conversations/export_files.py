@@ -1,16 +1,17 @@
 """The entries of an export, streamed out of its zips, folders and files."""
 
+import gzip
 import io
 import re
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any, TextIO
 
 import ijson
 
 from ..errors import InputError
-from ..storage.paths import find_files, format_suffix
+from ..storage.paths import find_files, format_suffix, name_skipped
 from ..storage.rows import Row
 from ..storage.tables import TABLE_SUFFIXES, read_table
 from ..storage.text import explain_read_errors, open_text
@@ -21,14 +22,21 @@ MAX_ENTRY_CHARACTERS = 200_000_000
 MAX_NESTING = 20_000
 # The other members of a consumer export hold the account's data, and are never opened.
 _CONVERSATIONS = re.compile(r"(.*/)?conversations([-_ ]?\(?\d+\)?)?\.(jsonl?(\.gz)?|zip)", re.IGNORECASE)
+_NOT_OF_THE_EXPORT = "only the conversations of an export are opened (unpack and name any other to import it)"
+_GIVE_AN_EXPORT = "Give a chat export in JSON, or a .csv table with conversation_id, message_id, parent_id and text."
 _FLAT_COLUMNS = ("conversation_id", "message_id", "text")
 
 
 def export_rows(export: Path, encoding: str) -> Iterator[Row]:
     files = find_files(export, (*TABLE_SUFFIXES, ".zip"))
     if export.is_dir():
-        files = [file for file in files if _CONVERSATIONS.fullmatch(file.name)] or files
+        of_an_export = [file for file in files if _CONVERSATIONS.fullmatch(file.name)]
+        others = [file.relative_to(export) for file in files if not _CONVERSATIONS.fullmatch(file.name)]
+        name_skipped(export, others if of_an_export else [], _NOT_OF_THE_EXPORT)
+        files = of_an_export or files
     for file in files:
+        if format_suffix(file) in (".mbox", ".eml"):  # mail is in any encoding, which is not what is wrong with it
+            raise InputError(f"{file} is a mailbox or a mail, which nearkin does not read. {_GIVE_AN_EXPORT}")
         if format_suffix(file) in (".csv", ".tsv", ".parquet"):
             yield from read_table(file, _FLAT_COLUMNS, "Name the columns so.", encoding)
             continue
@@ -46,10 +54,14 @@ def _zipped_rows(file: IO[bytes], name: str, encoding: str, nested: bool) -> Ite
         with zipfile.ZipFile(file) as archive:
             members = [each for each in archive.infolist() if _CONVERSATIONS.fullmatch(each.filename)]
             members = members or [
-                each for each in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.jsonl$", each.filename)
+                each for each in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.jsonl(\.gz)?$", each.filename)
             ]
             if not members:
                 raise InputError(f"{name} holds no conversations.json or shard of it. Name a chat export.")
+            chosen = {each.filename for each in members}
+            others = [PurePosixPath(each.filename) for each in archive.infolist() if not each.is_dir()]
+            others = [each for each in others if str(each) not in chosen and not each.name.startswith(".")]
+            name_skipped(name, others, _NOT_OF_THE_EXPORT)
             swollen = any(each.file_size > max(MAX_ZIP_RATIO * each.compress_size, 50_000_000) for each in members)
             if swollen or sum(each.file_size for each in members) > MAX_UNZIPPED_BYTES:
                 raise InputError(
@@ -58,12 +70,20 @@ def _zipped_rows(file: IO[bytes], name: str, encoding: str, nested: bool) -> Ite
                 )
             for member in sorted(members, key=lambda each: each.filename):
                 with archive.open(member) as stream:
-                    if member.filename.lower().endswith(".zip") and not nested:
-                        yield from _zipped_rows(stream, f"{name}/{member.filename}", encoding, nested=True)
-                    else:
-                        yield from _json_rows(io.TextIOWrapper(stream, encoding), f"{name}/{member.filename}")
+                    yield from _member_rows(stream, f"{name}/{member.filename}", encoding, nested)
     except (zipfile.BadZipFile, RuntimeError, LookupError) as error:
         raise InputError(f"{name} cannot be read as a zip ({error}). Download it again, or unpack it.") from error
+
+
+def _member_rows(stream: IO[bytes], name: str, encoding: str, nested: bool) -> Iterator[Row]:
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix == ".zip" and nested:
+        raise InputError(f"{name} lies within two other zips. Unpack them, and import the folder.")
+    if suffix == ".zip":
+        return _zipped_rows(stream, name, encoding, nested=True)
+    return _json_rows(
+        gzip.open(stream, "rt", encoding=encoding) if suffix == ".gz" else io.TextIOWrapper(stream, encoding), name
+    )
 
 
 class _Bytes:
@@ -74,11 +94,13 @@ class _Bytes:
 
     def __init__(self, stream: TextIO, name: str) -> None:
         self.stream, self.name, self.since_entry = stream, name, 0
+        self.beginning = ""
 
     def read(self, size: int) -> bytes:
         text = self.stream.read(size)
         while size and "\\" in text[-12:] and len(text) < 2 * size and (more := self.stream.read(12)):
             text += more
+        self.beginning = self.beginning or text.lstrip()[:5]
         self.since_entry += len(text)
         if self.since_entry > MAX_ENTRY_CHARACTERS:
             raise InputError(
@@ -98,6 +120,9 @@ def _json_rows(stream: TextIO, name: str) -> Iterator[Row]:
                 raise Row(name, number, {}).error("this is no known chat export: its entries are not JSON objects.")
             yield Row(name, number, entry)
     except ijson.JSONError as error:
+        if source.beginning[:1] not in "{[":
+            kind = "a mailbox (mbox), which nearkin does not read" if source.beginning == "From " else "not JSON"
+            raise InputError(f"{name} is {kind}. {_GIVE_AN_EXPORT}") from error
         cause = str(error.args[0] if error.args else error).splitlines()[0][:80]
         raise Row(name, number + 1, {}).error(
             f"the JSON is empty, cut short or broken ({cause}). Export it again."

@@ -8,12 +8,13 @@ import xxhash
 
 from ..errors import InputError
 from ..storage.rows import Row, fold
+from .fields import identifier, new_message, parent_field, parent_id, text_of, time_of
+from .message_rows import flat_message, is_newest_first
 from .times import seconds_of
 from .tree import Conversation, Message
 
-_ROLES = {"human": "user", "prompter": "user", "gpt": "assistant", "bot": "assistant", "developer": "system"}
-_TOOL_ROLES = ("tool", "function", "function_call", "observation", "ipython")
 _CITATION = re.compile("\ue200[^\ue201]{0,500}\ue201|[\ue200-\ue206]")
+_NODE_FIELDS = {"message", "parent", "children"}
 _CLAUDE_ROOT = "00000000-0000-4000-8000-000000000000"
 _CHATGPT_NOT_DIALOGUE = {
     "user_editable_context": "profile",
@@ -21,14 +22,6 @@ _CHATGPT_NOT_DIALOGUE = {
     "thoughts": "reasoning",
     "reasoning_recap": "reasoning",
 }
-_TIME_FIELDS = ("created_at", "timestamp", "created_date", "create_time", "time", "date")
-
-
-def identifier(value: Any) -> str | None:
-    text = (
-        "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    )
-    return text or None
 
 
 def content_id(messages: list[Message]) -> str:
@@ -43,22 +36,6 @@ def _shaped(value: Any, kind: type, field: str) -> Any:
 
 def _objects(value: Any, field: str) -> list[Row]:
     return [Row("", 0, _shaped(each, dict, f"each item of {field}")) for each in _shaped(value, list, field)]
-
-
-def _text(content: Any) -> str:
-    """A string, or the text blocks of a list."""
-    if not isinstance(content, list):
-        return "" if content is None or isinstance(content, dict) else str(content)
-    parts = [
-        part.get("text") if isinstance(part, dict) and part.get("type", "text") == "text" else part for part in content
-    ]
-    return "\n".join(part for part in parts if isinstance(part, str) and part)
-
-
-def _message(name: str, parent: str | None, role: Any, text: str, time: Any, left_out: str | None = None) -> Message:
-    named = fold(str(role or "unknown"))
-    left_out = left_out or ("tool" if named in _TOOL_ROLES else None)
-    return Message(name, parent, _ROLES.get(named, named), text, seconds_of(time), left_out)
 
 
 def _conversation(
@@ -90,9 +67,9 @@ def _chatgpt(row: Row) -> Conversation:
             left_out = "hidden"
         elif message.get("recipient") not in (None, "all") or kind not in ("text", "multimodal_text", "code"):
             left_out = "tool"
-        text = _CITATION.sub("", _text(content.get("parts")) or _text(content.get("text")))
+        text = _CITATION.sub("", text_of(content.get("parts")) or text_of(content.get("text")))
         messages.append(
-            _message(
+            new_message(
                 name, identifier(node.get("parent")), author.get("role"), text, message.get("create_time"), left_out
             )
         )
@@ -114,12 +91,14 @@ def _claude(row: Row) -> Conversation:
         only_other_blocks = isinstance(each.get("content"), list) and any(
             isinstance(block, dict) and block.get("type") != "text" for block in each.get("content")
         )
-        text = _text(each.get("content")) or (
-            "" if only_other_blocks and each.get("sender") != "human" else _text(each.get("text"))
+        text = text_of(each.get("content")) or (
+            "" if only_other_blocks and each.get("sender") != "human" else text_of(each.get("text"))
         )
         name = identifier(each.get("uuid")) or str(place)
         messages.append(
-            _message(name, None if parent == _CLAUDE_ROOT else parent, each.get("sender"), text, each.get("created_at"))
+            new_message(
+                name, None if parent == _CLAUDE_ROOT else parent, each.get("sender"), text, each.get("created_at")
+            )
         )
     return _conversation(
         "claude", row.get("uuid"), messages, row.get("name"), row.get("created_at"), row.get("updated_at")
@@ -139,50 +118,68 @@ def _open_assistant_tree(row: Row) -> Conversation:
 
 def _linear(source: str, field: str) -> Callable[[Row], Conversation]:
     def read(row: Row) -> Conversation:
+        turns = _objects(row.get(field), field)
+        _require_roles_and_content(turns, field)
         messages = [
-            _message(
-                str(place),
-                str(place - 1) if place else None,
-                turn.get("role", turn.get("from")),
-                _text(turn.get("content", turn.get("value"))),
-                _time_of(turn),
-            )
-            for place, turn in enumerate(_objects(row.get(field), field))
+            new_message(str(place), None, turn.get("role", turn.get("from")), text_of(_content_of(turn)), time_of(turn))
+            for place, turn in enumerate(turns)
         ]
+        if not _link_by_own_ids(turns, messages):
+            messages = messages[::-1] if is_newest_first(messages) else messages
+            for place, message in enumerate(messages):
+                message.id, message.parent = str(place), str(place - 1) if place else None
         return _conversation(source, row.get("id", row.get("conversation_id")), messages, row.get("title"))
 
     return read
 
 
-def _time_of(row: Row) -> Any:
-    return next((value for field in _TIME_FIELDS if (value := row.get(field)) is not None), None)
+def _content_of(turn: Row) -> Any:
+    return turn.get("content", turn.get("value"))
 
 
-def flat_message(row: Row, default_id: str | None = None) -> Message:
-    name = identifier(row.get("message_id")) or default_id
-    if name is None:
-        raise InputError("message_id is empty. Give each message an id.")
-    parent = identifier(row.get("parent_id"))
-    deleted = fold(str(row.get("deleted"))) in ("true", "1", "yes")
-    parent = None if parent is None or fold(parent) in ("null", "none", "nan") else parent
-    return _message(
-        name,
-        parent,
-        row.get("role"),
-        _text(row.get("text", row.get("content"))),
-        _time_of(row),
-        "deleted" if deleted else None,
-    )
+def _require_roles_and_content(turns: list[Row], field: str) -> None:
+    """Many exports have a list of this name. These marks tell OpenAI's and ShareGPT's from the rest."""
+    any_has_content = any(turn.has(name) for turn in turns for name in ("content", "value", "tool_calls"))
+    for place, turn in enumerate(turns):
+        if not turn.fields or str(turn.get("type")).endswith(("_call", "_call_output", "reasoning")):
+            continue  # it holds no dialogue, and is counted as empty
+        content = _content_of(turn)
+        has_role = turn.has("role") or (turn.has("from") and turn.has("value"))
+        is_elsewhere = content is None and any(turn.get(name) for name in ("text", "parts", "message", "body"))
+        if not (has_role and any_has_content) or is_elsewhere or (isinstance(content, dict) and not text_of(content)):
+            raise InputError(
+                f"this is no known chat export: {field}.{place} has the fields {', '.join(list(turn.fields)[:12])}, "
+                "where OpenAI's messages have a role and text content, and ShareGPT's have from and value. Convert "
+                "it to rows with conversation_id, message_id, parent_id and text."
+            )
 
 
-def flat_conversation_id(row: Row) -> str | None:
-    """The conversation of a row that is one message. None for any other row."""
-    if not (row.has("message_id") and (row.has("text") or row.has("content"))):
-        return None
-    name = identifier(row.get("conversation_id", row.get("message_tree_id")))
-    if name is None:
-        raise InputError("conversation_id is missing or empty. Say which conversation each message is in.")
-    return name
+def _link_by_own_ids(turns: list[Row], messages: list[Message]) -> bool:
+    """Some chat interfaces keep every branch in one list, and name each message's parent. False if these do not."""
+    places = {identifier(turn.get("id", turn.get("message_id"))): str(place) for place, turn in enumerate(turns)}
+    places.pop(None, None)
+    if not places:
+        return False
+    parents = [parent_id(turn.get(field)) if (field := parent_field(turn.fields)) else None for turn in turns]
+    if not any(parent in places for parent in parents):
+        return False
+    for message, parent in zip(messages, parents, strict=True):
+        message.parent = None if parent is None else places.get(parent, f"missing {parent}")
+    return True
+
+
+def _has_marks(field: str, value: Any) -> bool:
+    if field == "mapping":
+        return isinstance(value, dict) and all(
+            not isinstance(node, dict) or node.keys() & _NODE_FIELDS for node in value.values()
+        )
+    if field == "chat_messages":
+        return isinstance(value, list) and all(
+            not isinstance(each, dict) or "sender" in map(fold, each) for each in value
+        )
+    if field == "prompt":
+        return isinstance(value, dict) and bool({"text", "content"} & set(map(fold, value)))
+    return isinstance(value, dict | list)  # their readers say which mark is missing
 
 
 _READERS = {
@@ -197,6 +194,6 @@ _READERS = {
 def conversation_of(row: Row) -> Conversation | None:
     """None for an entry of no known kind, such as a folder in a ChatGPT export."""
     for field, read in _READERS.items():
-        if isinstance(row.get(field), dict | list):
+        if _has_marks(field, row.get(field)):
             return read(row)
     return None

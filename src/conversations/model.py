@@ -16,6 +16,7 @@ from ..encoders.text import KIND, TextEncoder
 from ..errors import InputError
 from ..storage.atomic import atomic_folder
 from ..storage.manifest import MANIFEST, read_manifest, record_checksums
+from ..storage.python_values import as_texts
 from ..storage.weights import load_weights, save_weights
 from .heads import Heads
 from .messages import DEFAULT_ENCODER
@@ -72,7 +73,7 @@ class SentenceTransformerICP(nn.Module):
 
     def forward(self, texts: Sequence[str], parents: Sequence[str | None] | None = None) -> tuple[Tensor, Tensor]:
         """Unit vectors and coordinates, with gradients."""
-        parents = self._parents(texts, parents)
+        texts, parents = self._checked(texts, parents)
         distinct = {text: row for row, text in enumerate(dict.fromkeys([*texts, *filter(None, parents)]))}
         with torch.set_grad_enabled(torch.is_grad_enabled() and not self.config["freeze_encoder"]):
             vectors = nn.functional.normalize(self.encoder(list(distinct)), dim=1)
@@ -99,7 +100,7 @@ class SentenceTransformerICP(nn.Module):
         if isinstance(texts, str):
             vector, point = self.encode_with_coordinates([texts], above)
             return vector[0], point[0]
-        above = self._parents(texts, above)
+        texts, above = self._checked(texts, above)
         vectors, points = np.empty((len(texts), self.heads.size), np.float32), np.empty((len(texts), 4), np.float32)
         with evaluating(self):
             for first in range(0, len(texts), 4096):
@@ -107,12 +108,15 @@ class SentenceTransformerICP(nn.Module):
                 vectors[some], points[some] = (part.cpu().numpy() for part in self(texts[some], above[some]))
         return vectors, points
 
-    def _parents(self, texts: Sequence[str], parents: Sequence[str | None] | None) -> Sequence[str | None]:
+    def _checked(self, texts: Any, parents: Any) -> tuple[list[str], list[str | None]]:
+        """The texts, and the parents that the heads are to see."""
+        texts = as_texts(texts, "texts")
+        parents = None if parents is None else as_texts(parents, "parents", allow_none=True)
         if parents is not None and len(parents) != len(texts):
             raise InputError(
                 f"There are {len(texts)} texts and {len(parents)} parents. Give one parent, or None, for each."
             )
-        return parents if parents is not None and self.config["use_parent"] else [None] * len(texts)
+        return texts, parents if parents is not None and self.config["use_parent"] else [None] * len(texts)
 
     def save(self, folder: str | Path) -> None:
         """Write a new folder.

@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 from ..errors import InputError
 from ..storage.atomic import atomic_folder
 from ..storage.manifest import FORMAT_VERSIONS, write_json
-from ..storage.tables import read_table
+from ..storage.tables import naming_unused_columns, read_table
 from .messages import AXES, Messages
 from .pairs import Pairs, PairSettings, draw_pairs, draw_triplets, require_spread
 
@@ -125,6 +125,9 @@ class _TripletRow(BaseModel):
     negative_coords: _OptionalPoint = None
 
 
+_COLUMNS = (*_PairRow.model_fields, *_TripletRow.model_fields)
+
+
 class PairFiles:
     """The distinct messages of some pair and triplet files. Coordinates that a file leaves out are NaN."""
 
@@ -143,9 +146,8 @@ class PairFiles:
         pairs, labels, triplets = [], [], []
         for file in files:
             count = 0
-            for count, row in enumerate(
-                read_table(file, ("text1", "text2", "similarity"), "Name the columns so.", self._encoding), 1
-            ):
+            rows = read_table(file, ("text1", "text2", "similarity"), "Name the columns so.", self._encoding)
+            for count, row in enumerate(naming_unused_columns(rows, _COLUMNS), 1):
                 if row.has("anchor"):
                     triplet = row.parse(_TripletRow)
                     triplets.append(

@@ -1,11 +1,13 @@
 """A conversation as a tree of messages: pruning it, and the coordinates that its shape and times give."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..errors import InputError
+
+ORPHANS = "messages whose parent is missing, kept as roots"
 
 
 @dataclass(slots=True)
@@ -26,6 +28,8 @@ class Conversation:
     title: str | None = None
     created: float | None = None
     updated: float | None = None
+    # For each root that answers a message which is not here, that message's id. A later import may bring it.
+    missing_parents: dict[str, str] = field(default_factory=dict)
 
 
 def breadth_first(parents: list[int]) -> list[int]:
@@ -63,18 +67,19 @@ def prune(conversation: Conversation, counts: Counter[str]) -> Conversation:
         )
     nearest_kept: dict[int, str | None] = {-1: None}
     kept: dict[int, Message] = {}
+    missing_above: dict[int, str | None] = {}
     for node in order:
         message, above = messages[node], nearest_kept[parents[node]]
+        missing_above[node] = message.parent if parents[node] < 0 else missing_above[parents[node]]
         reason = message.left_out or (None if message.text.strip() else "empty")
         if reason:
             counts[f"left out: {reason} messages"] += 1
         else:
             kept[node] = replace(message, parent=above)
-            counts["messages whose parent is missing, kept as roots"] += (
-                message.parent is not None and parents[node] < 0
-            )
         nearest_kept[node] = above if reason else message.id
-    return replace(conversation, messages=[kept[node] for node in sorted(kept)])
+    missing = {each.id: lost for node, each in kept.items() if each.parent is None and (lost := missing_above[node])}
+    counts[ORPHANS] += len(missing)
+    return replace(conversation, messages=[kept[node] for node in sorted(kept)], missing_parents=missing)
 
 
 def depths_of(parents: list[int]) -> list[int]:

@@ -22,7 +22,7 @@ from .pair_rows import PairReader, sentence_key
 
 SIDES = ("source", "target")
 # Raise this when reading or tokenising changes, so that old caches are not used.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _FEATURES = datasets.Features(
     {side: datasets.Value("string") for side in SIDES} | {f"{side}_key": datasets.Value("int64") for side in SIDES}
 )

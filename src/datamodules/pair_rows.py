@@ -13,7 +13,7 @@ from ..alignment.documents import document_of
 from ..alignment.languages import base_language, english_name, looks_swapped, plain
 from ..errors import InputError
 from ..storage.rows import Row, fold
-from ..storage.tables import read_table
+from ..storage.tables import naming_unused_columns, read_table
 
 _NOT_A_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 _ROWS_CHECKED_FOR_SWAP = 200
@@ -38,7 +38,8 @@ class PairReader:
         return f"Name the {' and '.join(self.languages)} columns with data.columns=[A,B], or set data.languages."
 
     def read(self, path: Path) -> Iterator[tuple[str, str]]:
-        return self.pairs(read_table(path, self.columns, self._remedy, self.encoding), str(path))
+        rows = read_table(path, self.columns, self._remedy, self.encoding)
+        return self.pairs(naming_unused_columns(rows, (*self.columns, "messages", "translation", "links")), str(path))
 
     def pairs(self, rows: Iterator[Row], name: str) -> Iterator[tuple[str, str]]:
         pairs = (pair for row in rows for pair in self._pairs_of(row))
@@ -79,7 +80,7 @@ class PairReader:
             return "", ""
         into = [
             re.search(
-                rf"\b(in)?to\s+((?!from\b)\w+\s+){{0,2}}?({re.escape(english_name(code))}|{base_language(code)})\b",
+                rf"\b(in)?to\s+((?!from\b)\w+\s+){{0,2}}?({re.escape(english_name(code))}|{base_language(code)}|{re.escape(code)})\b",
                 system,
                 re.I,
             )

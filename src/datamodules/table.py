@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..storage.paths import PathSpec, find_files, fingerprint
 from ..storage.splits import split_groups
-from ..storage.tables import TABLE_SUFFIXES, read_table
+from ..storage.tables import TABLE_SUFFIXES, naming_unused_columns, read_table
 from .base import StepDataModule
 
 Columns = dict[str, list[str]]
@@ -51,7 +51,8 @@ class TableDataModule(StepDataModule):
     def _read(self, split: str, spec: PathSpec) -> list[list[str]]:
         files = find_files(spec, TABLE_SUFFIXES)
         self.fingerprints[split] = fingerprint(files)
-        rows = (row for file in files for row in read_table(file, self.columns, "Set data.columns.", self.encoding))
+        tables = (read_table(file, self.columns, "Set data.columns.", self.encoding) for file in files)
+        rows = (row for table in tables for row in naming_unused_columns(table, self.columns))
         found = []
         for row in islice(rows, self.limit if split == "train" else None):
             for name in self.columns:

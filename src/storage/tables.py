@@ -1,8 +1,9 @@
 """Rows of JSON Lines, Parquet, CSV or TSV, and cells that a spreadsheet shows as text."""
 
 import csv
+import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ..errors import InputError
 from .paths import format_suffix
 from .rows import Row, fold, read_json_rows
 from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, read_lines, require_text_format
+
+log = logging.getLogger(__name__)
 
 TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 _SEPARATORS = "\t,;|"
@@ -38,6 +41,19 @@ def read_table(path: Path, columns: Sequence[str], remedy: str, encoding: str = 
     if suffix in (".csv", ".tsv", ".txt", ".tab"):
         return _read_separated(path, columns, remedy, encoding)
     raise InputError(f"{path}: the format {suffix!r} is unknown. Save it as one of {', '.join(TABLE_SUFFIXES)}.")
+
+
+def naming_unused_columns(rows: Iterator[Row], used: Collection[str]) -> Iterator[Row]:
+    """The rows of one file, with a notice of the first one's other columns."""
+    for row in islice(rows, 1):
+        name_unused_columns(row.source, [name for name in row.fields if fold(name) not in map(fold, used)])
+        yield row
+    yield from rows
+
+
+def name_unused_columns(source: object, columns: Iterable[str]) -> None:
+    if named := [name for name in columns if name]:
+        log.info("Columns of %s that are not used: %s", source, ", ".join(named))
 
 
 def _read_parquet(path: Path) -> Iterator[Row]:

@@ -36,7 +36,8 @@ def explain_read_errors(name: object) -> Iterator[None]:
 def _wrong_encoding(name: object, cause: object) -> InputError:
     return InputError(
         f"{name}: the file is binary or in another encoding ({cause}). Save it as UTF-8, "
-        "or name its encoding with --encoding (data.encoding in training), such as utf-16 or cp1256."
+        "or name its encoding, such as utf-16 or cp1256, with --encoding (data.encoding in training; for one side in "
+        "align, --src-encoding or --tgt-encoding)."
     )
 
 
@@ -90,3 +91,12 @@ def read_lines(path: Path, encoding: str = DEFAULT_ENCODING, limit: int = MAX_LI
         if isinstance(line, InputError):
             raise line
         yield line
+
+
+def is_non_ascii_utf8(path: Path) -> bool:
+    """Text in another encoding is next to never valid UTF-8, unless it is ASCII. A pipe is not looked into."""
+    if not path.is_file():
+        return False
+    with explain_read_errors(path), open_text(path, "utf-8", "surrogateescape") as stream:
+        beginning = stream.read(1_000_000)
+    return not beginning.isascii() and not _UNDECODED_BYTE.search(beginning)

@@ -1,0 +1,88 @@
+"""Connections to a database that other imports and readers may be using, or that a killed import left."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+# SQLite waits in C, where Ctrl-C does not reach it, so it is asked again and again.
+_SECONDS_A_TRY = 0.5
+_MILLISECONDS_FOR_READERS = 600_000
+
+
+def is_empty(connection: sqlite3.Connection) -> bool:
+    return connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0] == 0
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction, which waits for any other. If the block fails, a file that it created is removed.
+
+    A new database is made in its place, and not renamed into it, so that SQLite's locks cover its first import too.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    existed = path.exists()
+    with closing(_begin(path, "rwc")) as connection:
+        try:
+            connection.execute(f"PRAGMA busy_timeout = {_MILLISECONDS_FOR_READERS}")
+            yield connection
+            connection.execute("COMMIT")
+        except BaseException:
+            if not existed:
+                _remove_if_unused(connection, path)
+            raise
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """A read-only view of one moment."""
+    try:
+        connection = _begin(path, "ro")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
+            raise
+        log.info("Undoing a write to %s that was interrupted.", path)
+        _begin(path, "rw").close()  # SQLite undoes it as soon as a connection may write
+        connection = _begin(path, "ro")
+    with closing(connection):
+        yield connection
+
+
+def _begin(path: Path, mode: str) -> sqlite3.Connection:
+    has_said_so = False
+    while True:
+        connection = sqlite3.connect(
+            f"{path.resolve().as_uri()}?mode={mode}", _SECONDS_A_TRY, isolation_level=None, uri=True
+        )
+        try:
+            opened = path.stat()
+            connection.execute("BEGIN IMMEDIATE" if mode == "rwc" else "BEGIN")
+            is_empty(connection)  # the first read takes the lock
+            if os.path.samestat(opened, path.stat()):
+                return connection
+        except FileNotFoundError:  # the import that created it has failed, and removed it
+            pass
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY and path.exists():
+                connection.close()
+                raise
+            if not has_said_so:
+                log.info("Waiting for another process, which is writing to %s.", path)
+            has_said_so = True
+        connection.close()
+
+
+def _remove_if_unused(connection: sqlite3.Connection, path: Path) -> None:
+    with suppress(sqlite3.Error, OSError):  # another import has taken the file over, or Windows keeps it while open
+        connection.rollback()
+        connection.execute("PRAGMA busy_timeout = 0")
+        connection.execute(
+            "PRAGMA journal_mode = MEMORY"
+        )  # a journal file could outlive the name, and hit its next owner
+        connection.execute("BEGIN IMMEDIATE")
+        if is_empty(connection):
+            path.resolve().unlink()

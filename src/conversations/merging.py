@@ -1,0 +1,98 @@
+"""Storing a conversation whose id the database has already, without losing a stored message."""
+
+import sqlite3
+from collections import Counter
+from dataclasses import replace
+
+from . import database
+from .formats import content_id
+from .tree import ORPHANS, Conversation, breadth_first, parent_places
+
+# Elsewhere an id is often a row number, which another file uses for another conversation.
+_UNIQUE_IDS = ("chatgpt", "claude", "openassistant")
+_OLDER = "left out: older versions of stored conversations"
+
+
+def store(connection: sqlite3.Connection, new: Conversation, counts: Counter[str]) -> None:
+    old = database.fetch(connection, new.id)
+    if old is not None and _are_dated_exports_of_one(old, new):
+        if (new.updated or 0) > (old.updated or 0):
+            counts["stored messages removed, since a newer export lacks them"] += len(_ids(old) - _ids(new))
+            _put(connection, old, new, counts)
+        else:
+            counts["conversations stored already" if old.messages == new.messages else _OLDER] += 1
+        return
+    joined = None if old is None else _joined(old, new)
+    if old is not None and joined is None:
+        old, joined = _under_a_longer_id(connection, new)
+        counts["conversations given a longer id, since another has theirs"] += old is None
+    if joined is not None:
+        counts[ORPHANS] -= len(new.missing_parents.keys() - joined.missing_parents.keys())
+    _put(connection, old, joined or new, counts, is_part=old is not None and _ids(new) < _ids(old))
+
+
+def _put(
+    connection: sqlite3.Connection,
+    old: Conversation | None,
+    new: Conversation,
+    counts: Counter[str],
+    is_part: bool = False,
+) -> None:
+    if old is not None and (old.messages, old.title) == (new.messages, new.title):
+        counts[_OLDER if is_part else "conversations stored already"] += 1
+        if new.updated != old.updated:  # or an export from between the two would pass for newer
+            database.set_updated(connection, new)
+        return
+    database.put(connection, new)
+    counts["conversations stored" if old is None else "conversations updated"] += 1
+    counts["messages stored"] += len(new.messages)
+
+
+def _ids(conversation: Conversation) -> set[str]:
+    return {message.id for message in conversation.messages}
+
+
+def _are_dated_exports_of_one(old: Conversation, new: Conversation) -> bool:
+    """Such an export holds the whole conversation, as it was at its time."""
+    is_same = old.source == new.source and new.source in _UNIQUE_IDS
+    return is_same and None not in (old.updated, new.updated) and old.updated != new.updated
+
+
+def _under_a_longer_id(connection: sqlite3.Connection, new: Conversation) -> tuple[Conversation | None, Conversation]:
+    """The stored conversation that `new` repeats or goes on with, if there is just one, and what to store."""
+    renamed = replace(new, id=f"{new.id}-{content_id(new.messages)}")
+    while (same := database.fetch(connection, renamed.id)) is not None:
+        if joined := _joined(same, renamed):
+            return same, joined
+        renamed = replace(renamed, id=f"{renamed.id}+")  # the same words, under other message ids
+    namesakes = database.with_longer_ids(connection, new.id) if new.source == "rows" else []
+    continued = [(old, joined) for old in namesakes if (joined := _joined(old, new))]
+    return continued[0] if len(continued) == 1 else (None, renamed)
+
+
+def _joined(old: Conversation, new: Conversation) -> Conversation | None:
+    """The messages of both as one tree, or None if they are two conversations."""
+    before, after = ({message.id: message for message in each.messages} for each in (old, new))
+    shared = before.keys() & after.keys()
+    if old.source != new.source or any(before[name].text != after[name].text for name in shared):
+        return None
+    missing = old.missing_parents | new.missing_parents
+    answers_old = any(parent in before for parent in new.missing_parents.values())
+    answers_new = any(parent in after for parent in old.missing_parents.values())
+    if not (shared or answers_old or answers_new or new.source in _UNIQUE_IDS):
+        return None
+    about = replace(new, id=old.id, title=new.title or old.title, updated=new.updated or old.updated)
+    if before.keys() <= after.keys():
+        return about
+    # A part of a conversation does not know what its first messages answer, so what is stored comes first.
+    messages = after | before if answers_new else before | after | before
+    for name, message in messages.items():
+        parent = message.parent or (after[name].parent if name in after else None) or missing.get(name)
+        messages[name] = replace(message, parent=parent if parent in messages else None)
+    joined = list(messages.values())
+    if len(breadth_first(parent_places(joined))) < len(joined):  # a cycle
+        return None
+    still_missing = {name: parent for name, parent in missing.items() if name in messages and not messages[name].parent}
+    return replace(
+        about, messages=joined, created=old.created if not answers_new else None, missing_parents=still_missing
+    )
