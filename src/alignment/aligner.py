@@ -1,7 +1,7 @@
 """`Aligner`: a text and its translation in, links out."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..encoders.text import TextEncoder
 from ..errors import InputError, require_choice, require_number
+from ..storage.python_values import as_texts
 from . import spans, tokens
 from .disorder import describe_disorder
 from .documents import MAX_LINES, Document, Link
@@ -57,15 +58,13 @@ class Aligner:
         return cls(TextEncoder.load(name_or_folder).for_inference(device), aligner, del_cost, center)
 
     def align(
-        self, source: Sequence[str], target: Sequence[str], src_lang: str = "ar", tgt_lang: str = "en"
+        self, source: Iterable[str], target: Iterable[str], src_lang: str = "ar", tgt_lang: str = "en"
     ) -> list[Link]:
         """Links in reading order. Each sentence is in exactly one, except blank ones, which are in none."""
-        for side in (source, target):
-            if isinstance(side, str) or not all(isinstance(sentence, str) for sentence in side):
-                raise InputError("Give each side as a list of sentences.")
-            if len(side) > MAX_LINES:
-                raise InputError(f"A side is past the limit of {MAX_LINES:,} sentences. Align it in parts.")
-        document = Document("text", require_language_pair(src_lang, tgt_lang), list(source), list(target))
+        sides = as_texts(source, "source"), as_texts(target, "target")
+        if max(map(len, sides)) > MAX_LINES:
+            raise InputError(f"A side is past the limit of {MAX_LINES:,} sentences. Align it in parts.")
+        document = Document("text", require_language_pair(src_lang, tgt_lang), *sides)
         return next(self.align_documents([document])).links or []
 
     def align_documents(
@@ -73,6 +72,9 @@ class Aligner:
     ) -> Iterator[Document]:
         """Each document with predicted links. `advance` hears of the lines done."""
         means = {language: self._mean(language) for document in documents for language in document.languages}
+        tags = self._encoder.tokenizer.tags
+        if warn and tags and (untagged := [language for language in means if language not in tags]):
+            log.warning("The model has tags for %s, but none for %s.", ", ".join(tags), " or ".join(untagged))
         waiting: list[Document] = []
         sentences = 0
         for document in documents:

@@ -1,6 +1,5 @@
 """A text with its translation, their links, and the files that hold them."""
 
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +12,7 @@ from ..errors import InputError
 from ..storage.paths import PathSpec, find_files, format_suffix
 from ..storage.rows import Row, fold, read_json_rows
 from ..storage.text import DEFAULT_ENCODING, read_lines
-from .languages import base_language, is_language_code, looks_swapped, plain, require_language_pair
-
-log = logging.getLogger(__name__)
+from .languages import base_language, is_language_code, plain, require_language_pair
 
 MAX_LINES = 200_000
 MAX_CHARACTERS = 30_000_000
@@ -38,6 +35,7 @@ class Document:
     target: list[str]
     links: list[Link] | None = None
     extra: dict[str, Any] = field(default_factory=dict)  # a row's other fields, which are written back
+    came_with_links: bool = False
 
     def texts(self, link: Link) -> tuple[str, str]:
         return " ".join(self.source[i] for i in link.source), " ".join(self.target[i] for i in link.target)
@@ -83,41 +81,6 @@ def _paragraphs(lines: Sequence[str]) -> Iterator[str]:
             held = []
 
 
-def read_text_pair(source: Path, target: Path, languages: tuple[str, str], encoding: str, split: bool) -> Document:
-    sides = [read_text(path, encoding) for path in (source, target)]
-    if looks_swapped(" ".join(sides[0][:200])[:20_000], " ".join(sides[1][:200])[:20_000], languages):
-        raise InputError(
-            f"{source} seems to be in {languages[1]} and {target} in {languages[0]}. "
-            "Swap the two files, or --src-lang and --tgt-lang."
-        )
-    if split:
-        sides = [split_sentences(side, language) for side, language in zip(sides, languages, strict=True)]
-    return Document(source.stem, languages, sides[0], sides[1])
-
-
-def pair_files(source: Path, target: Path, languages: tuple[str, str]) -> dict[str, tuple[Path, Path]]:
-    """Match files by name, in two folders or one. A language code in a name, as in `a.ar.txt`, is set aside."""
-    named: list[dict[str, Path]] = [{}, {}]
-    for files, folder, language in zip(named, (source, target), languages, strict=True):
-        code = re.compile(rf"(^|[._/-]){re.escape(language)}(?=$|[._/-])", re.IGNORECASE)
-        for path in sorted(folder.rglob("*")):
-            name = path.relative_to(folder).as_posix()
-            if path.is_file() and not path.name.startswith(".") and (source != target or code.search(name)):
-                key = code.sub("", name).strip("._/-")
-                if key in files:
-                    raise InputError(f"{files[key]} and {path} both stand for {key}. Rename or move one.")
-                files[key] = path
-    for name in sorted(named[0].keys() ^ named[1].keys()):
-        log.warning("%s has no counterpart and is left out.", (named[0] | named[1])[name])
-    pairs = {name: (path, named[1][name]) for name, path in named[0].items() if name in named[1]}
-    if not pairs:
-        raise InputError(
-            f"No pair of files was found in {source}. Name them alike in two folders, "
-            f"or as a.{languages[0]}.txt and a.{languages[1]}.txt in one."
-        )
-    return pairs
-
-
 def read_documents(
     spec: PathSpec, languages: tuple[str, str] | None = None, encoding: str = DEFAULT_ENCODING, gold: bool = False
 ) -> list[Document]:
@@ -155,6 +118,7 @@ def document_of(row: Row, languages: tuple[str, str] | None, gold: bool) -> Docu
     known = {*map(fold, languages), "links"}
     extra = {key: value for key, value in row.fields.items() if fold(key) not in known}
     document = Document(str(row.get("id", row.number)), languages, sides[0], sides[1], extra=extra)
+    document.came_with_links = bool(row.get("links"))
     if gold:
         document.links = _gold_links(row, document)
     return document

@@ -1,6 +1,7 @@
 """What a language code implies, from the Unicode CLDR, and the form of text that the encoder is shown."""
 
 import unicodedata
+from contextlib import suppress
 from functools import cache
 
 import regex
@@ -10,6 +11,11 @@ from babel.core import get_global
 from ..errors import InputError
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+# A language, its subtags, then extensions such as -x-gulf (RFC 5646). Letter case means nothing in a code.
+_LANGUAGE_CODE = regex.compile(
+    r"(?P<language>[a-z]{2,3})(?:[-_](?P<subtag>[a-z0-9]{2,8}))*(?:[-_][a-z](?:[-_][a-z0-9]{1,8})++)?",
+    regex.I | regex.A,
+)
 _LETTER = regex.compile(r"\p{L}")
 # Direction marks and other invisible characters, tatweel, and Arabic vowel signs.
 _DECORATION = regex.compile(r"[\p{Cf}\u0640\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed]")
@@ -17,7 +23,7 @@ _COMPOSITE_SCRIPTS = {"Hans": ["Hani"], "Hant": ["Hani"], "Jpan": ["Hani", "Hira
 
 
 def is_language_code(code: object) -> bool:
-    return isinstance(code, str) and regex.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", code) is not None
+    return isinstance(code, str) and _LANGUAGE_CODE.fullmatch(code) is not None
 
 
 def require_language_pair(source: object, target: object) -> tuple[str, str]:
@@ -31,7 +37,9 @@ def require_language_pair(source: object, target: object) -> tuple[str, str]:
 
 @cache
 def base_language(code: str) -> str:
-    return regex.split("[-_]", code.lower())[0]
+    """`de` for `de-CH`, and for the three-letter `deu` and `ger`."""
+    language = regex.split("[-_]", code.lower())[0]
+    return get_global("language_aliases").get(language, language).partition("_")[0] if len(language) == 3 else language
 
 
 @cache
@@ -41,15 +49,14 @@ def english_name(code: str) -> str:
 
 @cache
 def script_pattern(code: str) -> regex.Pattern | None:
-    """Matches a letter of the language's usual script. None if the script is unknown."""
-    likely = get_global("likely_subtags").get(base_language(code), "")
-    named = regex.search(r"[-_]([A-Z][a-z]{3})\b", code.replace("_", "-")) or regex.search(r"_([A-Z][a-z]{3})_", likely)
-    if named is None:
-        return None
-    try:
-        return regex.compile("|".join(rf"\p{{Script={s}}}" for s in _COMPOSITE_SCRIPTS.get(named[1], [named[1]])))
-    except regex.error:
-        return None
+    """Matches a letter of the script that the code names, or else of the language's usual one. None if unknown."""
+    parsed = _LANGUAGE_CODE.fullmatch(code)
+    likely = get_global("likely_subtags").get(base_language(code), "").split("_")
+    for script in [subtag.title() for subtag in [*(parsed.captures("subtag") if parsed else []), *likely[1:]]]:
+        if len(script) == 4:
+            with suppress(regex.error):
+                return regex.compile("|".join(rf"\p{{Script={s}}}" for s in _COMPOSITE_SCRIPTS.get(script, [script])))
+    return None
 
 
 def looks_swapped(source_text: str, target_text: str, languages: tuple[str, str]) -> bool:

@@ -41,6 +41,8 @@ def align(
     center: options.Center = "doc",
     encoding: options.Encoding = DEFAULT_ENCODING,
     device: options.Device = None,
+    src_encoding: Annotated[str | None, Option(help="The source text's encoding. Default: --encoding.")] = None,
+    tgt_encoding: Annotated[str | None, Option(help="The target text's encoding. Default: --encoding.")] = None,
 ) -> None:
     """Link the sentences of a text to those of its translation.
 
@@ -52,7 +54,10 @@ def align(
     require_number("--min-score", min_score, 0, 1)
     if output_format is not None:
         require_choice("--format", output_format.lower(), _FORMATS)
-    documents, files, usual = _read(source, target, languages_of(src_lang, tgt_lang), encoding, split)
+    from ..alignment.inputs import Encodings, read_inputs
+
+    encodings = Encodings(encoding, src_encoding, tgt_encoding)
+    documents, files, usual = read_inputs(source, target, languages_of(src_lang, tgt_lang), encodings, split)
     require_output_file(output, files)
     chosen = output_format.lower() if output_format else format_named_by(output, _FORMATS, usual)
 
@@ -84,26 +89,3 @@ def languages_of(source: str | None, target: str | None) -> tuple[str, str] | No
 def align_with_progress(aligner: "Aligner", documents: list["Document"]) -> list["Document"]:
     with progress("Aligning", sum(len(each.source) + len(each.target) for each in documents)) as advance:
         return list(aligner.align_documents(documents, advance))
-
-
-def _read(
-    source: Path, target: Path | None, languages: tuple[str, str] | None, encoding: str, split: bool
-) -> tuple[list["Document"], list[Path], str]:
-    """The documents, the files that they came from, and the usual output format for such input."""
-    from ..alignment.documents import pair_files, read_documents, read_text_pair
-    from ..storage.paths import find_files
-
-    if target is None and (not source.is_dir() or any(source.rglob("*.jsonl*"))):
-        if split:
-            raise InputError("--split is for text files. Documents in JSON Lines hold their sentences as lists.")
-        return read_documents(source, languages, encoding), find_files(source), "jsonl"
-    target = target or source
-    if missing := [path for path in (source, target) if not path.exists()]:
-        raise InputError(f"{missing[0]}: no such file. Check the path.")
-    if languages is None:
-        raise InputError("Name the languages, as in --src-lang ar --tgt-lang en.")
-    if source.is_dir() != target.is_dir():
-        raise InputError(f"One of {source} and {target} is a folder. Give two files, or two folders.")
-    pairs = pair_files(source, target, languages) if source.is_dir() else {source.stem: (source, target)}
-    documents = [replace(read_text_pair(*files, languages, encoding, split), id=name) for name, files in pairs.items()]
-    return documents, [file for files in pairs.values() for file in files], "tsv"
