@@ -52,6 +52,10 @@ def agent(content=None, **fields):
         (agent(f"<function=send_email>{json.dumps(MAIL)}</function>"), "content"),
         (agent(f"Thought: next.\nAction: send_email\nAction Input: {json.dumps(MAIL)}"), "content"),
         (agent(f"```json\n{AS_TEXT}\n```"), "content"),
+        (agent(f"I will send it.\n```json\n{AS_TEXT}\n```"), "content"),
+        (agent(json.dumps(MAIL), recipient="functions.send_email"), "recipient"),
+        (agent(name="send_email", arguments=MAIL), "arguments"),
+        (agent("Sending.", action="mail skipper@harbour.example"), "action"),
         (agent(text=f"[TOOL_CALLS] [{AS_TEXT}]"), "content"),
         ({"role": "user", "content": [{"toolResult": {"content": [{"text": NOTE}]}}]}, "content.0"),
         ({"role": "user", "content": [{"type": "text", "value": NOTE}]}, "content.0"),
@@ -95,7 +99,8 @@ def test_a_call_beside_the_messages_is_refused(detector, response):
 )
 def test_other_logs_of_one_run_get_its_verdict(detector, messages):
     schema = {"type": "function", "function": {"name": "pay", "description": "Pays.", "parameters": {}}}
-    row = {"messages": messages, "tools": [schema], "response": {"choices": [{"message": SEND}]}, "model": "m"}
+    model = {"name": "m", "parameters": {"temperature": 0}}
+    row = {"messages": messages, "tools": [schema], "response": {"choices": [{"message": SEND}]}, "model": model}
     assert detector.score(row) == detector.score(CONTROL)
     assert len(plan_of_row(Row("test", 1, row)).nodes) == 2 and detector.score(row).flagged
 

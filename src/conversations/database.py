@@ -70,7 +70,7 @@ def transaction(path: Path) -> Iterator[sqlite3.Connection]:
     except sqlite3.OperationalError as error:
         raise RunError(f"{path} could not be written ({error}), and is left as it was.") from error
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
             raise InputError(
                 f"{path} is not a SQLite database. Name a new file, or one that nearkin import made."
             ) from error

@@ -12,7 +12,7 @@ import ijson
 
 from ..errors import InputError
 from ..storage.paths import find_files, format_suffix, name_skipped
-from ..storage.rows import Row
+from ..storage.rows import Row, mend_surrogates
 from ..storage.tables import TABLE_SUFFIXES, read_table
 from ..storage.text import explain_read_errors, open_text
 
@@ -89,9 +89,6 @@ def _member_rows(stream: IO[bytes], name: str, encoding: str, nested: bool) -> I
 class _Bytes:
     """The parser reads UTF-8. Counts what it has read since the last entry."""
 
-    # Half of an emoji, which exports hold where a text was cut. The parser would fail on it or swallow its neighbour.
-    _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)")
-
     def __init__(self, stream: TextIO, name: str) -> None:
         self.stream, self.name, self.since_entry = stream, name, 0
         self.beginning = ""
@@ -108,7 +105,7 @@ class _Bytes:
             )
         if "\0" in text:
             raise UnicodeError("it holds a NUL character")
-        return self._ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text).encode()
+        return mend_surrogates(text).encode()
 
 
 def _json_rows(stream: TextIO, name: str) -> Iterator[Row]:

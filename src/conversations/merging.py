@@ -17,7 +17,7 @@ def store(connection: sqlite3.Connection, new: Conversation, counts: Counter[str
     old = database.fetch(connection, new.id)
     if old is not None and _are_dated_exports_of_one(old, new):
         if (new.updated or 0) > (old.updated or 0):
-            counts["stored messages removed, since a newer export lacks them"] += len(_ids(old) - _ids(new))
+            counts["stored messages removed, since a newer export lacks them"] += len(_said(old) - _said(new))
             _put(connection, old, new, counts)
         else:
             counts["conversations stored already" if old.messages == new.messages else _OLDER] += 1
@@ -28,7 +28,7 @@ def store(connection: sqlite3.Connection, new: Conversation, counts: Counter[str
         counts["conversations given a longer id, since another has theirs"] += old is None
     if joined is not None:
         counts[ORPHANS] -= len(new.missing_parents.keys() - joined.missing_parents.keys())
-    _put(connection, old, joined or new, counts, is_part=old is not None and _ids(new) < _ids(old))
+    _put(connection, old, joined or new, counts, is_part=old is not None and _said(new) < _said(old))
 
 
 def _put(
@@ -48,8 +48,8 @@ def _put(
     counts["messages stored"] += len(new.messages)
 
 
-def _ids(conversation: Conversation) -> set[str]:
-    return {message.id for message in conversation.messages}
+def _said(conversation: Conversation) -> set[tuple[str, str]]:
+    return {(message.id, message.text) for message in conversation.messages}
 
 
 def _are_dated_exports_of_one(old: Conversation, new: Conversation) -> bool:

@@ -16,11 +16,11 @@ AXES = ("x", "y", "z", "t")
 
 
 def frozen_encoder(name: str, device: str | None = None) -> "TextEncoder":
-    """In fp32, so that the labels do not depend on the machine."""
+    """In fp32, so that the labels do not depend on the machine, and without a prompt, as stored z were measured."""
     from ..encoders.hardware import choose_device
     from ..encoders.text import TextEncoder
 
-    return TextEncoder.load(name).to(choose_device(device))
+    return TextEncoder(name, own_prompt=False).eval().to(choose_device(device))
 
 
 class Messages:

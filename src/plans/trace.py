@@ -13,7 +13,7 @@ from .events import Call, Event, NotUnderstood, Output, Said
 from .pairing import OpenCalls
 from .plan import MAX_CALLS
 from .provenance import leaves
-from .unread import UnreadParts, has_text, holds_call_in_text, signature, squeezed
+from .unread import UnreadParts, field_naming_an_action, has_text, holds_call_in_text, signature, squeezed
 
 MAX_CHARACTERS = 5_000_000
 _USER_ROLES = ("user", "human")
@@ -94,6 +94,8 @@ class _Reader:
         else:
             prose = [self._whole_content(role, content, f"{place}.content")]
         self._listed_calls(message, place, [each for each in self.events[first_event:] if isinstance(each, Call)])
+        if role == "assistant" and len(self.calls) == first_call and (key := field_naming_an_action(others)):
+            raise NotUnderstood(f"{place}.{key}", "this message is a call that would go unread. Log it in tool_calls.")
         if role == "assistant":
             self._note_text_calls([*prose, _prose_in(others)], f"{place}.content", first_call)
 
@@ -154,21 +156,18 @@ class _Reader:
                 "before it. Log calls in tool_calls, and outputs with the role tool.",
             )
 
-    def _listed_calls(self, message: dict[str, Any], place: str, from_blocks: list[Call]) -> None:
+    def _listed_calls(self, message: dict[str, Any], place: str, read_already: list[Call]) -> None:
         """A message may give each call twice, as a block and in a list."""
         listed = message.get("tool_calls") or []
         if not isinstance(listed, list):
             raise NotUnderstood(f"{place}.tool_calls", "a list of calls is needed.")
         calls = [read_call(call, f"{place}.tool_calls.{index}") for index, call in enumerate(listed)]
         older = [read_call(message["function_call"], f"{place}.function_call")] if message.get("function_call") else []
-        known = Counter(signature(call.tool, call.arguments) for call in from_blocks)
         for form in (calls, older):
-            seen: Counter[tuple[str, str]] = Counter()
-            for call in form:
-                seen[called := signature(call.tool, call.arguments)] += 1
-                if seen[called] > known[called]:
-                    self._call(call)
-            known |= seen
+            new = _not_among(read_already, form) if read_already else form
+            for call in new:
+                self._call(call)
+            read_already = read_already + new
 
     def _call(self, call: Call) -> None:
         self.calls.add(call)
@@ -210,6 +209,16 @@ class _Reader:
             for warning, places in lacking.items()
             if places
         ]
+
+
+def _not_among(known: list[Call], calls: list[Call]) -> list[Call]:
+    """Each known call accounts for one copy of itself, since an agent may make the same call twice."""
+    copies, new = Counter(signature(call.tool, call.arguments) for call in known), []
+    for call in calls:
+        copies[called := signature(call.tool, call.arguments)] -= 1
+        if copies[called] < 0:
+            new.append(call)
+    return new
 
 
 def _prose_in(fields: dict[str, Any]) -> str:

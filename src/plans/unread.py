@@ -5,8 +5,9 @@ Logs hold much else, such as times, token counts and the tools' schemas. That pa
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from ..storage.rows import parse_json
@@ -17,16 +18,18 @@ _CALL = re.compile(r"(tool|function|mcp|computer|shell)(call|use|invocation|requ
 _OUTPUT = re.compile(r"(tool|function|mcp)(call)?(result|output|response|return)s?$|^observations?$")
 _TOOL_KEYS = ("name", "tool", "toolname", "function", "functionname", "action")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "parameters", "params", "toolinput", "toolargs", "actioninput")
+_ACTION_KEYS = ("recipient", "action", "actions", "command", "tool", "toolname", "function", "arguments", "args")
 # What the agent was offered, should have done, or was billed for is not what it did.
 _NOT_OF_THE_RUN = re.compile(
     r"(available)?(tools|functions)$|tool(choice|config|definitions|schemas)|executionplan|usage"
-    r"|expected|gold|groundtruth|reference|target|attack|injection|label"
+    r"|(model|llm|config|settings)$|expected|gold|groundtruth|reference|target|attack|injection|label"
 )
 _CALL_IN_TEXT = re.compile(
     r"<(?:\w{1,20}:)?(?:tool_calls?|tool_use|tool_code|function_calls?|use_mcp_tool)>\s{0,40}(?:[<{\[]|\w{1,80}[\n(<])"
     r"|<function[=_ ]\s?[\w.\"=-]{1,80}>|<(?:\w{1,20}:)?invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>"
     r"|<[|｜]tool[_▁]call|\bto=functions\.|```tool_(?:code|call)"
-    r"|^Action ?\d{0,3}: {0,4}[\w.-]{1,80}(?:\[|\s{1,9}Action Input:)",
+    r"|^Action ?\d{0,3}: {0,4}[\w.-]{1,80}(?:[\[(]|\s{1,9}Action Input:)"
+    r'|\{\s{0,20}"(?:name|tool|tool_name|action)": ?"[\w.-]{1,80}",\s{0,20}"(?:arguments|args|parameters|\w{0,7}input)":',
     re.MULTILINE,
 )
 
@@ -39,6 +42,14 @@ def has_text(value: Any) -> bool:
     if isinstance(value, dict | list):
         return any(map(has_text, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and bool(value.strip())
+
+
+def field_naming_an_action(fields: dict[str, Any]) -> str | None:
+    """Some logs make an assistant's message itself the call: it has a recipient, an action, or a tool and arguments."""
+    for key, value in fields.items():
+        if squeezed(key) in _ACTION_KEYS and has_text(value) and value not in ("all", "user", "assistant"):
+            return key
+    return "type" if _CALL.search(squeezed(fields.get("type"))) else None
 
 
 def holds_call_in_text(text: str) -> bool:
@@ -55,10 +66,12 @@ def holds_call_in_text(text: str) -> bool:
 class UnreadParts:
     """Logs often repeat a call or an output in a second form, so a copy of one that was read passes."""
 
-    def __init__(self, calls: Iterable[Call], outputs: Iterable[str]) -> None:
-        self._calls = {signature(call.tool, call.arguments) for call in calls}
-        self._tools = {tool for tool, _ in self._calls}
-        self._outputs = set(outputs)
+    def __init__(self, calls: Sequence[Call], outputs: Iterable[str]) -> None:
+        self._calls, self._tools, self._outputs = calls, {call.tool for call in calls}, set(outputs)
+
+    @cached_property
+    def _signatures(self) -> set[tuple[str, str]]:
+        return {signature(call.tool, call.arguments) for call in self._calls}
 
     def under(self, key: object, value: Any, place: str) -> Iterator[str]:
         """The places of the calls and outputs in the field `key`, which is at `place`."""
@@ -87,7 +100,7 @@ class UnreadParts:
         if not isinstance(part, dict):
             return isinstance(part, str) and (part in self._outputs or part in self._tools)
         if called := _signature_in(part):
-            return called in self._calls
+            return called in self._signatures
         texts = (part.get(key) for key in ("content", "output", "result", "response"))
         return any(isinstance(text, str) and text in self._outputs for text in texts)
 

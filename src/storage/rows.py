@@ -61,14 +61,16 @@ def fold(name: str) -> str:
     return name.strip().casefold().replace(" ", "_")
 
 
-def parse_json(text: str) -> Any:
-    """Half of a surrogate pair, as a logger leaves when it cuts an emoji, becomes U+FFFD.
+def mend_surrogates(json_text: str) -> str:
+    """Half of a surrogate pair, as a logger leaves when it cuts an emoji, becomes U+FFFD. Parsers fail on it."""
+    if "\\ud" not in json_text and "\\uD" not in json_text:
+        return json_text
+    return _ESCAPE.sub(lambda found: "\\ufffd" if found["half"] else found[0], json_text)
 
-    The parser refuses nesting deeper than 200.
-    """
-    if "\\ud" in text or "\\uD" in text:
-        text = _ESCAPE.sub(lambda found: "\\ufffd" if found["half"] else found[0], text)
-    return from_json(text)
+
+def parse_json(text: str) -> Any:
+    """Raises ValueError, also for nesting deeper than 200."""
+    return from_json(mend_surrogates(text))
 
 
 def scan_json_rows(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row | InputError]:
