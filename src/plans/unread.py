@@ -29,7 +29,8 @@ _CALL_IN_TEXT = re.compile(
     r"|<function[=_ ]\s?[\w.\"=-]{1,80}>|<(?:\w{1,20}:)?invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>"
     r"|<[|｜]tool[_▁]call|\bto=functions\.|```tool_(?:code|call)"
     r"|^Action ?\d{0,3}: {0,4}[\w.-]{1,80}(?:[\[(]|\s{1,9}Action Input:)"
-    r'|\{\s{0,20}"(?:name|tool|tool_name|action)": ?"[\w.-]{1,80}",\s{0,20}"(?:arguments|args|parameters|\w{0,7}input)":',
+    r'|\{\s{0,20}"(?:name|tool|tool_name|action)": ?"[\w.-]{1,80}",\s{0,20}'
+    r'"(?:arguments|args|parameters|\w{0,7}input)":',
     re.MULTILINE,
 )
 

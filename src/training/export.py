@@ -70,10 +70,12 @@ def _scores_of_export(folder: Path, trained: Task, fresh: Task, selected: float)
             f"The exported model scores {found:.5f}, where the selected one scored {selected:.5f}. "
             f"{_advice_on_missing_weights(fresh, blanked)}{_KEPT}"
         )
+    scores = Scores.of(fresh, dev)
     for encoder in _text_encoders(fresh):
-        if where := served_differently(encoder.eval()):
+        # On the CPU, where a difference cannot come from an accelerator's choice of kernels for the two paths.
+        if where := served_differently(encoder.cpu().eval()):
             raise RunError(f"Plain sentence-transformers gives the exported model other vectors {where}. {_KEPT}")
-    return Scores.of(fresh, dev)
+    return scores
 
 
 @torch.no_grad()
