@@ -87,6 +87,12 @@ def nearkin(capsys, tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture
+def without_report(monkeypatch):
+    """Drawing a run's plots takes longer than training a stand-in does."""
+    monkeypatch.setattr("nearkin.training.run.write_run_report", lambda *arguments: None)
+
+
 @pytest.fixture(scope="session")
 def bert(tmp_path_factory):
     return stand_ins.make_bert(tmp_path_factory.mktemp("bert"))

@@ -33,7 +33,7 @@ def pair_file(name, count, label_of):
 
 
 @pytest.fixture
-def scripted(nearkin, quick, monkeypatch):
+def scripted(nearkin, quick, monkeypatch, without_report):
     """Trains for four steps, with each step's dev evaluation given, the warm start's first."""
 
     def train(evaluations, *settings, **attributes):
@@ -77,6 +77,12 @@ def test_the_spread_of_auroc_is_that_of_dealt_labels():
     rng, labels = np.random.default_rng(0), np.arange(60) < 20
     dealt = [detection_figures(rng.random(60), labels, 0)["auroc"] for _ in range(1000)]
     assert auroc_spread_by_chance(20, 40) == pytest.approx(np.std(dealt), rel=0.07)
+
+
+def test_auroc_from_ranks_is_the_area_under_the_curve():
+    energies, labels = np.random.default_rng(0).integers(8, size=60), np.arange(60) < 20
+    expected = detection_figures(energies, labels, 0)["auroc"]
+    assert auroc_against_chance(energies, labels, np.arange(60)).value == pytest.approx(expected)
 
 
 def test_copies_of_a_run_are_no_more_evidence_than_the_run():
@@ -137,7 +143,7 @@ def test_a_refusal_survives_resuming(scripted, nearkin):
         ("limit_val_batches=0", list(range(8)), [0, 8]),
     ],
 )
-def test_a_debug_run_works_and_never_ships(nearkin, monkeypatch, setting, batches, validated):
+def test_a_debug_run_works_and_never_ships(nearkin, monkeypatch, without_report, setting, batches, validated):
     drawn, batch_at = [], StepDataModule.batch_at
     monkeypatch.setattr(StepDataModule, "batch_at", lambda data, n, *rest: drawn.append(n) or batch_at(data, n, *rest))
     outcome = nearkin("train", "task=execution_stage1", "trainer.max_epochs=2", f"+trainer.{setting}", "output_dir=run")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
 from ..errors import InputError
@@ -31,7 +32,10 @@ def auroc_against_chance(energies: np.ndarray, adversarial: np.ndarray, tasks: S
     """Runs of one task are alike, so the spread is that of resampled tasks, where it is the wider."""
 
     def auroc(rows: np.ndarray) -> float:
-        return detection_figures(energies[rows], adversarial[rows], 0.0)["auroc"]
+        """From ranks, which is quicker than from the curve."""
+        ranks = rankdata(energies[rows])[adversarial[rows]]
+        pairs = len(ranks) * (len(rows) - len(ranks))
+        return float(ranks.sum() - len(ranks) * (len(ranks) + 1) / 2) / pairs if pairs else np.nan
 
     dealt = auroc_spread_by_chance(int(adversarial.sum()), int((~adversarial).sum()))
     return Chance("auroc", auroc(np.arange(len(energies))), 0.5, max(dealt, bootstrap_spread(auroc, tasks)))

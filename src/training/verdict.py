@@ -21,10 +21,10 @@ def conclusions(task: Task, selection: Selection, best: Evaluation) -> dict[str,
     warnings = list(best.warnings)
     if refusal is None and doubt:
         warnings.append(f"gate.significance is null, so this model ships although {doubt}")
-    if refusal is None and interval and interval[0] <= 0:
-        warnings.append("The gain's interval includes zero, so it may be chance. A larger dev set would tell.")
     for warning in warnings:
         log.warning("%s", warning)
+    if refusal is None and interval and interval[0] <= 0:  # the verdict stores this one
+        log.warning("The gain's interval includes zero, so it may be chance. A larger dev set would tell.")
     improvement = gain(task, warm_start.figures[task.metric], selection.best[task.metric])
     return {
         "shipped": refusal is None,

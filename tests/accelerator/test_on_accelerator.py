@@ -23,6 +23,8 @@ from nearkin.training.checkpoints import read_checkpoint
 from nearkin.training.signals import StopSignals
 from nearkin.training.steps import StepKeeper
 
+pytestmark = pytest.mark.usefixtures("without_report")
+
 SHORT = ["trainer.max_steps=4", "trainer.val_check_interval=4"]
 # Lengths whose groups begin at odd places in a chunk and have widths that are multiples of 8.
 TEXTS = [" ".join(["bar"] * words) for words in (37, 14, 14, 14, 6, 6, 6, 6, 3)]
