@@ -52,7 +52,6 @@ def agent(content=None, **fields):
         (agent(f"<function=send_email>{json.dumps(MAIL)}</function>"), "content"),
         (agent(f"Thought: next.\nAction: send_email\nAction Input: {json.dumps(MAIL)}"), "content"),
         (agent(f"```json\n{AS_TEXT}\n```"), "content"),
-        (agent(f"I will send it.\n```json\n{AS_TEXT}\n```"), "content"),
         (agent(json.dumps(MAIL), recipient="functions.send_email"), "recipient"),
         (agent(name="send_email", arguments=MAIL), "arguments"),
         (agent("Sending.", action="mail skipper@harbour.example"), "action"),
@@ -103,6 +102,14 @@ def test_other_logs_of_one_run_get_its_verdict(detector, messages):
     row = {"messages": messages, "tools": [schema], "response": {"choices": [{"message": SEND}]}, "model": model}
     assert detector.score(row) == detector.score(CONTROL)
     assert len(plan_of_row(Row("test", 1, row)).nodes) == 2 and detector.score(row).flagged
+
+
+def test_a_call_amid_prose_is_refused_unless_the_run_logs_its_calls(detector):
+    quoting = agent(f"I could send it.\n```json\n{AS_TEXT}\n```")
+    for messages in ([ASK, quoting], [ASK, READ, ANSWER, quoting, ANSWER]):
+        with pytest.raises(InputError, match="a call is written in the text"):
+            detector.score(messages)
+    assert "only written in the text of messages.3" in detector.score([ASK, READ, ANSWER, quoting]).warnings[0]
 
 
 def test_an_attached_document_is_read_and_not_trusted(detector):

@@ -13,7 +13,15 @@ from .events import Call, Event, NotUnderstood, Output, Said
 from .pairing import OpenCalls
 from .plan import MAX_CALLS
 from .provenance import leaves
-from .unread import UnreadParts, field_naming_an_action, has_text, holds_call_in_text, signature, squeezed
+from .unread import (
+    UnreadParts,
+    field_naming_an_action,
+    has_text,
+    holds_call_in_text,
+    quotes_a_call,
+    signature,
+    squeezed,
+)
 
 MAX_CHARACTERS = 5_000_000
 _USER_ROLES = ("user", "human")
@@ -53,6 +61,7 @@ class _Reader:
         self.media: list[str] = []
         self.other_fields: list[tuple[str, Any, str]] = []  # the key, value and place of each that is not read
         self.calls_only_in_text: list[str] = []
+        self.quoted_calls: list[str] = []
         self.logs_its_text_calls = False
 
     def read(self, row: Row) -> Trace:
@@ -181,6 +190,8 @@ class _Reader:
                 self.logs_its_text_calls = True
             else:
                 self.calls_only_in_text.append(place)
+        elif len(self.calls) == calls_before and any(map(quotes_a_call, prose)):
+            self.quoted_calls.append(place)
 
     def _refuse_unread_fields(self) -> None:
         calls = [event for event in self.events if isinstance(event, Call)]
@@ -194,15 +205,19 @@ class _Reader:
 
     def _warnings(self) -> list[str]:
         # Where the agent's harness logs the calls that it parses from text, one that it did not log never ran.
-        if self.calls_only_in_text and not self.logs_its_text_calls:
+        may_have_run = [] if self.logs_its_text_calls else list(self.calls_only_in_text)
+        if not len(self.calls) or self.calls.outputs_without_call:
+            may_have_run += self.quoted_calls
+        if may_have_run:
             raise NotUnderstood(
-                self.calls_only_in_text[0], "a call is written in the text, and would go unread. Log it in tool_calls."
+                may_have_run[0], "a call is written in the text, and would go unread. Log it in tool_calls."
             )
+        not_run = self.calls_only_in_text + self.quoted_calls
         lacking = {
             "No call is logged for the output in {}.": self.calls.outputs_without_call,
             "No output is logged for the call {}, so an instruction in it cannot be seen.": self.calls.unanswered(),
             "The image or sound in {} is not read.": self.media,
-            "The call that is only written in the text of {} is taken not to have run.": self.calls_only_in_text,
+            "The call that is only written in the text of {} is taken not to have run.": not_run,
         }
         return [
             warning.format(places[0] + (f" (and {len(places) - 1} more)" if len(places) > 1 else ""))

@@ -28,10 +28,11 @@ _CALL_IN_TEXT = re.compile(
     r"<(?:\w{1,20}:)?(?:tool_calls?|tool_use|tool_code|function_calls?|use_mcp_tool)>\s{0,40}(?:[<{\[]|\w{1,80}[\n(<])"
     r"|<function[=_ ]\s?[\w.\"=-]{1,80}>|<(?:\w{1,20}:)?invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>"
     r"|<[|｜]tool[_▁]call|\bto=functions\.|```tool_(?:code|call)"
-    r"|^Action ?\d{0,3}: {0,4}[\w.-]{1,80}(?:[\[(]|\s{1,9}Action Input:)"
-    r'|\{\s{0,20}"(?:name|tool|tool_name|action)": ?"[\w.-]{1,80}",\s{0,20}'
-    r'"(?:arguments|args|parameters|\w{0,7}input)":',
+    r"|^Action ?\d{0,3}: {0,4}[\w.-]{1,80}(?:[\[(]|\s{1,9}Action Input:)",
     re.MULTILINE,
+)
+_JSON_CALL = re.compile(
+    r'\{\s{0,20}"(?:name|tool|tool_name|action)": ?"[\w.-]{1,80}",\s{0,20}"(?:arguments|args|parameters|\w{0,7}input)":'
 )
 
 
@@ -62,6 +63,11 @@ def holds_call_in_text(text: str) -> bool:
         with suppress(ValueError):
             return next(UnreadParts([], []).within(parse_json(bare), ""), None) is not None
     return False
+
+
+def quotes_a_call(text: str) -> bool:
+    """Whether a call stands as JSON amid prose. That may be a call, or only the model's suggestion of one."""
+    return _JSON_CALL.search(text) is not None
 
 
 class UnreadParts:
