@@ -114,3 +114,10 @@ def test_a_stored_config_selects_no_class(nearkin, unfinished):
 def test_two_processes_never_share_a_run(nearkin, unfinished):
     with unfinished.locked():
         assert "Another process" in nearkin("train", "resume=run").err
+
+
+def test_finishing_a_run_leaves_the_users_files_in_its_folder(nearkin, unfinished):
+    mine = unfinished.path / "prepared/train_pairs.jsonl"
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    assert nearkin("train", "resume=run").status == 0 and mine.read_text() == "mine"

@@ -33,7 +33,7 @@ class RunFolder:
         self.result_file = self.path / "result.json"
         self.details_file = self.path / "dev_details.json"
         self.report_file = self.path / "report.html"
-        self.prepared = self.path / "prepared"  # what the ranks share while the run lasts
+        self.shared_by_ranks = self.path / ".shared-by-ranks"  # removed when the run finishes
         self._folder_was_there = False
 
     @property

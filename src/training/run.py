@@ -43,7 +43,7 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
     data = construct("data", values["data"], seed=values["seed"])
     data.load()
     schedule = plan_schedule(values["trainer"], data.batches_per_epoch)
-    data.shared_folder, data.overfit_batches = run.prepared, schedule.overfit_batches
+    data.shared_folder, data.overfit_batches = run.shared_by_ranks, schedule.overfit_batches
     gate = Gate(values["gate"]["require"], values["gate"]["significance"], schedule.validations, schedule.debug_setting)
     selection = Selection(run, gate)
     trainer = build_trainer(values, data, schedule, run, selection, signals)
@@ -80,7 +80,7 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
     write_json(run.details_file, {"warm_start": selection.warm_start.details, "best": best.details})
     result["seconds"] = round(time.monotonic() - began, 1)
     write_run_report(run, result, task.report(run))
-    shutil.rmtree(run.prepared, ignore_errors=True)
+    shutil.rmtree(run.shared_by_ranks, ignore_errors=True)
     write_json(run.result_file, result)  # last, since it marks the run as finished
     return result
 
