@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..storage.paths import find_files, format_suffix, name_skipped
+from ..storage.paths import find_files, format_suffix, name_skipped, visible_files
 from ..storage.rows import read_json_rows
 from ..storage.text import is_non_ascii_utf8
 from .documents import Document, document_of, read_documents, read_text, split_sentences
@@ -32,11 +32,14 @@ class Inputs(NamedTuple):
 def read_inputs(
     source: Path, target: Path | None, languages: Languages | None, encodings: Encodings, split: bool
 ) -> Inputs:
-    if target is None and source.is_dir() and _json_lines_in(source):
-        if of_texts := _languages_of_texts_beside_output(source, languages, encodings.both):
+    if target is not None:
+        return _read_texts(source, target, languages, encodings, split)
+    if source.is_dir():
+        json_lines = [path for path in visible_files(source) if format_suffix(path) == ".jsonl"]
+        if not json_lines:
+            return _read_texts(source, source, languages, encodings, split)
+        if of_texts := _languages_of_texts_beside_output(source, json_lines, languages, encodings.both):
             return _read_texts(source, source, of_texts, encodings, split)
-    elif target is not None or source.is_dir():
-        return _read_texts(source, target or source, languages, encodings, split)
     if split or encodings.source or encodings.target:
         flag = "--split" if split else "--src-encoding" if encodings.source else "--tgt-encoding"
         raise InputError(f"{flag} is for text files. Documents in JSON Lines hold both sides' sentences as lists.")
@@ -52,13 +55,10 @@ def read_inputs(
     return Inputs(documents, files, "jsonl")
 
 
-def _json_lines_in(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.rglob("*")) if format_suffix(path) == ".jsonl" and path.name[0] != "."]
-
-
-def _languages_of_texts_beside_output(folder: Path, languages: Languages | None, encoding: str) -> Languages | None:
-    """None unless the folder holds pairs of texts, and its JSON Lines files are aligned already."""
-    files = _json_lines_in(folder)
+def _languages_of_texts_beside_output(
+    folder: Path, files: list[Path], languages: Languages | None, encoding: str
+) -> Languages | None:
+    """None unless the folder holds pairs of texts, and its JSON Lines `files` are aligned already."""
     # The output is UTF-8 whatever the texts are, and documents are in the encoding that was named.
     first_rows = [
         next(read_json_rows(file, "utf-8-sig" if is_non_ascii_utf8(file) else encoding), None) for file in files
@@ -123,19 +123,15 @@ def pair_files(source: Path, target: Path, languages: Languages) -> dict[str, tu
             f"or as a.{languages[0]}.txt and a.{languages[1]}.txt in one."
         )
     if source == target:
-        others = sorted(set(_visible_files(source)) - {*sources.values(), *targets.values()})
+        others = sorted(set(visible_files(source)) - {*sources.values(), *targets.values()})
         name_skipped(source, [path.relative_to(source) for path in others], "they are not texts named by language")
     return pairs
-
-
-def _visible_files(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
 
 
 def _texts_by_name(folder: Path, language: str, needs_code: bool) -> dict[str, Path]:
     code = re.compile(rf"(^|[._/-]){re.escape(language)}(?=$|[._/-])", re.IGNORECASE)
     files: dict[str, Path] = {}
-    for path in _visible_files(folder):
+    for path in visible_files(folder):
         name = path.relative_to(folder).as_posix()
         if not needs_code or (code.search(name) and format_suffix(path) != ".jsonl"):
             key = code.sub("", name).strip("._/-")

@@ -41,8 +41,12 @@ def find_files(spec: PathSpec, suffixes: Sequence[str] = (".jsonl",)) -> list[Pa
     return list(dict.fromkeys(files))
 
 
+def visible_files(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+
+
 def _files_below(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    visible = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+    visible = visible_files(folder)
     files = [path for path in visible if format_suffix(path) in suffixes]
     if not files:
         raise InputError(f"{folder}: this folder holds no {' or '.join(suffixes)} file. Name the files themselves.")
@@ -56,11 +60,10 @@ def name_skipped(where: object, files: Sequence[PurePath], reason: str) -> None:
     by_type: dict[str, list[str]] = defaultdict(list)
     for file in files:
         by_type[file.suffix.lower()].append(file.as_posix())
-    named = [
-        ", ".join(names[:_NAMED_OF_A_TYPE]) + (f" and {more:,} more like them" if more > 0 else "")
-        for names in by_type.values()
-        for more in [len(names) - _NAMED_OF_A_TYPE]
-    ]
+    named = []
+    for names in by_type.values():
+        shown, more = ", ".join(names[:_NAMED_OF_A_TYPE]), len(names) - _NAMED_OF_A_TYPE
+        named.append(f"{shown} and {more:,} more like them" if more > 0 else shown)
     if named:
         log.warning("Files in %s that are skipped, because %s: %s", where, reason, ", ".join(named))
 
