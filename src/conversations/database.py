@@ -89,8 +89,13 @@ def fetch(connection: sqlite3.Connection, name: str) -> Conversation | None:
         (name,),
     )
     source, title, created, updated = about
-    conversation = Conversation(name, source, [Message(*row) for row in rows], title, created, updated)
-    if _has_missing_parents(connection):
+    return Conversation(name, source, [Message(*row) for row in rows], title, created, updated)
+
+
+def fetch_for_joining(connection: sqlite3.Connection, name: str) -> Conversation | None:
+    """With its `missing_parents`, which readers have no use for."""
+    conversation = fetch(connection, name)
+    if conversation is not None and _has_missing_parents(connection):
         query = "SELECT message_id, parent_id FROM missing_parents WHERE conversation_id = ?"
         conversation.missing_parents = dict(connection.execute(query, (name,)))
     return conversation
@@ -103,7 +108,7 @@ def with_longer_ids(connection: sqlite3.Connection, name: str) -> list[Conversat
     if len(names) > _MOST_NAMESAKES:
         return []
     longer = [each for each in names if re.fullmatch(r"-[0-9a-f]{16}\+*", each.removeprefix(name))]
-    return [found for each in longer if (found := fetch(connection, each))]
+    return [found for each in longer if (found := fetch_for_joining(connection, each))]
 
 
 def _has_missing_parents(connection: sqlite3.Connection) -> bool:

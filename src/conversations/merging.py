@@ -14,7 +14,7 @@ _OLDER = "left out: older versions of stored conversations"
 
 
 def store(connection: sqlite3.Connection, new: Conversation, counts: Counter[str]) -> None:
-    old = database.fetch(connection, new.id)
+    old = database.fetch_for_joining(connection, new.id)
     if old is not None and _are_dated_exports_of_one(old, new):
         if (new.updated or 0) > (old.updated or 0):
             counts["stored messages removed, since a newer export lacks them"] += len(_said(old) - _said(new))
@@ -61,7 +61,7 @@ def _are_dated_exports_of_one(old: Conversation, new: Conversation) -> bool:
 def _under_a_longer_id(connection: sqlite3.Connection, new: Conversation) -> tuple[Conversation | None, Conversation]:
     """The stored conversation that `new` repeats or goes on with, if there is just one, and what to store."""
     renamed = replace(new, id=f"{new.id}-{content_id(new.messages)}")
-    while (same := database.fetch(connection, renamed.id)) is not None:
+    while (same := database.fetch_for_joining(connection, renamed.id)) is not None:
         if joined := _joined(same, renamed):
             return same, joined
         renamed = replace(renamed, id=f"{renamed.id}+")  # the same words, under other message ids
@@ -84,8 +84,9 @@ def _joined(old: Conversation, new: Conversation) -> Conversation | None:
     about = replace(new, id=old.id, title=new.title or old.title, updated=new.updated or old.updated)
     if before.keys() <= after.keys():
         return about
-    # A part of a conversation does not know what its first messages answer, so what is stored comes first.
-    messages = after | before if answers_new else before | after | before
+    # A part of a conversation does not know what its first messages answer, so a stored message wins over its copy.
+    earlier_part_first = after | before if answers_new else before | after
+    messages = earlier_part_first | before
     for name, message in messages.items():
         parent = message.parent or (after[name].parent if name in after else None) or missing.get(name)
         messages[name] = replace(message, parent=parent if parent in messages else None)

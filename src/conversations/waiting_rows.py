@@ -31,6 +31,7 @@ class WaitingRows:
         )
         self._files: dict[str, int] = {}
         self._unused: dict[str, dict[str, None]] = {}  # each file's columns, in order
+        self._last_shape: tuple[str, ...] = ()
 
     def close(self) -> None:
         self._rows.close()
@@ -39,7 +40,9 @@ class WaitingRows:
         """False for a row that is not one message."""
         if (name := flat_conversation_id(row)) is None:
             return False
-        self._unused.setdefault(row.source, {}).update(dict.fromkeys(unused_columns(row)))
+        if (shape := (row.source, *row.fields)) != self._last_shape:  # a table's rows all have the same columns
+            self._unused.setdefault(row.source, {}).update(dict.fromkeys(unused_columns(row)))
+            self._last_shape = shape
         file = self._files.setdefault(row.source, len(self._files))
         source = "openassistant" if row.has("message_tree_id") else "rows"
         values = (name, file, source, parent_field(row.fields), *astuple(flat_message(row)))

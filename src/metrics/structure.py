@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -118,7 +119,7 @@ class ScoredSplit:
         spread = max(labels_dealt, vectors_dealt, groups_resampled)
         return Chance("spearman", spearman(cosines, labels), 0.0, float(spread))
 
-    @property
+    @cached_property
     def highest_spearman(self) -> float:
         """Cosines seldom tie, so tied labels keep the correlation below 1."""
         return spearman(np.arange(len(self.pairs.labels)), np.sort(self.pairs.labels))
