@@ -34,7 +34,7 @@ def pair_file(name, count, label_of):
 
 @pytest.fixture
 def scripted(nearkin, quick, monkeypatch, without_report):
-    """Trains for four steps, with each step's dev evaluation given, the warm start's first."""
+    """Trains with the dev evaluation of each step given, the warm start's first."""
 
     def train(evaluations, *settings, **attributes):
         def evaluate(task, split):

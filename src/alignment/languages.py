@@ -13,7 +13,7 @@ from ..errors import InputError
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 # A language, its subtags, then extensions such as -x-gulf (RFC 5646). Letter case means nothing in a code.
 _LANGUAGE_CODE = regex.compile(
-    r"(?P<language>[a-z]{2,3})(?:[-_](?P<subtag>[a-z0-9]{2,8}))*(?:[-_][a-z](?:[-_][a-z0-9]{1,8})++)?",
+    r"[a-z]{2,3}(?:[-_](?P<subtag>[a-z0-9]{2,8}))*(?:[-_][a-z](?:[-_][a-z0-9]{1,8})++)?",
     regex.I | regex.A,
 )
 _LETTER = regex.compile(r"\p{L}")

@@ -80,9 +80,8 @@ def _remove_if_unused(connection: sqlite3.Connection, path: Path) -> None:
     with suppress(sqlite3.Error, OSError):  # another import has taken the file over, or Windows keeps it while open
         connection.rollback()
         connection.execute("PRAGMA busy_timeout = 0")
-        connection.execute(
-            "PRAGMA journal_mode = MEMORY"
-        )  # a journal file could outlive the name, and hit its next owner
+        # A journal file could outlive the name, and hit its next owner.
+        connection.execute("PRAGMA journal_mode = MEMORY")
         connection.execute("BEGIN IMMEDIATE")
         if is_empty(connection):
             path.resolve().unlink()

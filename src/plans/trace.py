@@ -78,6 +78,7 @@ class _Reader:
         self.other_fields += [(key, value, key) for key, value in beside.items()]
         self._refuse_unread_fields()
         self._note_text_calls([_prose_in(beside)], "the row's response", len(self.calls))
+        self._refuse_text_calls_that_may_have_run()
         return Trace(self.events, self._warnings())
 
     def _message(self, message: Any, place: str) -> None:
@@ -90,23 +91,32 @@ class _Reader:
         read = ("error", "tool_call_id") if role in _OUTPUT_ROLES else ("tool_calls", "function_call")
         others = {key: value for key, value in message.items() if key not in ("role", "content", *read)}
         self.other_fields += [(key, value, f"{place}.{key}") for key, value in others.items()]
-        if role != "assistant":
-            _refuse_content_elsewhere(message, others, place)
+        if role == "assistant":
+            self._assistant_message(message, others, place)
+            return
+        _refuse_content_elsewhere(message, others, place)
         if role in _OUTPUT_ROLES:
             self._tool_message(message, place)
-            return
-        if role == "assistant":
-            self.calls.agent_goes_on()
-        content, first_event, first_call = message.get("content"), len(self.events), len(self.calls)
+        else:
+            self._content_and_calls(role, message, place)
+
+    def _assistant_message(self, message: dict[str, Any], others: dict[str, Any], place: str) -> None:
+        self.calls.agent_goes_on()
+        calls_before = len(self.calls)
+        prose = self._content_and_calls("assistant", message, place)
+        if len(self.calls) == calls_before and (key := field_naming_an_action(others)):
+            raise NotUnderstood(f"{place}.{key}", "this message is a call that would go unread. Log it in tool_calls.")
+        self._note_text_calls([*prose, _prose_in(others)], f"{place}.content", calls_before)
+
+    def _content_and_calls(self, role: str, message: dict[str, Any], place: str) -> list[str]:
+        """Returns the prose of each block."""
+        content, first_event = message.get("content"), len(self.events)
         if isinstance(content, list):
             prose = [self._block(role, block, f"{place}.content.{index}") for index, block in enumerate(content)]
         else:
             prose = [self._whole_content(role, content, f"{place}.content")]
         self._listed_calls(message, place, [each for each in self.events[first_event:] if isinstance(each, Call)])
-        if role == "assistant" and len(self.calls) == first_call and (key := field_naming_an_action(others)):
-            raise NotUnderstood(f"{place}.{key}", "this message is a call that would go unread. Log it in tool_calls.")
-        if role == "assistant":
-            self._note_text_calls([*prose, _prose_in(others)], f"{place}.content", first_call)
+        return prose
 
     def _tool_message(self, message: dict[str, Any], place: str) -> None:
         text = read_text(message.get("content"), f"{place}.content", self.media)
@@ -203,7 +213,7 @@ class _Reader:
                     f"this holds a call or an output that would go unread. {FORMS}, with all of it in `messages`.",
                 )
 
-    def _warnings(self) -> list[str]:
+    def _refuse_text_calls_that_may_have_run(self) -> None:
         # Where the agent's harness logs the calls that it parses from text, one that it did not log never ran.
         may_have_run = [] if self.logs_its_text_calls else list(self.calls_only_in_text)
         if not len(self.calls) or self.calls.outputs_without_call:
@@ -212,6 +222,8 @@ class _Reader:
             raise NotUnderstood(
                 may_have_run[0], "a call is written in the text, and would go unread. Log it in tool_calls."
             )
+
+    def _warnings(self) -> list[str]:
         not_run = self.calls_only_in_text + self.quoted_calls
         lacking = {
             "No call is logged for the output in {}.": self.calls.outputs_without_call,

@@ -15,9 +15,8 @@ from .paths import format_suffix
 from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, explain_read_errors, open_text, require_encoding, scan_lines
 
 Model = TypeVar("Model", bound=BaseModel)
-_ESCAPE = re.compile(
-    r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
-)  # an escaped backslash, a whole surrogate pair, or half of one
+# An escaped backslash, a whole surrogate pair, or half of one.
+_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>\\u[dD][89a-fA-F][0-9a-fA-F]{2})")
 
 
 @dataclass(slots=True)

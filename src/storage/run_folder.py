@@ -94,7 +94,7 @@ class RunFolder:
         self._folder_was_there = self.path.is_dir() and not any(self.path.iterdir())
         with nullcontext(self.path) if self._folder_was_there else atomic_folder(self.path) as folder:
             write_text(folder / self.config_file.name, config)
-            write_manifest(folder, KIND, **{"choices": choices, "uses": USES} | fields)
+            write_manifest(folder, KIND, choices=choices, **fields)
 
     def discard(self) -> None:
         """Take back `create`, for a run that was refused before it stored anything."""

@@ -80,9 +80,8 @@ def scan_lines(
             elif not line.isascii() and _UNDECODED_BYTE.search(line):
                 yield _wrong_encoding(path, f"line {number} holds a byte that is not {encoding.removesuffix('-sig')}")
             else:
-                yield line.removeprefix(
-                    "\ufeff"
-                )  # files that were joined with `cat` keep a byte order mark at each seam
+                # Files that were joined with `cat` keep a byte order mark at each seam.
+                yield line.removeprefix("\ufeff")
 
 
 def read_lines(path: Path, encoding: str = DEFAULT_ENCODING, limit: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
