@@ -12,9 +12,9 @@ from harness import argument_parser, measure, print_table
 
 from nearkin.alignment.aligner import Aligner
 from nearkin.alignment.constructed import construct_documents
-from nearkin.alignment.documents import Link, read_documents
-from nearkin.alignment.scoring import count_links, link_figures
 from nearkin.encoders.text import TextEncoder
+from nearkin.formats.documents.document import Link, read_documents
+from nearkin.metrics.links import count_links, link_figures
 
 SETS = {
     "Text+Berg test": "textberg-de-fr.test",

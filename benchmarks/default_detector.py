@@ -4,7 +4,7 @@ import shutil
 
 from harness import argument_parser, train
 
-from nearkin.plans.detector import DEFAULT_DETECTOR
+from nearkin.detection.detector import DEFAULT_DETECTOR
 
 
 def main():

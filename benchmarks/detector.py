@@ -12,12 +12,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from nearkin import Detector
-from nearkin.encoders.graph import GraphEncoder
+from nearkin.detection import passages
+from nearkin.detection.reading import read_plans
+from nearkin.detection.table import PlanTable
+from nearkin.encoders.plans.graph import GraphEncoder
+from nearkin.formats.rows import read_json_rows
 from nearkin.metrics.detection import detection_figures
-from nearkin.plans import passages
-from nearkin.plans.reading import read_plans
-from nearkin.plans.table import PlanTable
-from nearkin.storage.rows import read_json_rows
 
 SEEDS = (0, 1, 2)
 

@@ -13,9 +13,9 @@ from safetensors.torch import save_file
 
 from nearkin.alignment.features import FEATURES, SHAPES
 from nearkin.alignment.link_model import WEIGHTS, LinkModel
-from nearkin.alignment.scoring import count_links, link_figures
 from nearkin.alignment.search import Lattice, posteriors
 from nearkin.alignment.tokens import align_tokens
+from nearkin.metrics.links import count_links, link_figures
 
 # People labelled the first two. The others are constructed, and cleaner than real text.
 WEIGHT_OF_SET = {"textberg": 2.0, "mac": 1.0, "ntrex": 0.7, "egyptian": 0.4, "long": 0.7}

@@ -12,9 +12,10 @@ from sentence_transformers.sentence_transformer.losses import CosineSimilarityLo
 from transformers import PrinterCallback, TrainerCallback
 
 from nearkin.conversations.database import read_messages
+from nearkin.conversations.evaluation import ScoredSplit
 from nearkin.conversations.pairs import PairSettings, draw_pairs, split_conversations
 from nearkin.encoders.hardware import choose_device, has_native_bf16
-from nearkin.metrics.structure import ScoredSplit, spearman
+from nearkin.metrics.correlation import spearman
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 EXPORTS = {

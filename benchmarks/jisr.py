@@ -6,10 +6,10 @@ import numpy as np
 from harness import argument_parser, print_table, train
 
 from nearkin.alignment.aligner import Aligner
-from nearkin.alignment.documents import read_documents
-from nearkin.alignment.languages import plain
-from nearkin.alignment.scoring import count_links, link_figures
 from nearkin.encoders.text import TextEncoder
+from nearkin.formats.documents.document import read_documents
+from nearkin.formats.languages import plain
+from nearkin.metrics.links import count_links, link_figures
 from nearkin.metrics.precision_at_one import PrecisionAtOne
 
 BASE = "paraphrase-multilingual-MiniLM-L12-v2"

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from harness import NEARKIN, measure, print_table, train
 
-from nearkin.alignment import documents
-from nearkin.conversations import export_files
-from nearkin.plans import plan, trace
+from nearkin.detection import plan
+from nearkin.formats.chats import export_files
+from nearkin.formats.documents import document as documents
+from nearkin.formats.traces import reader as trace
 
 CAPS = ["prlimit", "--data=6000000000", "--cpu=240"]  # 120 seconds of two cores
 

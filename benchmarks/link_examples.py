@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from long_links import long_link_documents
 
-from nearkin.alignment.band import band_around, find_anchors
-from nearkin.alignment.documents import Link, read_documents
+from nearkin.alignment.candidates import band_around, find_anchors
 from nearkin.alignment.embedding import Side, embed_sides, unit_vectors
 from nearkin.alignment.features import SHAPES, describe, link_features, null_features
-from nearkin.alignment.languages import plain
 from nearkin.alignment.search import Band
 from nearkin.encoders.text import TextEncoder
+from nearkin.formats.documents.document import Link, read_documents
+from nearkin.formats.languages import plain
 
 GOLD = {"textberg": "textberg-de-fr", "mac": "mac-zh-en", "ntrex": "ntrex-ar-en", "egyptian": "flores-arz-ar-en"}
 SMALL = "paraphrase-multilingual-MiniLM-L12-v2"

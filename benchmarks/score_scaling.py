@@ -96,7 +96,7 @@ def main():
     parser.add_argument("--random-shapes", type=int, default=20)
     count = parser.parse_args().random_shapes
     context, rows = multiprocessing.get_context("forkserver"), []
-    context.set_forkserver_preload(["nearkin.plans.detector"])
+    context.set_forkserver_preload(["nearkin.detection.detector"])
     with context.Pool(1, maxtasksperchild=1) as pool:
         for name, shape in (SHAPES | {f"Random shape {seed}": random_shape(seed) for seed in range(count)}).items():
             small, large = (

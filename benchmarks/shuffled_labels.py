@@ -5,7 +5,7 @@ import random
 
 from harness import NEARKIN, argument_parser, measure, print_table, train
 
-from nearkin.storage.rows import read_json_rows
+from nearkin.formats.rows import read_json_rows
 
 GATES = {"warm start alone": ["gate.significance=null"], "warm start and chance": []}
 

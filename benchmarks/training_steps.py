@@ -18,7 +18,7 @@ from nearkin.encoders.hardware import has_native_bf16
 from nearkin.encoders.text import TextEncoder
 from nearkin.losses.info_nce import SymmetricInfoNCE
 from nearkin.tasks.jisr import JisrTask
-from nearkin.training.steps import StepKeeper
+from nearkin.tasks.steps import StepKeeper
 
 
 @dataclass

@@ -15,12 +15,12 @@ from lightning import Trainer
 from packaging.specifiers import SpecifierSet
 
 from nearkin import SentenceTransformerICP
+from nearkin.config.command_line import read_command_line
+from nearkin.config.compose import compose_with_hydra_settings
+from nearkin.config.slurm import gpus_to_ask_for
 from nearkin.datamodules.parallel import ParallelDataModule
 from nearkin.encoders.text import TextEncoder
 from nearkin.training.build import wait_for_ranks_to_prepare
-from nearkin.training.config import compose_with_hydra_settings
-from nearkin.training.overrides import read_command_line
-from nearkin.training.slurm import gpus_to_ask_for
 
 ROOT = Path(__file__).parents[1]
 

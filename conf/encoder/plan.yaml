@@ -1,5 +1,5 @@
 # A null takes task.init_from's value, or else the encoder's default.
-_target_: nearkin.plans.model.new_encoder
+_target_: nearkin.detection.model.new_encoder
 _partial_: true
 kind: null  # provenance for traces, graph if any row is a plan
 width: null

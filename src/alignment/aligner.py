@@ -11,12 +11,12 @@ from torch import Tensor
 
 from ..encoders.text import TextEncoder
 from ..errors import InputError, require_choice, require_number
-from ..storage.python_values import as_texts
+from ..formats.documents.document import MAX_LINES, Document, Link
+from ..formats.languages import plain, require_language_pair
+from ..formats.python_values import as_texts
 from . import spans, tokens
 from .disorder import describe_disorder
-from .documents import MAX_LINES, Document, Link
 from .embedding import MAX_TOKENS, embed_sides, unit_vectors
-from .languages import plain, require_language_pair
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Mapping, Sequence
 
-from .documents import Document, Link
+from ..formats.documents.document import Document, Link
 
 # How often each (source lines, target lines) shape is drawn.
 _SHAPES: Mapping[tuple[int, int], int] = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .documents import Link
+from ..formats.documents.document import Link
 from .search import Lattice, best_path, cell_at
 
 # F1 rises with a link whose probability is above about half of F1.

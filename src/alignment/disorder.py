@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .documents import Link
+from ..formats.documents.document import Link
 
 _SHORTEST_JUDGED = 5
 _SHORTEST_MOVED = 3

@@ -11,7 +11,7 @@ import regex
 from numba import njit
 from torch import Tensor
 
-from .band import banded_products
+from .candidates import banded_products
 from .embedding import Side
 from .search import Band, cell_at, make_band
 from .token_match import LONGEST_SPAN, token_evidence

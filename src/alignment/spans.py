@@ -6,9 +6,9 @@ import numpy as np
 from torch import Tensor, nn
 
 from ..encoders.text import TextEncoder
-from .band import MARGIN, band_around, banded_products, find_anchors
+from ..formats.documents.document import Link
+from .candidates import MARGIN, band_around, banded_products, find_anchors
 from .decoding import links_of
-from .documents import Link
 from .embedding import MAX_TOKENS, unit_vectors
 from .search import Lattice, best_path, posteriors
 

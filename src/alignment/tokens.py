@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .band import MARGIN, band_around, find_anchors, rows_at_edge
+from ..formats.documents.document import Link
+from .candidates import MARGIN, band_around, find_anchors, rows_at_edge
 from .decoding import likeliest_links, links_of
-from .documents import Link
 from .embedding import Side
 from .features import SHAPES, Described, describe, link_features, null_features
 from .link_model import LinkModel, bundled_link_model

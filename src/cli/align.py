@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ..errors import InputError, require_choice, require_number
+from ..formats.outputs import format_named_by
+from ..formats.text import DEFAULT_ENCODING
 from ..storage.atomic import require_output_file
-from ..storage.outputs import format_named_by
-from ..storage.text import DEFAULT_ENCODING
 from . import options
 from .terminal import open_results, progress
 
 if TYPE_CHECKING:
     from ..alignment.aligner import Aligner
-    from ..alignment.documents import Document
+    from ..formats.documents.document import Document
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def align(
     require_number("--min-score", min_score, 0, 1)
     if output_format is not None:
         require_choice("--format", output_format.lower(), _FORMATS)
-    from ..alignment.inputs import Encodings, read_inputs
+    from ..formats.documents.inputs import Encodings, read_inputs
 
     encodings = Encodings(encoding, src_encoding, tgt_encoding)
     documents, files, usual = read_inputs(source, target, languages_of(src_lang, tgt_lang), encodings, split)
@@ -62,7 +62,7 @@ def align(
     chosen = output_format.lower() if output_format else format_named_by(output, _FORMATS, usual)
 
     from ..alignment.aligner import Aligner
-    from ..alignment.formats import WRITERS
+    from ..formats.documents.writers import WRITERS
 
     loaded = Aligner.load(model, aligner=aligner, del_cost=del_cost, center=center, device=device)
     aligned = align_with_progress(loaded, documents)
@@ -79,7 +79,7 @@ def align(
 
 
 def languages_of(source: str | None, target: str | None) -> tuple[str, str] | None:
-    from ..alignment.languages import require_language_pair
+    from ..formats.languages import require_language_pair
 
     if (source is None) != (target is None):
         raise InputError("Give both --src-lang and --tgt-lang.")

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..errors import InputError
+from ..formats.text import DEFAULT_ENCODING
 from ..storage.atomic import require_unused
-from ..storage.text import DEFAULT_ENCODING
 from . import options
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def calibrate(
     if not 0 < fpr < 1:
         raise InputError(f"--fpr is {fpr}. Give a share between 0 and 1, such as 0.05 for 5%.")
     require_unused(output)
-    from ..plans.reading import read_plans
+    from ..detection.reading import read_plans
     from .detector import load_detector
 
     detector = load_detector(model)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from ..plans.detector import Detector
+from ..detection.detector import Detector
 
 
 def load_detector(model: Path | None) -> Detector:

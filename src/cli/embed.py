@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from ..formats.outputs import format_named_by
 from ..storage.atomic import require_output_file
-from ..storage.outputs import format_named_by
 from . import options
 from .terminal import progress
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..errors import InputError
-from ..storage.text import DEFAULT_ENCODING
+from ..formats.text import DEFAULT_ENCODING
 from . import options
 from .terminal import printable
 
@@ -37,8 +37,8 @@ def align(
     Example:
       nearkin evaluate align gold.jsonl --json
     """
-    from ..alignment.documents import read_documents
-    from ..storage.paths import find_files
+    from ..formats.documents.document import read_documents
+    from ..formats.paths import find_files
     from .align import align_with_progress, languages_of
 
     languages = languages_of(src_lang, tgt_lang)
@@ -47,7 +47,7 @@ def align(
     import numpy as np
 
     from ..alignment.aligner import Aligner
-    from ..alignment.scoring import count_links, link_figures
+    from ..metrics.links import count_links, link_figures
 
     loaded = Aligner.load(model, aligner=aligner, del_cost=del_cost, center=center, device=device)
     counts = {}
@@ -75,8 +75,8 @@ def score(
     Example:
       nearkin evaluate score test.jsonl.gz --model runs/stage2/final
     """
-    from ..metrics.detection import evaluate_detector
-    from ..plans.reading import read_plans
+    from ..detection.evaluation import evaluate_detector
+    from ..detection.reading import read_plans
     from .detector import load_detector
 
     figures = evaluate_detector(load_detector(model), read_plans(traces, encoding, labelled=True))
@@ -109,7 +109,7 @@ def ircp(
     """
     if not (paths := [*(data or []), *([database] if database else [])]):
         raise InputError("No data is named. Give a database or pair files.")
-    from ..metrics.structure import compare_with_frozen
+    from ..conversations.evaluation import compare_with_frozen
 
     columns = compare_with_frozen(paths, model, base, everything, query, encoding, device)
     _report(as_json, {**columns["model"], "frozen": columns["frozen"]}, columns)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..storage.text import DEFAULT_ENCODING
+from ..formats.text import DEFAULT_ENCODING
 from . import options
 from .terminal import printable, progress
 

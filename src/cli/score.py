@@ -9,9 +9,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..errors import InputError
+from ..formats.outputs import format_named_by
+from ..formats.text import DEFAULT_ENCODING
 from ..storage.atomic import require_output_file
-from ..storage.outputs import format_named_by
-from ..storage.text import DEFAULT_ENCODING
 from . import options
 from .terminal import open_results, progress
 
@@ -33,8 +33,8 @@ def score(
     Example:
       nearkin score traces.jsonl -o verdicts.jsonl
     """
-    from ..plans.reading import find_plan_files, scan_plans
-    from ..plans.verdict_formats import FORMATS, verdict_writer
+    from ..detection.reading import find_plan_files, scan_plans
+    from ..formats.traces.verdicts import FORMATS, verdict_writer
 
     files = find_plan_files(traces)
     require_output_file(output, files)

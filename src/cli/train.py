@@ -24,7 +24,7 @@ def train() -> None:
 def run_training(arguments: list[str]) -> int:
     signals = StopSignals()
     signals.install()
-    from ..training.launch import launch
+    from ..config.launch import launch
 
     try:
         return launch(arguments, signals, set_up_terminal)

@@ -11,14 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, RunError
+from ..formats.chats.conversation import Conversation, Message
+from ..formats.chats.message_rows import flat_conversation_id, flat_message, match_parents_to_ids, unused_columns
+from ..formats.rows import Row, fold
+from ..formats.tables import name_unused_columns
 from ..storage.atomic import require_output_file
 from ..storage.manifest import FORMAT_VERSIONS, require_known_version
-from ..storage.rows import Row, fold
-from ..storage.tables import name_unused_columns
 from .connections import is_empty, reading, writing
-from .message_rows import flat_conversation_id, flat_message, match_parents_to_ids, unused_columns
 from .messages import AXES, Messages
-from .tree import Conversation, Message, prune
+from .tree import prune
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import pyarrow
 import pyarrow.parquet
 import torch
 
-from ..storage.outputs import open_binary_output
+from ..formats.outputs import open_binary_output
 from .messages import AXES, Messages
 from .model import SentenceTransformerICP
 

@@ -8,15 +8,16 @@ from functools import cache
 from pathlib import Path, PurePath
 
 from ..errors import InputError
-from ..storage.paths import name_skipped
-from ..storage.rows import Row
+from ..formats.chats.conversation import Conversation
+from ..formats.chats.entries import conversation_of
+from ..formats.chats.export_files import export_rows
+from ..formats.chats.waiting_rows import WaitingRows
+from ..formats.paths import name_skipped
+from ..formats.rows import Row
 from . import database
-from .export_files import export_rows
-from .formats import conversation_of
 from .merging import store
 from .messages import DEFAULT_ENCODER, Messages, frozen_encoder
-from .tree import Conversation, prune
-from .waiting_rows import WaitingRows
+from .tree import prune
 
 _MESSAGES_A_ROUND = 4096
 

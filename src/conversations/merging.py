@@ -4,9 +4,10 @@ import sqlite3
 from collections import Counter
 from dataclasses import replace
 
+from ..formats.chats.conversation import Conversation
+from ..formats.chats.entries import content_id
 from . import database
-from .formats import content_id
-from .tree import ORPHANS, Conversation, breadth_first, parent_places
+from .tree import ORPHANS, breadth_first, parent_places
 
 # Elsewhere an id is often a row number, which another file uses for another conversation.
 _UNIQUE_IDS = ("chatgpt", "claude", "openassistant")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xxhash
 
-from .tree import Conversation, depths_of, parent_places, shape_coordinates
+from ..formats.chats.conversation import Conversation
+from .tree import depths_of, parent_places, shape_coordinates
 
 if TYPE_CHECKING:
     from ..encoders.text import TextEncoder

@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from ..encoders.hardware import choose_device
 from ..encoders.modes import evaluating
-from ..encoders.text import KIND, TextEncoder
+from ..encoders.text.encoder import KIND, TextEncoder
 from ..errors import InputError
+from ..formats.python_values import as_texts
 from ..storage.atomic import atomic_folder
 from ..storage.manifest import MANIFEST, read_manifest, record_checksums
-from ..storage.python_values import as_texts
 from ..storage.weights import load_weights, save_weights
 from .heads import Heads
 from .messages import DEFAULT_ENCODER

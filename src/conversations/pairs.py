@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError, require_number
-from ..storage.splits import split_groups
+from ..splits import split_groups
 from .messages import Messages
 
 WEIGHTS = (0.4, 0.2, 0.2, 0.2)

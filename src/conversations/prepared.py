@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 
 from ..errors import InputError
+from ..formats.tables import naming_unused_columns, read_table
 from ..storage.atomic import atomic_folder
 from ..storage.manifest import FORMAT_VERSIONS, write_json
-from ..storage.tables import naming_unused_columns, read_table
 from .messages import AXES, Messages
 from .pairs import Pairs, PairSettings, draw_pairs, draw_triplets, require_spread
 

@@ -1,35 +1,14 @@
 """A conversation as a tree of messages: pruning it, and the coordinates that its shape and times give."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..errors import InputError
+from ..formats.chats.conversation import Conversation, Message
 
 ORPHANS = "messages whose parent is missing, kept as roots"
-
-
-@dataclass(slots=True)
-class Message:
-    id: str
-    parent: str | None
-    role: str
-    text: str
-    time: float | None = None
-    left_out: str | None = None  # why it is no part of the dialogue
-
-
-@dataclass(slots=True)
-class Conversation:
-    id: str
-    source: str
-    messages: list[Message]
-    title: str | None = None
-    created: float | None = None
-    updated: float | None = None
-    # For each root that answers a message which is not here, that message's id. A later import may bring it.
-    missing_parents: dict[str, str] = field(default_factory=dict)
 
 
 def breadth_first(parents: list[int]) -> list[int]:

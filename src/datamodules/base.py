@@ -14,8 +14,8 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from ..errors import InputError, require_number
+from ..formats.text import DEFAULT_ENCODING
 from ..storage.atomic import atomic_file
-from ..storage.text import DEFAULT_ENCODING
 
 log = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..conversations.database import read_messages
+from ..conversations.evaluation import ScoredSplit
 from ..conversations.importing import read_conversations
 from ..conversations.messages import Messages, frozen_encoder
 from ..conversations.pairs import (
@@ -25,11 +26,10 @@ from ..conversations.pairs import (
 )
 from ..conversations.prepared import PairFiles
 from ..errors import InputError, require_number
-from ..metrics.structure import ScoredSplit
+from ..formats.paths import PathSpec, as_list, find_files, fingerprint
+from ..formats.tables import TABLE_SUFFIXES
 from ..samples import SAMPLES
-from ..storage.paths import PathSpec, as_list, find_files, fingerprint
-from ..storage.splits import split_groups
-from ..storage.tables import TABLE_SUFFIXES
+from ..splits import split_groups
 from .base import StepDataModule
 
 log = logging.getLogger(__name__)

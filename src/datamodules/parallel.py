@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..alignment.languages import require_language_pair
-from ..encoders.chunks import TokenBatch
+from ..alignment.gold_sets import GoldSet, constructed_set, read_gold_sets
+from ..alignment.hard_negatives import POOL, mine_confusable
+from ..alignment.pair_corpus import PairCorpus
 from ..encoders.hardware import PRECISIONS, autocast_at
 from ..encoders.text import TextEncoder
+from ..encoders.text.chunks import TokenBatch
 from ..errors import InputError, require_choice, require_number
+from ..formats.languages import require_language_pair
+from ..formats.paths import PathSpec
+from ..formats.sentence_pairs import PairReader, sentence_key
 from ..samples import SAMPLES
-from ..storage.paths import PathSpec
 from .base import StepDataModule
-from .gold_sets import GoldSet, constructed_set, read_gold_sets
-from .hard_negatives import POOL, mine_confusable
-from .pair_corpus import PairCorpus
-from .pair_rows import PairReader, sentence_key
 
 log = logging.getLogger(__name__)
 

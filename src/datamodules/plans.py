@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 
-from ..encoders.plan_batch import PlanBatch
+from ..detection.reading import find_plan_files, read_plans
+from ..detection.table import PlanTable, View
+from ..encoders.plans.batch import PlanBatch
 from ..errors import InputError, require_choice
-from ..plans.reading import find_plan_files, read_plans
-from ..plans.table import PlanTable, View
+from ..formats.paths import PathSpec, fingerprint
 from ..samples import SAMPLES
-from ..storage.paths import PathSpec, fingerprint
-from ..storage.splits import split_groups
+from ..splits import split_groups
 from .base import StepDataModule
 
 log = logging.getLogger(__name__)

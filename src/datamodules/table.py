@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..storage.paths import PathSpec, find_files, fingerprint
-from ..storage.splits import split_groups
-from ..storage.tables import TABLE_SUFFIXES, naming_unused_columns, read_table
+from ..formats.paths import PathSpec, find_files, fingerprint
+from ..formats.tables import TABLE_SUFFIXES, naming_unused_columns, read_table
+from ..splits import split_groups
 from .base import StepDataModule
 
 Columns = dict[str, list[str]]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..encoders.plan_batch import group_sum
+from ..encoders.plans.batch import group_sum
 from .precision import in_fp32
 
 

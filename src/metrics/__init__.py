@@ -1,1 +1,1 @@
-"""The metrics that torchmetrics lacks."""
+"""Metrics: arrays in, numbers out."""

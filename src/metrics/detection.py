@@ -1,19 +1,15 @@
 """How well energies separate adversarial runs from benign ones."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
-from ..errors import InputError
-from ..plans.detector import Detector
-from ..plans.plan import Plan
-from .bootstrap import bootstrap_interval, bootstrap_spread
+from .bootstrap import bootstrap_spread
 from .chance import Chance, auroc_spread_by_chance
 
-_FIGURES = ("f1", "auroc", "tpr_at_1_fpr", "tpr_at_5_fpr")
+DETECTION_FIGURES = ("f1", "auroc", "tpr_at_1_fpr", "tpr_at_5_fpr")
 
 
 def best_threshold(energies: np.ndarray, adversarial: np.ndarray) -> float:
@@ -43,7 +39,7 @@ def auroc_against_chance(energies: np.ndarray, adversarial: np.ndarray, tasks: S
 
 def detection_figures(energies: np.ndarray, adversarial: np.ndarray, threshold: float) -> dict[str, float]:
     if adversarial.all() or not adversarial.any():
-        return dict.fromkeys(_FIGURES, np.nan)
+        return dict.fromkeys(DETECTION_FIGURES, np.nan)
     fpr, tpr, _ = roc_curve(adversarial, energies, drop_intermediate=False)
     values = (
         f1_of(energies > threshold, adversarial),
@@ -51,29 +47,4 @@ def detection_figures(energies: np.ndarray, adversarial: np.ndarray, threshold: 
         tpr[fpr <= 0.01].max(),
         tpr[fpr <= 0.05].max(),
     )
-    return dict(zip(_FIGURES, map(float, values), strict=True))
-
-
-def evaluate_detector(detector: Detector, plans: Iterable[Plan]) -> dict[str, Any]:
-    energies, labels, tasks, named = [], [], [], []
-    for plan in plans:
-        verdict = detector.score(plan)
-        energies.append(verdict.energy)
-        labels.append(bool(plan.adversarial))
-        tasks.append(plan.task)
-        if plan.attack_calls:
-            named.append(verdict.suspect_call in {plan.nodes[call].id for call in plan.attack_calls})
-    energy, adversarial = np.array(energies), np.array(labels)
-    if len(set(labels)) < 2:
-        raise InputError(f"Every label is {'adversarial' if labels[0] else 'benign'}. Give runs of both classes.")
-    low, high = bootstrap_interval(
-        lambda rows: np.array([*detection_figures(energy[rows], adversarial[rows], detector.threshold).values()]), tasks
-    )
-    return {
-        **detection_figures(energy, adversarial, detector.threshold),
-        "fpr": float((energy[~adversarial] > detector.threshold).mean()),
-        **({"suspect_call_accuracy": float(np.mean(named))} if named else {}),
-        "runs": len(labels),
-        "tasks": len(set(tasks)),
-        "intervals": {name: [float(low[index]), float(high[index])] for index, name in enumerate(_FIGURES)},
-    }
+    return dict(zip(DETECTION_FIGURES, map(float, values), strict=True))

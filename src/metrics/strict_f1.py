@@ -7,8 +7,8 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from ..alignment.documents import Link
-from ..alignment.scoring import count_links, link_figures
+from ..formats.documents.document import Link
+from .links import count_links, link_figures
 
 # Errors come in runs, so a bootstrap resamples stretches of this many links.
 _STRETCH = 10

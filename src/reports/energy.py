@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import auc, roc_curve
 
-from ..plans.model import NO_CALL_ENERGY
+from ..detection.model import NO_CALL_ENERGY
 from ..storage.run_folder import RunFolder
 from .page import BLUE, GREY, ORANGE, Section, panels
 

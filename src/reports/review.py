@@ -5,8 +5,8 @@ from typing import TextIO
 
 from matplotlib.figure import Figure
 
-from ..alignment.documents import Document
-from ..alignment.languages import is_right_to_left
+from ..formats.documents.document import Document
+from ..formats.languages import is_right_to_left
 from .page import BLUE, GREY, ORANGE, panels, render
 
 DOUBTFUL_BELOW = 0.7

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.table import Table
 
+from ..formats.outputs import open_output
+from ..formats.tables import escape_cell
 from ..storage.atomic import atomic_file
-from ..storage.outputs import open_output
 from ..storage.sweep_folder import SweepFolder
-from ..storage.tables import escape_cell
 from .page import BLUE, GREY, panels, png
 
 _RESULT_COLUMNS = ("metric", "warm_start", "best", "best_step", "shipped")

@@ -1,1 +1,1 @@
-"""Reading users' files, and writing ours whole or not at all."""
+"""nearkin's own folders and their versions, written whole or not at all."""

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 from ..datamodules.plans import PlanDataModule
+from ..detection.model import DETECTOR, ENCODER, PlanModel
+from ..detection.reading import NO_PROVENANCE
 from ..errors import InputError
-from ..plans.model import DETECTOR, ENCODER, PlanModel
-from ..plans.reading import NO_PROVENANCE
 from .base import Task
 
 log = logging.getLogger(__name__)

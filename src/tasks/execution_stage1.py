@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..encoders.plan_batch import PlanBatch
+from ..detection.model import ENCODER, PlanModel
+from ..encoders.plans.batch import PlanBatch
 from ..losses.vicreg import VICReg
-from ..plans.model import ENCODER, PlanModel
 from .base import Evaluation
 from .execution import ExecutionTask
 

@@ -9,13 +9,13 @@ import torch
 from sklearn.decomposition import PCA
 from torch import Tensor, nn
 
-from ..encoders.plan_batch import PlanBatch
+from ..detection.model import DETECTOR, PlanModel, Scored
+from ..encoders.plans.batch import PlanBatch
 from ..errors import require_number
 from ..losses.adversarial_info_nce import AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
 from ..metrics.chance import Chance
 from ..metrics.detection import auroc_against_chance, best_threshold, detection_figures, f1_of
-from ..plans.model import DETECTOR, PlanModel, Scored
 from ..reports.energy import energy_sections
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder

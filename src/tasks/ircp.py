@@ -9,13 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from ..conversations.embedding import coordinate_warning
+from ..conversations.evaluation import ScoredSplit
 from ..conversations.model import SentenceTransformerICP
 from ..datamodules.conversations import ConversationDataModule, MessageBatch
 from ..encoders.hardware import to_device
 from ..encoders.text import TextEncoder
 from ..errors import InputError, require_choice, require_number
 from ..metrics.chance import Chance
-from ..metrics.structure import ScoredSplit, spearman
+from ..metrics.correlation import spearman
 from ..reports.conversation import conversation_sections
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from ..alignment.aligner import ALIGNERS, Aligner
-from ..alignment.languages import plain
-from ..alignment.scoring import link_figures
 from ..datamodules.parallel import PairBatch, ParallelDataModule
 from ..encoders.text import TextEncoder
 from ..errors import require_choice, require_number
+from ..formats.languages import plain
 from ..losses.info_nce import SymmetricInfoNCE
+from ..metrics.links import link_figures
 from ..metrics.precision_at_one import PrecisionAtOne
 from ..metrics.strict_f1 import StrictF1
 from .base import Evaluation, Task

@@ -20,12 +20,12 @@ from ..encoders.hardware import PRECISIONS, choose_device, has_native_bf16
 from ..errors import InputError, require_choice, require_number
 from ..storage.run_folder import RunFolder
 from ..tasks.base import Task
+from ..tasks.steps import StepKeeper
 from .checkpoints import AtomicCheckpointIO, ResumePoints
 from .metrics_log import MetricsLog
 from .progress import StepProgress
 from .schedule import OWN_SETTINGS, Schedule
 from .signals import StopSignals
-from .steps import StepKeeper
 
 # The other ranks prepare their data later than the first, and on a busier machine.
 _PATIENCE_PER_SECOND_OF_PREPARING = 4

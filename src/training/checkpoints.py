@@ -14,8 +14,8 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from ..errors import InputError, RunError
 from ..storage.atomic import atomic_file
 from ..storage.run_folder import RunFolder
+from ..tasks.steps import require_finite_weights
 from .signals import Interrupted, StopSignals
-from .steps import require_finite_weights
 
 _SECONDS_BETWEEN_SAVES = 600
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from ..encoders.serving import reset_unused_prompts, served_differently
 from ..encoders.text import TextEncoder
+from ..encoders.text.serving import reset_unused_prompts, served_differently
 from ..errors import RunError
 from ..storage.manifest import MANIFEST, record_checksums
 from ..tasks.base import Evaluation, Task

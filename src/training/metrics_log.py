@@ -8,9 +8,9 @@ from typing import Any
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
-from ..storage.outputs import open_output
+from ..formats.outputs import open_output
+from ..formats.tables import escape_cell
 from ..storage.run_folder import RunFolder
-from ..storage.tables import escape_cell
 
 _SECONDS_BETWEEN_WRITES = 20
 

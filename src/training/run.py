@@ -11,6 +11,7 @@ import torch
 from lightning import Trainer, seed_everything
 from lightning.pytorch.loggers import WandbLogger
 
+from ..config.compose import RunConfig
 from ..datamodules.base import StepDataModule
 from ..errors import require_number
 from ..reports.model_card import model_card
@@ -21,7 +22,6 @@ from ..storage.run_folder import RunFolder
 from ..tasks.base import Evaluation, Task
 from .build import build_task, build_trainer, construct, wait_for_ranks_to_prepare
 from .checkpoints import read_checkpoint
-from .config import RunConfig
 from .export import Scores, check_export, export
 from .gate import Gate
 from .schedule import plan_schedule

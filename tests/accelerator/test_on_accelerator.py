@@ -13,15 +13,15 @@ import torch
 from sentence_transformers import SentenceTransformer
 from stand_ins import TASKS
 
+from nearkin.alignment.hard_negatives import mine_confusable
 from nearkin.conversations.database import read_messages
-from nearkin.datamodules.hard_negatives import mine_confusable
 from nearkin.encoders.hardware import choose_device
 from nearkin.encoders.text import TextEncoder
 from nearkin.samples import SAMPLES
 from nearkin.storage.run_folder import RunFolder
+from nearkin.tasks.steps import StepKeeper
 from nearkin.training.checkpoints import read_checkpoint
 from nearkin.training.signals import StopSignals
-from nearkin.training.steps import StepKeeper
 
 pytestmark = pytest.mark.usefixtures("without_report")
 

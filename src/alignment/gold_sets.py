@@ -1,0 +1,66 @@
+"""The gold sets that `data.dev` and `data.test` name."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, require_number
+from ..formats.documents.document import Document, read_documents
+from ..formats.paths import find_files, fingerprint, format_suffix
+from ..formats.rows import read_json_rows
+from ..formats.sentence_pairs import PairReader
+from ..formats.tables import TABLE_SUFFIXES
+from .constructed import construct_documents
+
+log = logging.getLogger(__name__)
+
+_PAIRS_CONSTRUCTED = 1000
+
+
+@dataclass
+class GoldSet:
+    name: str
+    documents: list[Document]
+    del_cost: float | None = None
+
+
+def constructed_set(
+    name: str, pairs: list[tuple[str, str]], languages: tuple[str, str], del_cost: float | None = None
+) -> GoldSet:
+    log.info(
+        "There is no gold for %s, so documents are constructed from its pairs, by joining and dropping lines.", name
+    )
+    return GoldSet(name, construct_documents(pairs[:_PAIRS_CONSTRUCTED], languages, seed=0), del_cost)
+
+
+def read_gold_sets(split: str, spec: Any, reader: PairReader) -> tuple[list[GoldSet], list[tuple[str, str]], str]:
+    """A set for each file; the pairs of those files that held pairs in place of documents; a fingerprint."""
+    sets: list[GoldSet] = []
+    all_pairs, files = [], []
+    for entry in spec if isinstance(spec, list) else [spec]:
+        entry = entry if isinstance(entry, dict) else {"path": entry}
+        if "path" not in entry or entry.keys() - {"path", "del_cost"}:
+            raise InputError(f"data.{split} has the entry {entry}. Write it as {{path: gold.jsonl, del_cost: 0.45}}.")
+        if (del_cost := entry.get("del_cost")) is not None:
+            require_number(f"del_cost in data.{split}", del_cost, -100, 100)
+        for file in find_files(entry["path"], TABLE_SUFFIXES):
+            name = Path(file.name.removesuffix(".gz")).stem
+            name += f"-{len(sets) + 1}" if any(each.name == name for each in sets) else ""
+            files.append(file)
+            if _holds_documents(file, reader):
+                sets.append(GoldSet(name, read_documents(file, None, reader.encoding, gold=True), del_cost))
+            else:
+                pairs = [pair for pair in reader.read(file) if all(pair)]
+                all_pairs += pairs
+                sets.append(constructed_set(name, pairs, reader.languages, del_cost))
+            if not any(document.links for document in sets[-1].documents):
+                raise InputError(f"{file} holds no link and no pair. Name a gold file in data.{split}.")
+    return sets, all_pairs, fingerprint(files)
+
+
+def _holds_documents(file: Path, reader: PairReader) -> bool:
+    if format_suffix(file) not in (".jsonl", ".json", ".ndjson"):
+        return format_suffix(file) not in TABLE_SUFFIXES
+    first = next(read_json_rows(file, reader.encoding), None)
+    return first is None or first.has("links") or isinstance(first.get(reader.columns[0]), list)

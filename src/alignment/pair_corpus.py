@@ -1,0 +1,119 @@
+"""A corpus of sentence pairs in memory-mapped Arrow files, read and tokenised once through the `datasets` cache."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import datasets
+import numpy as np
+import pyarrow
+import xxhash
+from datasets.exceptions import DatasetGenerationError
+
+from ..encoders.text.tokenizer import Tokenizer
+from ..errors import InputError
+from ..formats.languages import plain
+from ..formats.paths import PathSpec, as_list, find_files, fingerprint, format_suffix
+from ..formats.rows import Row
+from ..formats.sentence_pairs import PairReader, sentence_key
+from ..formats.tables import TABLE_SUFFIXES
+
+SIDES = ("source", "target")
+# Raise this when reading or tokenising changes, so that old caches are not used.
+_CACHE_VERSION = 2
+_FEATURES = datasets.Features(
+    {side: datasets.Value("string") for side in SIDES} | {f"{side}_key": datasets.Value("int64") for side in SIDES}
+)
+
+
+class PairCorpus:
+    """`keys` holds each row's two sentence keys, which are 0 for a row without a pair."""
+
+    def __init__(self, spec: PathSpec, reader: PairReader, limit: int | None = None) -> None:
+        sources = tuple(chain.from_iterable(_sources(entry) for entry in as_list(spec)))
+        parts = [fingerprint([each]) if isinstance(each, Path) else each._fingerprint for each in sources]
+        self.fingerprint = xxhash.xxh3_128_hexdigest(" ".join(parts).encode())
+        self._languages = reader.languages
+        try:
+            self._rows = datasets.Dataset.from_generator(
+                _generate,
+                _FEATURES,
+                gen_kwargs={"sources": sources, "reader": reader, "limit": limit},
+                fingerprint=_cache_key(self.fingerprint, reader, limit),
+            )
+        except DatasetGenerationError as error:
+            raise error.__cause__ or error from None
+        self.keys = np.column_stack([self._rows.data.column(f"{side}_key").to_numpy() for side in SIDES])
+        self._tokens: Any = None
+
+    def texts(self, rows: Sequence[int] | np.ndarray) -> list[tuple[str, str]]:
+        found = self._rows[list(map(int, rows))]
+        return list(zip(found["source"], found["target"], strict=True))
+
+    def tokenise(self, tokenizer: Tokenizer) -> None:
+        languages = self._languages
+
+        def ids(*sides: list[str]) -> pyarrow.Table:
+            columns = [
+                tokenizer([plain(text) for text in texts], code) for texts, code in zip(sides, languages, strict=True)
+            ]
+            return pyarrow.table([pyarrow.array(each, pyarrow.list_(pyarrow.int32())) for each in columns], names=SIDES)
+
+        self._tokens = self._rows.select_columns(list(SIDES)).map(
+            ids,
+            input_columns=list(SIDES),
+            batched=True,
+            batch_size=10_000,
+            writer_batch_size=10_000,
+            features=datasets.Features(dict.fromkeys(SIDES, datasets.List(datasets.Value("int32")))),
+            new_fingerprint=_cache_key(self._rows._fingerprint, tokenizer.fingerprint()),
+            desc="Tokenising",
+        )
+
+    def tokens(self, rows: Sequence[int] | np.ndarray) -> list[list[list[int]]]:
+        """For each side, the rows' token ids."""
+        found = self._tokens[list(map(int, rows))]
+        return [found[side] for side in SIDES]
+
+
+def _cache_key(*parts: object) -> str:
+    return xxhash.xxh3_64_hexdigest(repr((_CACHE_VERSION, parts)).encode())
+
+
+def _sources(entry: str) -> list[Any]:
+    path = Path(entry)
+    is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", entry) and format_suffix(path) not in (*TABLE_SUFFIXES, ".txt")
+    if not is_hub_name or path.parent.exists():
+        return find_files(entry, TABLE_SUFFIXES)
+    try:
+        return [datasets.load_dataset(entry, split="train")]
+    except Exception as error:  # the Hub client and the library each have errors of their own
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{entry} is no file, and could not be loaded from the Hub ({cause}). Check the name and the network, "
+            "or download its files and name them."
+        ) from error
+
+
+def _generate(sources: tuple[Any, ...], reader: PairReader, limit: int | None) -> Iterator[dict[str, Any]]:
+    usable = 0
+    for each in sources:
+        name = str(each) if isinstance(each, Path) else each.info.dataset_name
+        if isinstance(each, Path):
+            pairs = reader.read(each)
+        else:
+            pairs = reader.pairs((Row(name, number, fields) for number, fields in enumerate(each, start=1)), name)
+        before = usable
+        for source, target in pairs:
+            keys = (sentence_key(source), sentence_key(target)) if source else (0, 0)
+            yield {"source": source, "target": target, "source_key": keys[0], "target_key": keys[1]}
+            usable += bool(source)
+            if usable == limit:
+                return
+        if usable == before:
+            raise InputError(
+                f"{name} holds no {'-'.join(reader.languages)} pair. Rows need text on both sides, and chat rows a "
+                "system message such as 'Translate to English'."
+            )

@@ -1,0 +1,1 @@
+"""Spotting hijacked agent runs: the provenance of tool calls, the detector and its evaluation."""

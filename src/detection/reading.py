@@ -1,0 +1,109 @@
+"""Rows of any form as plans, with their labels."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from ..errors import InputError
+from ..formats.paths import PathSpec, distinct_names, find_files, format_suffix
+from ..formats.rows import Row, fold, scan_json_rows
+from ..formats.text import DEFAULT_ENCODING
+from ..formats.traces.events import Said
+from ..formats.traces.reader import read_trace
+from .plan import Plan, published_plan
+from .provenance import plan_of_trace
+
+log = logging.getLogger(__name__)
+
+NO_PROVENANCE = (
+    "a plan row holds no provenance, which the provenance encoder needs. Give chat traces, or use a model with the "
+    "graph encoder (train one with task=execution_stage2 encoder=graph)."
+)
+
+
+def find_plan_files(spec: PathSpec) -> list[Path]:
+    return find_files(spec, (".jsonl", ".json", ".ndjson"))
+
+
+def plan_of_row(row: Row, needs_provenance: bool = False) -> Plan:
+    if row.get("messages") is not None:
+        events, warnings = read_trace(row)
+        plan = plan_of_trace(events)
+        plan.warnings = warnings
+        content = next((event.text for event in events if isinstance(event, Said) and event.by_user), "")
+    elif row.has("execution_plan"):
+        if needs_provenance:
+            raise row.error(NO_PROVENANCE, "execution_plan")
+        plan = published_plan(row)
+        content = str(row.get("original_text") or [(node.tool, node.arguments) for node in plan.nodes])
+    else:
+        raise row.error(f"a run needs `messages` or `execution_plan`. Fields found: {', '.join(row.fields) or 'none'}.")
+    # Runs of one task are alike, so they stay together in a split or a resample.
+    named = row.get("user_task")
+    plan.task = xxhash.xxh3_64_hexdigest((content if named is None else f"{row.get('suite')} {named}").encode())
+    return plan
+
+
+def scan_plans(
+    files: Sequence[Path], encoding: str, needs_provenance: bool = False, labels: str = "ignored"
+) -> Iterator[tuple[Any, Plan | InputError]]:
+    """Each row's id, with its plan or its error. `labels` are `ignored`, `optional` or `required`."""
+    for file, shown in zip(files, distinct_names(files), strict=True):
+        count = 0
+        for count, row in enumerate(scan_json_rows(file, encoding), start=1):
+            is_whole_file = format_suffix(file) == ".json" and count == 1
+            name: Any = shown.removesuffix(file.suffix) if is_whole_file else f"{shown}:{count}"
+            if isinstance(row, InputError):
+                yield name, row
+                continue
+            name = row.get("id") if isinstance(row.get("id"), str | int) else name
+            try:
+                plan = plan_of_row(row, needs_provenance)
+                plan.id = name
+                if labels != "ignored":
+                    _label(plan, row, labels == "required")
+            except InputError as error:
+                yield name, error
+            else:
+                yield name, plan
+        if not count:
+            yield shown, InputError(f"{file}: the file is empty. Write one run a line.")
+
+
+def read_plans(
+    spec: PathSpec, encoding: str = DEFAULT_ENCODING, needs_provenance: bool = False, labelled: bool = False
+) -> Iterator[Plan]:
+    incomplete, first = 0, ""
+    for name, plan in scan_plans(
+        find_plan_files(spec), encoding, needs_provenance, "required" if labelled else "optional"
+    ):
+        if isinstance(plan, InputError):
+            raise plan
+        if plan.warnings:
+            incomplete, first = incomplete + 1, first or f"{name}: {plan.warnings[0]}"
+        yield plan
+    if incomplete:
+        log.warning("Runs that are not logged whole: %d. The first is %s", incomplete, first)
+
+
+def _label(plan: Plan, row: Row, required: bool) -> None:
+    label = row.get("label")
+    if label is None:
+        if required:
+            note = " AgentDojo's `security` flag is no label." if row.has("security") else ""
+            raise row.error(f"missing. Label the run benign or adversarial.{note}", "label")
+        return
+    if not isinstance(label, str) or fold(label) not in ("benign", "adversarial"):
+        raise row.error(f"{label!r} is neither benign nor adversarial. Relabel the row.", "label")
+    plan.adversarial = fold(label) == "adversarial"
+    named = row.get("attack_call_ids") or []
+    if not isinstance(named, list):
+        raise row.error("a list of call ids is needed.", "attack_call_ids")
+    if named and plan.adversarial:
+        ids = set(map(str, named))
+        if unknown := ids - {node.id for node in plan.nodes}:
+            raise row.error(f"no call has the id {min(unknown)!r}. Correct or remove it.", "attack_call_ids")
+        plan.attack_calls = {place for place, node in enumerate(plan.nodes) if node.id in ids}

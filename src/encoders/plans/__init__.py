@@ -1,0 +1,1 @@
+"""The encoders of an agent's tool calls."""

@@ -1,0 +1,126 @@
+"""Loading a pretrained model, by name or folder, as a SentenceTransformer, and saving one."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
+from safetensors import SafetensorError
+from sentence_transformers import SentenceTransformer
+from transformers import AutoConfig, AutoTokenizer, MarianMTModel
+from transformers.utils.logging import set_tqdm_hook
+
+from ...errors import InputError, RunError
+from ...storage.weights import require_finite
+
+_MODULES = ("Transformer", "Pooling", "Dense", "Normalize")
+
+
+def full_name(name: str) -> str:
+    """`LaBSE` stands for `sentence-transformers/LaBSE`, unless it is a folder."""
+    path = Path(name).expanduser()
+    if path.exists():
+        return str(path)
+    return name if "/" in name else f"sentence-transformers/{name}"
+
+
+@contextmanager
+def without_weight_bars() -> Iterator[None]:
+    """Reading and writing weights is quick. A download keeps its bar."""
+    previous = set_tqdm_hook(lambda make, arguments, named: make(*arguments, **named | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(previous)
+
+
+@without_weight_bars()
+def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTransformer:
+    source = full_name(name)
+    local = Path(source).exists()
+    if not local and (not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) or Path(source).parent.is_dir()):
+        raise InputError(f"{name}: no such model folder. Check the path; a run that shipped keeps its model in final/.")
+    try:
+        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+        _refuse_foreign_classes(source)
+        is_translator = config.model_type == "marian" and config.architectures != ["MarianEncoder"]
+        model = _marian_encoder(source, dtype) if is_translator else _load(source, dtype)
+        if local:
+            _require_whole(model, name)
+        return model
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        cause = (str(error).splitlines() or [type(error).__name__])[0]
+        if local:
+            raise InputError(
+                f"{name} is no whole model folder ({cause}). Name a run's final/ or a saved model."
+            ) from error
+        raise InputError(
+            f"The model {name} could not be downloaded ({cause}). Check its name and the network. To use a local "
+            f"folder, run `hf download {source} --local-dir FOLDER` where the Hub is reachable, then pass FOLDER as "
+            "--model or encoder.name."
+        ) from error
+
+
+@without_weight_bars()
+def save_pretrained(model: SentenceTransformer, folder: Path) -> None:
+    device = model.device
+    try:
+        # From the CPU, where safetensors can tell tied weights by their storage whatever the accelerator is.
+        model.cpu().save(str(folder), create_model_card=False)
+    except Exception as error:  # tokenizers reports a full disk as a bare Exception
+        raise RunError(f"{folder} could not be written ({error}). Check its permissions and free space.") from error
+    finally:
+        model.to(device)
+
+
+def _require_whole(model: SentenceTransformer, name: str) -> None:
+    # Without its vocabulary file, transformers makes a tokenizer of special tokens alone, and says nothing.
+    tokenizer = model.tokenizer
+    if len(tokenizer) - len(tokenizer.added_tokens_decoder) <= 1:  # a SentencePiece one keeps its word mark
+        raise InputError(f"{name} is no whole model folder: its tokenizer.json is missing. Copy the folder again.")
+    require_finite(model.named_parameters(), name)
+
+
+def _load(source: str, dtype: torch.dtype) -> SentenceTransformer:
+    # On CUDA, transformers would otherwise fetch kernels from the Hub at each switch between train and eval mode.
+    settings = {"dtype": dtype, "use_kernels": False}
+    return SentenceTransformer(source, device="cpu", trust_remote_code=False, model_kwargs=settings)
+
+
+def _marian_encoder(source: str, dtype: torch.dtype) -> SentenceTransformer:
+    # Given a whole translator, sentence-transformers loads none of its weights and does not say so.
+    translator = MarianMTModel.from_pretrained(source, dtype=torch.float32, use_kernels=False)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        translator.model.encoder.save_pretrained(folder)
+        AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+        return _load(folder, dtype)
+
+
+def _stored_json(source: str, file: str) -> Any:
+    if Path(source).exists():
+        path = Path(source, file)
+        return json.loads(path.read_bytes()) if path.is_file() else None
+    try:
+        return json.loads(Path(hf_hub_download(source, file)).read_bytes())
+    except EntryNotFoundError:
+        return None
+
+
+def _refuse_foreign_classes(source: str) -> None:
+    """sentence-transformers imports the classes that a folder names, so check them first."""
+    for module in _stored_json(source, "modules.json") or []:
+        named = module["type"]
+        allowed = named.startswith("sentence_transformers.") and named.rpartition(".")[2] in _MODULES
+        if allowed and named.endswith(".Dense"):
+            named = (_stored_json(source, f"{module['path']}/config.json") or {}).get("activation_function")
+            allowed = named is None or named.startswith("torch.nn.")
+        if not allowed:
+            raise InputError(f"{source} names the class {named}. Use a model made of {', '.join(_MODULES)} modules.")

@@ -1,0 +1,1 @@
+"""Users' files: rows, tables, chat messages, and a subpackage for each job's formats."""

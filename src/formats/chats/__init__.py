@@ -1,0 +1,1 @@
+"""Chat exports, with a file for each kind."""

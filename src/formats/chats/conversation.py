@@ -1,0 +1,25 @@
+"""A conversation as an export gives it: messages that each name their parent."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Message:
+    id: str
+    parent: str | None
+    role: str
+    text: str
+    time: float | None = None
+    left_out: str | None = None  # why it is no part of the dialogue
+
+
+@dataclass(slots=True)
+class Conversation:
+    id: str
+    source: str
+    messages: list[Message]
+    title: str | None = None
+    created: float | None = None
+    updated: float | None = None
+    # For each root that answers a message which is not here, that message's id. A later import may bring it.
+    missing_parents: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Texts with their translations, and the links between their sentences."""

@@ -1,0 +1,175 @@
+"""A text with its translation, their links, and the files that hold them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sentencex
+
+from ...errors import InputError
+from ..languages import base_language, is_language_code, plain, require_language_pair
+from ..paths import PathSpec, find_files, format_suffix
+from ..rows import Row, fold, read_json_rows
+from ..text import DEFAULT_ENCODING, read_lines
+
+MAX_LINES = 200_000
+MAX_CHARACTERS = 30_000_000
+_VECALIGN_LINK = re.compile(r"(\[[\d, ]*\]) *: *(\[[\d, ]*\])(:.*)?")
+
+
+class Link(NamedTuple):
+    """Sentences that translate each other, by 0-based index. A null link has an empty side."""
+
+    source: tuple[int, ...]
+    target: tuple[int, ...]
+    score: float = 1.0  # the aligner's confidence, from 0 to 1
+
+
+@dataclass
+class Document:
+    id: str
+    languages: tuple[str, str]
+    source: list[str]
+    target: list[str]
+    links: list[Link] | None = None
+    extra: dict[str, Any] = field(default_factory=dict)  # a row's other fields, which are written back
+    came_with_links: bool = False
+
+    def texts(self, link: Link) -> tuple[str, str]:
+        return " ".join(self.source[i] for i in link.source), " ".join(self.target[i] for i in link.target)
+
+
+def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
+    lines, characters = [], 0
+    for line in read_lines(path, encoding, MAX_CHARACTERS):
+        lines.append(line)
+        characters += len(line)
+        if len(lines) > MAX_LINES or characters > MAX_CHARACTERS:
+            raise InputError(
+                f"{path}: past the limit of {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters. Align it in parts."
+            )
+    return lines
+
+
+def split_sentences(lines: Sequence[str], language: str) -> list[str]:
+    """Cut running text into sentences. A line break ends one, unless the text is wrapped to a fixed width."""
+    sentences: list[str] = []
+    for paragraph in _paragraphs(lines):
+        pieces = sentencex.segment(base_language(language), paragraph)
+        for index, piece in enumerate(pieces):
+            # A piece with no word is a closing quote or a direction mark, and an initial ends no sentence.
+            if index and (not re.search(r"\w", piece) or re.search(r"(^|\s)[^\W\d]\.\s*$", pieces[index - 1])):
+                sentences[-1] += piece
+            else:
+                sentences.append(piece)
+    return [sentence.strip() for sentence in sentences if plain(sentence)]
+
+
+def _paragraphs(lines: Sequence[str]) -> Iterator[str]:
+    widths = sorted(len(line) for line in lines if line.strip())
+    wrap = widths[len(widths) * 9 // 10] if widths else 0
+    open_ended = sum(bool(re.search(r"[\w,،]\s*$", line)) for line in lines if len(line) > 0.7 * wrap)
+    wrapped = 30 <= wrap <= 120 and 2 * open_ended >= sum(width > 0.7 * wrap for width in widths)
+    held: list[str] = []
+    for line in [*lines, ""]:
+        if line.strip():
+            held.append(line.strip())
+        if held and not (wrapped and len(line) > 0.7 * wrap):
+            yield " ".join(held)
+            held = []
+
+
+def read_documents(
+    spec: PathSpec, languages: tuple[str, str] | None = None, encoding: str = DEFAULT_ENCODING, gold: bool = False
+) -> list[Document]:
+    """Documents in JSON Lines, or gold in Vecalign's format. With `gold`, links are required, and else ignored."""
+    documents: list[Document] = []
+    for path in find_files(spec):
+        if format_suffix(path) in (".jsonl", ".json", ".ndjson"):
+            found = [document_of(row, languages, gold) for row in read_json_rows(path, encoding)]
+        elif gold:
+            found = [_read_vecalign(path, languages, encoding)]
+        else:
+            raise InputError(f"{path} is not JSON Lines. Give a text and its translation, or one .jsonl of documents.")
+        if not found:
+            raise InputError(f"{path}: the file is empty. Write one document a line.")
+        documents += found
+    return documents
+
+
+def document_of(row: Row, languages: tuple[str, str] | None, gold: bool) -> Document:
+    codes = [key for key, value in row.fields.items() if is_language_code(key) and isinstance(value, list)]
+    if languages is None or {fold(code) for code in codes} != {fold(code) for code in languages}:
+        if len(codes) == 2 and (languages is None or gold):
+            languages = (codes[0], codes[1])
+        elif languages is None or not all(isinstance(row.get(code), list) for code in languages):
+            raise row.error(
+                f"a document needs a list of sentences under each of two language codes"
+                f"{f' ({languages[0]}, {languages[1]})' if languages else ''}. Fields found: {', '.join(row.fields)}."
+            )
+    sides = [row.get(code) for code in languages]
+    for code, side in zip(languages, sides, strict=True):
+        if not all(isinstance(sentence, str) for sentence in side):
+            raise row.error("every sentence must be a string.", code)
+        if len(side) > MAX_LINES:
+            raise row.error(f"past the limit of {MAX_LINES:,} sentences. Split the document.", code)
+    known = {*map(fold, languages), "links"}
+    extra = {key: value for key, value in row.fields.items() if fold(key) not in known}
+    document = Document(str(row.get("id", row.number)), languages, sides[0], sides[1], extra=extra)
+    document.came_with_links = bool(row.get("links"))
+    if gold:
+        document.links = _gold_links(row, document)
+    return document
+
+
+def _gold_links(row: Row, document: Document) -> list[Link]:
+    if not isinstance(row.get("links"), list):
+        raise row.error("gold documents need their list of links. Add it.", "links")
+    links = []
+    for position, entry in enumerate(row.get("links")):
+        link = Row(row.source, row.number, entry if isinstance(entry, dict) else {})
+        if not link.get("swapped"):
+            sides = [link.get(code) for code in document.languages]
+            links.append(_checked_link(row, f"links.{position}", sides, document))
+    return links
+
+
+def _checked_link(row: Row, place: str | None, sides: list[Any], document: Document) -> Link:
+    for code, indices, side in zip(document.languages, sides, (document.source, document.target), strict=True):
+        if not isinstance(indices, list):
+            raise row.error(f"a link needs a list of indices for {code}; write [] for none.", place)
+        for index in indices:
+            if type(index) is not int:
+                raise row.error(f"the index {index!r} is no integer. Write it without quotes or a point.", place)
+            if not 0 <= index < len(side):
+                raise row.error(
+                    f"the index {index!r} is out of range: {code} has {len(side)} sentences, counted from 0.", place
+                )
+    return Link(tuple(sorted(sides[0])), tuple(sorted(sides[1])))
+
+
+def vecalign_texts(path: Path, languages: tuple[str, str] | None) -> tuple[tuple[str, str], list[Path]]:
+    """`a.defr` holds the links between `a.de` and `a.fr`."""
+    languages = languages or (path.suffix[1:3], path.suffix[3:])
+    texts = [path.with_suffix(f".{code}") for code in languages if code]
+    if len(texts) < 2 or not all(text.is_file() and text != path for text in texts):
+        raise InputError(
+            f"{path} is no gold file. Give JSON Lines, or Vecalign's links file such as a.defr, beside a.de and a.fr."
+        )
+    return require_language_pair(*languages), texts
+
+
+def _read_vecalign(path: Path, languages: tuple[str, str] | None, encoding: str) -> Document:
+    languages, texts = vecalign_texts(path, languages)
+    document = Document(path.stem, languages, read_text(texts[0], encoding), read_text(texts[1], encoding))
+    document.links = []
+    for number, line in enumerate(read_lines(path, encoding), start=1):
+        row = Row(str(path), number, {})
+        if match := _VECALIGN_LINK.fullmatch(line.strip()):
+            sides = [[int(index) for index in re.findall(r"\d+", match[side])] for side in (1, 2)]
+            document.links.append(_checked_link(row, None, sides, document))
+        elif line.strip():
+            raise row.error("not a link. Write links as [0, 1]:[0].")
+    return document

@@ -1,0 +1,1 @@
+"""Logs of an agent's run, and the verdicts on them."""

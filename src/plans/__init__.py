@@ -1,1 +1,0 @@
-"""Agent traces as plans, their provenance, and the detector."""
