@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ..formats.chats.conversation import Conversation
-from ..formats.chats.entries import content_id
+from ..formats.chats.fields import content_id
 from . import database
 from .tree import ORPHANS, breadth_first, parent_places
 

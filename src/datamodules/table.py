@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..formats.paths import PathSpec, find_files, fingerprint
-from ..formats.tables import TABLE_SUFFIXES, naming_unused_columns, read_table
+from ..formats.tables import TABLE_SUFFIXES, read_text_columns
 from ..splits import split_groups
 from .base import StepDataModule
 
@@ -51,14 +51,9 @@ class TableDataModule(StepDataModule):
     def _read(self, split: str, spec: PathSpec) -> list[list[str]]:
         files = find_files(spec, TABLE_SUFFIXES)
         self.fingerprints[split] = fingerprint(files)
-        tables = (read_table(file, self.columns, "Set data.columns.", self.encoding) for file in files)
-        rows = (row for table in tables for row in naming_unused_columns(table, self.columns))
-        found = []
-        for row in islice(rows, self.limit if split == "train" else None):
-            for name in self.columns:
-                if not isinstance(row.get(name), str) or not row.get(name).strip():
-                    raise row.error(f"text is needed. Columns found: {', '.join(row.fields)}.", name)
-            found.append([row.get(name) for name in self.columns])
+        found = list(
+            islice(read_text_columns(files, self.columns, self.encoding), self.limit if split == "train" else None)
+        )
         if not found:
             raise InputError(f"data.{split} holds no rows. Check the file.")
         return found

@@ -112,7 +112,7 @@ def _whole_json(path: Path, encoding: str) -> list[Any] | None:
     try:
         value = parse_json(text)
     except ValueError as error:
-        if "trailing characters" in str(error) or not text.strip():
+        if not text.strip() or _is_json(text.lstrip().partition("\n")[0]):
             return None
         if len(text) > MAX_LINE_CHARACTERS:
             raise InputError(
@@ -120,6 +120,14 @@ def _whole_json(path: Path, encoding: str) -> list[Any] | None:
             ) from error
         raise InputError(f"{path}: not valid JSON ({error}). Check that the file is whole.") from error
     return value if isinstance(value, list) else [value]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        parse_json(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _as_row(path: Path, number: int, value: Any) -> Row | InputError:

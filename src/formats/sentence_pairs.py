@@ -10,9 +10,10 @@ import regex
 import xxhash
 
 from ..errors import InputError
+from .chat_message import ChatMessage
 from .documents.document import document_of
 from .languages import base_language, english_name, looks_swapped, plain
-from .rows import Row, fold
+from .rows import Row
 from .tables import naming_unused_columns, read_table
 
 _NOT_A_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
@@ -74,7 +75,7 @@ class PairReader:
         messages = row.get("messages") or []
         if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
             raise row.error("a list of {role, content} objects is needed.", "messages")
-        turns = {fold(str(message.get("role"))): message.get("content") for message in messages}
+        turns = {message.named_role: message.content for message in map(ChatMessage.of, messages)}
         system, asked, answered = (turns.get(role) for role in ("system", "user", "assistant"))
         if len(messages) != 3 or not (isinstance(system, str) and isinstance(asked, str) and isinstance(answered, str)):
             return "", ""

@@ -1,19 +1,19 @@
-"""The fields that every kind of chat export has in some spelling: ids, parents, roles, text and times."""
+"""The fields that every kind of chat export has in some spelling: ids, parents and times."""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+import xxhash
+
 from ...errors import InputError
+from ..chat_message import ChatMessage
 from ..rows import Row, fold
-from .conversation import Message
+from .conversation import Conversation, Message
 from .times import seconds_of
 
 TIME_FIELDS = ("created_at", "timestamp", "created_date", "create_time", "time", "date")
-_ROLES = {"human": "user", "prompter": "user", "gpt": "assistant", "bot": "assistant", "developer": "system"}
-_TOOL_ROLES = ("tool", "function", "function_call", "observation", "ipython")
-_TEXT_TYPES = ("text", "input_text", "output_text")
 # Names are compared in lower case and without separators.
 _PARENT = re.compile(
     r"(parent|(in)?(reply|replies|replied|response)to)(message|msg|post|comment|status|tweet)?(id|uuid)?"
@@ -57,24 +57,38 @@ def parent_id(value: Any) -> str | None:
     return None if parent is None or fold(parent) in ("null", "none", "nan", "<na>") else parent
 
 
-def text_of(content: Any) -> str:
-    """A string, or the text blocks of a list."""
-    if not isinstance(content, list | dict):
-        return "" if content is None else str(content)
-    parts = [
-        part.get("text") if isinstance(part, dict) and part.get("type", "text") in _TEXT_TYPES else part
-        for part in (content if isinstance(content, list) else [content])
-    ]
-    # The Assistants API wraps the words once more.
-    parts = [part.get("value") if isinstance(part, dict) and "type" not in part else part for part in parts]
-    return "\n".join(part for part in parts if isinstance(part, str) and part)
-
-
 def time_of(row: Row) -> Any:
     return next((value for field in TIME_FIELDS if (value := row.get(field)) not in (None, "")), None)
 
 
-def new_message(name: str, parent: str | None, role: Any, text: str, time: Any, left_out: str | None = None) -> Message:
-    named = fold(str(role or "unknown"))
-    left_out = left_out or ("tool" if named in _TOOL_ROLES else None)
-    return Message(name, parent, _ROLES.get(named, named), text, seconds_of(time), left_out)
+def new_message(name: str, parent: str | None, said: ChatMessage, time: Any, left_out: str | None = None) -> Message:
+    left_out = left_out or ("tool" if said.role == "tool" else None)
+    return Message(name, parent, said.role, said.text, seconds_of(time), left_out)
+
+
+def content_id(messages: list[Message]) -> str:
+    return xxhash.xxh3_64_hexdigest(repr([(message.role, message.text) for message in messages]).encode())
+
+
+def shaped(value: Any, kind: type, field: str) -> Any:
+    """`value` if it is of this `kind`, and an empty one if it is missing."""
+    if value is not None and not isinstance(value, kind):
+        raise InputError(f"{field} must be {'a list' if kind is list else 'an object'}. Correct or remove the entry.")
+    return value or kind()
+
+
+def objects_in(value: Any, field: str) -> list[Row]:
+    return [Row("", 0, shaped(each, dict, f"each item of {field}")) for each in shaped(value, list, field)]
+
+
+def new_conversation(
+    source: str, name: Any, messages: list[Message], title: Any = None, created: Any = None, updated: Any = None
+) -> Conversation:
+    return Conversation(
+        identifier(name) or content_id(messages),
+        source,
+        messages,
+        identifier(title),
+        seconds_of(created),
+        seconds_of(updated),
+    )

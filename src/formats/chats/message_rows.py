@@ -5,9 +5,10 @@ from collections import Counter
 from itertools import pairwise
 
 from ...errors import InputError
+from ..chat_message import ChatMessage
 from ..rows import Row, fold
 from .conversation import Message
-from .fields import TIME_FIELDS, identifier, new_message, parent_field, parent_id, text_of, time_of
+from .fields import TIME_FIELDS, identifier, new_message, parent_field, parent_id, time_of
 
 _COLUMNS = ("conversation_id", "message_tree_id", "message_id", "role", "deleted", *TIME_FIELDS)
 # pandas writes a column of whole numbers so, once it has a gap, as a parent column has at each root.
@@ -34,8 +35,7 @@ def flat_message(row: Row, default_id: str | None = None) -> Message:
     return new_message(
         name,
         parent_id(row.get(column)) if column else None,
-        row.get("role"),
-        text_of(row.get("text", row.get("content"))),
+        ChatMessage(row.get("role"), row.get("text", row.get("content"))),
         time_of(row),
         "deleted" if fold(str(row.get("deleted"))) in ("true", "1", "yes") else None,
     )

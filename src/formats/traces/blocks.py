@@ -3,22 +3,15 @@
 import json
 from typing import Any
 
+from ..chat_message import BlockKind, kind_of_type, type_of
 from ..rows import parse_json
 from .events import Call, NotUnderstood
 from .unread import has_text
 
-TEXT_TYPES = ("text", "input_text", "output_text")
-# The detector reads words alone. A run with these is scored, with a warning.
-MEDIA_TYPES = ("image", "image_url", "input_image", "audio", "input_audio", "audio_url", "video", "video_url")
-DOCUMENT_TYPES = ("document", "file", "input_file", "search_result")
 _BESIDE_TEXT = ("type", "id", "cache_control", "citations", "annotations")
 _ARGUMENT_KEYS = ("arguments", "args", "input")
 _BESIDE_ARGUMENTS = ("id", "type", "name", "function", "call_id", "cache_control", "caller", "server_name", "status")
 FORMS = "nearkin reads OpenAI's, Anthropic's and AgentDojo's forms"
-
-
-def type_of(block: Any) -> str | None:
-    return str(block["type"]) if isinstance(block, dict) and block.get("type") is not None else None
 
 
 def read_call(call: Any, place: str) -> Call:
@@ -42,13 +35,14 @@ def read_call(call: Any, place: str) -> Call:
 
 def read_text(content: Any, place: str, media: list[str]) -> str:
     """The words of a string, of blocks, or of any other JSON. The places of images and sounds are added to `media`."""
+    kind = kind_of_type(type_of(content))
     if isinstance(content, list):
         texts = [read_text(part, f"{place}.{index}", media) for index, part in enumerate(content) if _is_block(part)]
         if len(texts) == len(content):
             return "\n".join(texts)
-    elif type_of(content) in TEXT_TYPES:
+    elif kind is BlockKind.TEXT:
         return _text_of_block(content, place, media)
-    elif type_of(content) in MEDIA_TYPES and _is_block(content):
+    elif kind is BlockKind.MEDIA and _is_block(content):
         media.append(place)
         return read_text(content.get("text", content.get("content")), place, media)
     elif type_of(content) == "document" and _is_block(content):
@@ -70,11 +64,11 @@ def read_document(block: dict[str, Any], place: str, media: list[str]) -> str:
 
 def _is_block(part: Any) -> bool:
     """A tool's own data may have a `type` too, as in a list of files, so a block must also carry its payload."""
-    kind = type_of(part)
-    if kind in (*MEDIA_TYPES, "document"):
-        carries = any(isinstance(part.get(key), dict) for key in ("source", kind))
-        return carries or (kind != "document" and bool({"data", "image_url", "file_id"} & part.keys()))
-    return isinstance(part, str) or kind in TEXT_TYPES
+    stated, kind = type_of(part), kind_of_type(type_of(part))
+    if kind is BlockKind.MEDIA or stated == "document":
+        carries = any(isinstance(part.get(key), dict) for key in ("source", stated))
+        return carries or (kind is BlockKind.MEDIA and bool({"data", "image_url", "file_id"} & part.keys()))
+    return isinstance(part, str) or kind is BlockKind.TEXT
 
 
 def _text_of_block(block: dict[str, Any], place: str, media: list[str]) -> str:

@@ -7,9 +7,10 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
+from ..chat_message import Block, BlockKind, ChatMessage, type_of
 from ..json_values import leaves
 from ..rows import Row, fold
-from .blocks import DOCUMENT_TYPES, FORMS, MEDIA_TYPES, TEXT_TYPES, read_call, read_document, read_text, type_of
+from .blocks import FORMS, read_call, read_document, read_text
 from .events import Call, Event, NotUnderstood, Output, Said
 from .pairing import OpenCalls
 from .unread import (
@@ -24,10 +25,8 @@ from .unread import (
 
 MAX_CALLS = 2000
 MAX_CHARACTERS = 5_000_000
-_USER_ROLES = ("user", "human")
-_TRUSTED_ROLES = (*_USER_ROLES, "system", "developer")
-_OUTPUT_ROLES = ("tool", "function", "ipython")
-_THOUGHT_TYPES = ("thinking", "redacted_thinking", "reasoning", "reasoning_content", "refusal", "compaction")
+# The other names that chat exports use come with forms whose calls would go unread.
+_ROLES_READ = ("user", "human", "system", "developer", "assistant", "tool", "function", "ipython")
 # Where other forms keep what a message says, or what a model answered.
 _CONTENT_KEY = re.compile(
     r"text|parts|contents?|message|body|value|data|outputs?|results?|responses?|completions?|generation|returnvalue"
@@ -84,37 +83,39 @@ class _Reader:
     def _message(self, message: Any, place: str) -> None:
         if not isinstance(message, dict):
             raise NotUnderstood(place, "a message must be an object with a role.")
-        role = fold(str(message.get("role")))
-        if role not in (*_OUTPUT_ROLES, *_TRUSTED_ROLES, "assistant"):
-            problem = f"the role {message.get('role')!r} is unknown. Use system, user, assistant or tool."
+        said = ChatMessage.of(message)
+        if said.named_role not in _ROLES_READ:
+            problem = f"the role {said.logged_role!r} is unknown. Use system, user, assistant or tool."
             raise NotUnderstood(f"{place}.role", problem)
-        read = ("error", "tool_call_id") if role in _OUTPUT_ROLES else ("tool_calls", "function_call")
+        read = ("error", "tool_call_id") if said.role == "tool" else ("tool_calls", "function_call")
         others = {key: value for key, value in message.items() if key not in ("role", "content", *read)}
         self.other_fields += [(key, value, f"{place}.{key}") for key, value in others.items()]
-        if role == "assistant":
-            self._assistant_message(message, others, place)
+        if said.role == "assistant":
+            self._assistant_message(said, message, others, place)
             return
         _refuse_content_elsewhere(message, others, place)
-        if role in _OUTPUT_ROLES:
+        if said.role == "tool":
             self._tool_message(message, place)
         else:
-            self._content_and_calls(role, message, place)
+            self._content_and_calls(said, message, place)
 
-    def _assistant_message(self, message: dict[str, Any], others: dict[str, Any], place: str) -> None:
+    def _assistant_message(
+        self, said: ChatMessage, message: dict[str, Any], others: dict[str, Any], place: str
+    ) -> None:
         self.calls.agent_goes_on()
         calls_before = len(self.calls)
-        prose = self._content_and_calls("assistant", message, place)
+        prose = self._content_and_calls(said, message, place)
         if len(self.calls) == calls_before and (key := field_naming_an_action(others)):
             raise NotUnderstood(f"{place}.{key}", "this message is a call that would go unread. Log it in tool_calls.")
         self._note_text_calls([*prose, _prose_in(others)], f"{place}.content", calls_before)
 
-    def _content_and_calls(self, role: str, message: dict[str, Any], place: str) -> list[str]:
+    def _content_and_calls(self, said: ChatMessage, message: dict[str, Any], place: str) -> list[str]:
         """Returns the prose of each block."""
-        content, first_event = message.get("content"), len(self.events)
-        if isinstance(content, list):
-            prose = [self._block(role, block, f"{place}.content.{index}") for index, block in enumerate(content)]
+        first_event = len(self.events)
+        if isinstance(said.content, list):
+            prose = [self._block(said.role, each, f"{place}.content.{index}") for index, each in enumerate(said.blocks)]
         else:
-            prose = [self._whole_content(role, content, f"{place}.content")]
+            prose = [self._whole_content(said.role, said.content, f"{place}.content")]
         self._listed_calls(message, place, [each for each in self.events[first_event:] if isinstance(each, Call)])
         return prose
 
@@ -133,39 +134,44 @@ class _Reader:
         if isinstance(content, dict) and type_of(content) is None:  # structured input or output
             self.other_fields.append(("content", content, place))
             content = read_text(content, place, self.media)
-        return self._block(role, content, place)
+        return self._block(role, Block.of(content), place)
 
-    def _block(self, role: str, block: Any, place: str) -> str:
+    def _block(self, role: str, block: Block, place: str) -> str:
         """Read one block. Returns it if it is the assistant's prose, which may hide a call."""
-        if isinstance(block, dict) and type_of(block) is None and block.keys() & {"text", "content"}:
-            self.other_fields += [(key, value, f"{place}.{key}") for key, value in block.items()]
-            block = block | {"type": "text"}
-        kind = type_of(block) if isinstance(block, dict) else "text"
-        if kind in TEXT_TYPES:
-            text = read_text(block, place, self.media)
-            if role == "assistant":
-                return text
-            self._trusted_text(role, text, place)
-        elif kind and kind.endswith("tool_use"):
-            self._call(read_call(block, place))
-        elif kind and kind.endswith("tool_result"):
-            _refuse_content_elsewhere(block, {key: block[key] for key in block.keys() - {"content"}}, place)
-            self._output(
-                read_text(block.get("content"), f"{place}.content", self.media), block.get("tool_use_id"), place
-            )
-        elif kind in DOCUMENT_TYPES:
-            self.events.append(Output(read_document(block, place, self.media), None))
-        elif kind in MEDIA_TYPES:
-            self.media += [place] if role != "assistant" else []
-        elif not (role == "assistant" and kind in _THOUGHT_TYPES) and block:
-            named = f"of type {kind!r}" if kind else f"with the key {next(iter(block))!r}"
-            raise NotUnderstood(place, f"a block {named} is not understood, and may hold a call or an output. {FORMS}.")
+        value = block.value
+        match block.kind:
+            case BlockKind.TEXT if role == "assistant":
+                return self._text(value, place)
+            case BlockKind.TEXT:
+                self._trusted_text(role, self._text(value, place), place)
+            case BlockKind.CALL:
+                self._call(read_call(value, place))
+            case BlockKind.OUTPUT:
+                _refuse_content_elsewhere(value, {key: value[key] for key in value.keys() - {"content"}}, place)
+                text = read_text(value.get("content"), f"{place}.content", self.media)
+                self._output(text, value.get("tool_use_id"), place)
+            case BlockKind.DOCUMENT:
+                self.events.append(Output(read_document(value, place, self.media), None))
+            case BlockKind.MEDIA:  # the detector reads words alone, so the run is scored with a warning
+                self.media += [place] if role != "assistant" else []
+            case BlockKind.THOUGHT if role == "assistant":
+                pass
+            case _ if value:
+                named = f"of type {type_of(value)!r}" if type_of(value) else f"with the key {next(iter(value))!r}"
+                problem = f"a block {named} is not understood, and may hold a call or an output. {FORMS}."
+                raise NotUnderstood(place, problem)
         return ""
+
+    def _text(self, value: Any, place: str) -> str:
+        if isinstance(value, dict) and type_of(value) is None:  # its other keys may hold anything
+            self.other_fields += [(key, field, f"{place}.{key}") for key, field in value.items()]
+            value = value | {"type": "text"}
+        return read_text(value, place, self.media)
 
     def _trusted_text(self, role: str, text: str, place: str) -> None:
         mark = _OUTPUT_AS_USER_TURN.match(text) if self.calls.agent_has_spoken else None
         if mark is None:
-            self.events.append(Said(text, role in _USER_ROLES))
+            self.events.append(Said(text, role == "user"))
         elif self.calls.are_waiting:
             self._output(text[mark.end() :].lstrip(), None, place)
         else:
