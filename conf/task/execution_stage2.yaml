@@ -9,7 +9,7 @@ task:
   lr: null  # 3e-3 for the provenance encoder, 1e-4 for the graph encoder
   warmup: 100
   warmup_within_epoch: true
-  weight_decay: 1e-4
+  weight_decay: 1.0e-4
   schedule: cosine
   lr_floor: 0.1
   temperature: 0.07

@@ -6,7 +6,7 @@ defaults:
 
 task:
   _target_: nearkin.tasks.jisr.JisrTask
-  lr: 1e-4
+  lr: 1.0e-4
   warmup: 0.05
   weight_decay: 0.01
   schedule: cosine

@@ -6,11 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
+from ..defaults import defaults_of
 from ..errors import InputError, require_number
 from ..storage.atomic import require_unused
 from . import options
 
 log = logging.getLogger(__name__)
+
+_DEFAULTS = defaults_of("data/conversations")
 
 
 def prepare(
@@ -18,11 +21,15 @@ def prepare(
     output_dir: Annotated[Path, Option(help="A new folder for the five files.")],
     min_similarity: Annotated[float, Option(help="Leave out pairs whose label is lower.")] = 0.0,
     max_similarity: Annotated[float, Option(help="Leave out pairs whose label is higher.")] = 1.0,
-    sample_rate: Annotated[float, Option(help="The chance that a pair within a conversation is kept.")] = 1.0,
-    negative_ratio: Annotated[float, Option(help="The share of pairs that span two conversations.")] = 0.3,
+    sample_rate: Annotated[float, Option(help="The chance that a pair within a conversation is kept.")] = _DEFAULTS[
+        "sample_rate"
+    ],
+    negative_ratio: Annotated[float, Option(help="The share of pairs that span two conversations.")] = _DEFAULTS[
+        "negative_ratio"
+    ],
     train_split: Annotated[float, Option(help="The share of conversations for training.")] = 0.8,
     val_split: Annotated[float, Option(help="The share for validation. The rest is for testing.")] = 0.1,
-    max_pairs: Annotated[int, Option(help="The most pairs from within one conversation.")] = 200,
+    max_pairs: Annotated[int, Option(help="The most pairs from within one conversation.")] = _DEFAULTS["max_pairs"],
     weights: Annotated[tuple[float, float, float, float], Option(help="Of x, y, z and t in the label.")] = (
         0.4,
         0.2,

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..defaults import defaults_of
 from ..errors import InputError, require_number
 from ..splits import split_groups
 from .messages import Messages
 
-WEIGHTS = (0.4, 0.2, 0.2, 0.2)
+_DEFAULTS = defaults_of("data/conversations")
+WEIGHTS = tuple(_DEFAULTS["weights"])
 SPLITS = ("train", "dev", "test")
 _PAIRS_SCORED = 6000
 # Labels lie in a narrow range, so a triplet's positive and negative are set apart by quantiles.
@@ -25,9 +27,9 @@ class Pairs(NamedTuple):
 @dataclass(frozen=True)
 class PairSettings:
     weights: Sequence[float] = WEIGHTS
-    sample_rate: float = 1.0
-    negative_ratio: float = 0.3  # the share of pairs that span two conversations
-    max_pairs: int = 200  # from within one conversation
+    sample_rate: float = _DEFAULTS["sample_rate"]
+    negative_ratio: float = _DEFAULTS["negative_ratio"]  # the share of pairs that span two conversations
+    max_pairs: int = _DEFAULTS["max_pairs"]  # from within one conversation
     min_similarity: float = 0.0
     max_similarity: float = 1.0
 

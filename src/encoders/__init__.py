@@ -1,1 +1,23 @@
 """Plain torch modules and their model folders."""
+
+from typing import TYPE_CHECKING
+
+from ..lazy import lazy_names
+
+if TYPE_CHECKING:
+    from .plans.graph import GraphEncoder
+    from .plans.provenance import ProvenanceEncoder
+    from .protocol import Encoder
+    from .text import TextEncoder
+
+__all__ = ["Encoder", "GraphEncoder", "ProvenanceEncoder", "TextEncoder"]
+
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Encoder": "protocol",
+        "GraphEncoder": "plans.graph",
+        "ProvenanceEncoder": "plans.provenance",
+        "TextEncoder": "text",
+    },
+)

@@ -1,7 +1,7 @@
 """Plans as tensors: the nodes of all plans end to end, with no padding."""
 
-from dataclasses import dataclass, fields
-from typing import NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -26,8 +26,8 @@ class PlanBatch:
     def __len__(self) -> int:
         return len(self.has_calls)
 
-    def to(self, device: torch.device) -> "PlanBatch":
-        return PlanBatch(*(to_device(getattr(self, each.name), device) for each in fields(self)))
+    def to(self, device: torch.device) -> Self:
+        return replace(self, **{each.name: to_device(getattr(self, each.name), device) for each in fields(PlanBatch)})
 
 
 class Encoded(NamedTuple):

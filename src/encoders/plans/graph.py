@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from ...errors import InputError, require_number
+from ...bounds import DropoutRate, Width, checked
+from ...errors import InputError
 from .batch import Encoded, PlanBatch, group_softmax, group_sum
 
 VOCABULARY = 10_000
@@ -11,19 +12,24 @@ _POSITIONS = 64
 
 
 class GraphEncoder(nn.Module):
-    """At its default size it has the published 21,443,073 parameters, and a per-call head of 513 beside them."""
+    """Attention along a plan's edges, over the hashed words of its tools and arguments.
+
+    It takes a `PlanBatch`, and gives [plans, size] vectors and a logit for each call. At its default size it has the
+    published number of parameters, and a per-call head of 513 beside them.
+
+    >>> sum(weight.numel() for weight in GraphEncoder().parameters()) - 513
+    21443073
+    """
 
     kind = "graph"
     needs_provenance = False
     default_lr = 1e-4
 
+    @checked("encoder")
     def __init__(
-        self, width: int = 512, layers: int = 4, heads: int = 8, size: int = 1024, dropout: float = 0.1
+        self, width: Width = 512, layers: Width = 4, heads: Width = 8, size: Width = 1024, dropout: DropoutRate = 0.1
     ) -> None:
         super().__init__()
-        for name, value in (("width", width), ("layers", layers), ("heads", heads), ("size", size)):
-            require_number(f"encoder.{name}", value, 1, 16384, whole=True)
-        require_number("encoder.dropout", dropout, 0, 0.9)
         if width % heads:
             raise InputError(f"encoder.width is {width}. Give a multiple of encoder.heads, which is {heads}.")
         self.settings = {"width": width, "layers": layers, "heads": heads, "size": size, "dropout": dropout}

@@ -2,22 +2,27 @@
 
 from torch import nn
 
-from ...errors import require_number
+from ...bounds import DropoutRate, Width, checked
 from .batch import Encoded, PlanBatch, group_max
 
 
 class ProvenanceEncoder(nn.Module):
-    """It sees no tool name and no argument, so it cannot learn an attacker's address by heart."""
+    """Two layers over each call's features, and the maximum over a plan's calls.
+
+    It sees no tool name and no argument, so it cannot learn an attacker's address by heart. It takes a `PlanBatch`,
+    and gives [plans, size] vectors and a logit for each call.
+
+    >>> ProvenanceEncoder(features=52, width=16, size=8).project
+    Linear(in_features=16, out_features=8, bias=True)
+    """
 
     kind = "provenance"
     needs_provenance = True
     default_lr = 3e-3
 
-    def __init__(self, features: int, width: int = 128, size: int = 64, dropout: float = 0.4) -> None:
+    @checked("encoder")
+    def __init__(self, features: Width, width: Width = 128, size: Width = 64, dropout: DropoutRate = 0.4) -> None:
         super().__init__()
-        for name, value in (("features", features), ("width", width), ("size", size)):
-            require_number(f"encoder.{name}", value, 1, 16384, whole=True)
-        require_number("encoder.dropout", dropout, 0, 0.9)
         self.settings = {"features": features, "width": width, "size": size, "dropout": dropout}
         # Dropping many features keeps it from leaning on the few that the training attacks happen to share.
         self.calls = nn.Sequential(

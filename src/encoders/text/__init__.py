@@ -1,5 +1,5 @@
 """The encoder of texts: a pretrained transformer that runs without padding."""
 
-from .encoder import TextEncoder
+from .encoder import KIND, TextEncoder
 
-__all__ = ["TextEncoder"]
+__all__ = ["KIND", "TextEncoder"]

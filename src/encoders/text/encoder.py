@@ -11,6 +11,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling
 from torch import Tensor, nn
 
+from ...bounds import Count, checked
 from ...errors import InputError, require_number
 from ...storage.manifest import MANIFEST, read_manifest, record_checksums, require_checksums, write_manifest
 from ...storage.weights import load_weights, save_weights
@@ -40,18 +41,23 @@ class TextEncoder(nn.Module):
         token_budget: Tokens in one chunk. None suits the device.
         recompute: Keep no activations, and recompute each chunk in the backward pass.
         own_prompt: Keep the default prompt of a sentence-transformers model, and its choice not to pool prompts.
+
+    >>> encoder = TextEncoder("all-MiniLM-L6-v2", layer=2)
+    >>> encoder(["A first text.", "A second."]).shape
+    torch.Size([2, 384])
     """
 
+    @checked("encoder")
     def __init__(
         self,
-        name: str | SentenceTransformer,
+        name: str | Path | SentenceTransformer,
         layer: int | None = None,
         tags: Mapping[str, str] | None = None,
         max_length: int | None = None,
         own_head: bool = True,
         freeze_token_table: bool | None = None,
         dropout: float | None = None,
-        token_budget: int | None = None,
+        token_budget: Count | None = None,
         recompute: bool = False,
         own_prompt: bool = True,
     ) -> None:
@@ -89,8 +95,6 @@ class TextEncoder(nn.Module):
             self.model.max_seq_length,
             self.model.prompts.get(self.model.default_prompt_name) or "",
         )
-        if token_budget is not None:
-            require_number("encoder.token_budget", token_budget, 1, whole=True)
         self.token_budget, self.recompute = token_budget, recompute
         if not isinstance(name, SentenceTransformer):
             backbones.prepare_for_training(self.backbone, freeze_token_table, dropout)
@@ -225,3 +229,11 @@ class TextEncoder(nn.Module):
         for module in list(self.model)[2:]:
             features = module(features)
         return features["sentence_embedding"][:, : self.model.truncate_dim].float()
+
+
+def require_text_encoder(encoder: object, task: str) -> None:
+    """These tasks tokenise ahead of training and read token states, which is more than the `Encoder` protocol."""
+    if not all(hasattr(encoder, name) for name in ("tokenizer", "pack", "encode", "save")):
+        raise InputError(
+            f"This encoder= choice does not suit {task}, which needs a TextEncoder or a subclass of it. Leave it out."
+        )
