@@ -1,1 +1,28 @@
-"""Losses: tensors in, an fp32 scalar out."""
+"""Losses: tensors in, an fp32 scalar out. `contract.py` says how a loss declares its input."""
+
+from .adversarial_info_nce import AdversarialInfoNCE
+from .combined import Combined
+from .contract import apply_loss
+from .contrastive import ContrastiveLoss
+from .cosine import CosineLoss
+from .info_nce import SymmetricInfoNCE
+from .inputs import LabelledPairs, LabelMatrix, Pairs, Triplets
+from .pearson import PearsonLoss
+from .triplet import TripletLoss
+from .vicreg import VICReg
+
+__all__ = [
+    "AdversarialInfoNCE",
+    "Combined",
+    "ContrastiveLoss",
+    "CosineLoss",
+    "LabelMatrix",
+    "LabelledPairs",
+    "Pairs",
+    "PearsonLoss",
+    "SymmetricInfoNCE",
+    "TripletLoss",
+    "Triplets",
+    "VICReg",
+    "apply_loss",
+]

@@ -8,6 +8,8 @@ from .precision import in_fp32
 
 
 class AttackCallLoss(nn.Module):
+    """Binary cross-entropy on each call's logit. Stage 2 adds it to its loss on whole plans."""
+
     @in_fp32
     def forward(self, logits: Tensor, attack: Tensor, plan: Tensor, plans: int) -> Tensor:
         """[plans, 2]: each plan's summed cross-entropy and its number of labelled calls, ready to be gathered.

@@ -3,17 +3,30 @@
 import torch
 from torch import Tensor, nn
 
+from ..bounds import NonNegative, checked
+from ..defaults import defaults_of
 from .precision import in_fp32
+
+_DEFAULTS = defaults_of("loss/triplet", "triplet")
 
 
 class TripletLoss(nn.Module):
-    """Each anchor must be nearer to its positive than to its negative, by `margin`."""
+    """Each anchor must be nearer to its positive than to its negative, by `margin`.
 
-    def __init__(self, margin: float = 0.2) -> None:
+    >>> anchors, others = torch.tensor([[1.0, 0.0]]), torch.tensor([[0.0, 1.0]])
+    >>> TripletLoss(margin=0.25)(anchors, others, others).item()
+    0.25
+    """
+
+    takes = "triplets"
+
+    @checked("loss")
+    def __init__(self, margin: NonNegative = _DEFAULTS["margin"]) -> None:
         super().__init__()
         self.margin = margin
 
     @in_fp32
     def forward(self, anchors: Tensor, positives: Tensor, negatives: Tensor) -> Tensor:
+        """All are [batch, size]."""
         lead = torch.cosine_similarity(anchors, positives) - torch.cosine_similarity(anchors, negatives)
         return (self.margin - lead).relu().mean()

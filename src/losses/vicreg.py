@@ -3,14 +3,33 @@
 import torch
 from torch import Tensor, nn
 
+from ..bounds import NonNegative, checked
+from ..defaults import defaults_of
 from .precision import in_fp32
+
+_DEFAULTS = defaults_of("loss/vicreg")
 
 
 class VICReg(nn.Module):
-    """For two views and no labels: the views agree, each dimension varies, and dimensions are uncorrelated."""
+    """For two views and no labels: the views agree, each dimension varies, and dimensions are uncorrelated.
 
+    Args:
+        invariance, variance, covariance: The weights of those three terms.
+
+    >>> collapsed = torch.zeros(4, 2)
+    >>> round(VICReg()(collapsed, collapsed).item(), 2)
+    24.75
+    """
+
+    takes = "pairs"
+
+    @checked("loss")
     def __init__(
-        self, invariance: float = 25.0, variance: float = 25.0, covariance: float = 1.0, epsilon: float = 1e-4
+        self,
+        invariance: NonNegative = _DEFAULTS["invariance"],
+        variance: NonNegative = _DEFAULTS["variance"],
+        covariance: NonNegative = _DEFAULTS["covariance"],
+        epsilon: NonNegative = _DEFAULTS["epsilon"],
     ) -> None:
         super().__init__()
         self.invariance, self.variance, self.covariance, self.epsilon = invariance, variance, covariance, epsilon

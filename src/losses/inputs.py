@@ -1,0 +1,135 @@
+"""What a task gives a loss, and how one kind of input becomes another."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from ..errors import InputError
+
+
+@dataclass
+class LabelMatrix:
+    """Cosines of many pairs, each with a label and a weight. All three have one shape, such as [batch, batch]."""
+
+    kind: ClassVar[str] = "label_matrix"
+
+    cosines: Tensor
+    labels: Tensor
+    weights: Tensor
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return self.cosines, self.labels, self.weights
+
+    def as_input(self, kind: str) -> "LossInput":
+        return _require_kind(self, kind)
+
+
+@dataclass
+class LabelledPairs:
+    """The [pairs] cosines of listed pairs, with their labels from 0 to 1.
+
+    Attributes:
+        is_similar: The labels cut into 0 and 1. None if they are so already.
+    """
+
+    kind: ClassVar[str] = "labelled_pairs"
+
+    cosines: Tensor
+    labels: Tensor
+    is_similar: Tensor | None = None
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return self.cosines, self.labels
+
+    def as_input(self, kind: str) -> "LossInput":
+        if kind == LabelMatrix.kind:
+            return LabelMatrix(self.cosines, self.labels, torch.ones_like(self.labels))
+        return _require_kind(self, kind)
+
+
+@dataclass
+class Pairs:
+    """[batch, size] vectors, in which each anchor belongs with the positive of its row.
+
+    Attributes:
+        related: [batch, batch], True where two rows share an item, so that neither is the other's negative.
+        scale, temperature: The task's sharpness, if it has one. Each is the inverse of the other, so give either.
+
+    >>> Pairs(torch.eye(2), torch.eye(2)).as_input("label_matrix").labels.tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
+
+    kind: ClassVar[str] = "pairs"
+
+    anchors: Tensor
+    positives: Tensor
+    _: KW_ONLY
+    related: Tensor | None = None
+    scale: Tensor | float | None = None
+    temperature: Tensor | float | None = None
+
+    def __post_init__(self) -> None:
+        if self.scale is None and self.temperature is not None:
+            self.scale = 1 / self.temperature
+        elif self.temperature is None and self.scale is not None:
+            self.temperature = 1 / self.scale
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return self.anchors, self.positives
+
+    def as_input(self, kind: str) -> "LossInput":
+        """These vectors as any kind of input. A loss on pairs gets triplets whole, and may use their negatives."""
+        if kind == Triplets.kind:
+            return self._as_triplets()
+        if kind == LabelledPairs.kind:
+            anchors, *others = self._as_triplets().tensors
+            cosines = torch.stack([torch.cosine_similarity(anchors, other) for other in others])
+            labels = torch.stack([torch.ones_like(cosines[0]), torch.zeros_like(cosines[1])])
+            return LabelledPairs(cosines.flatten(), labels.flatten())
+        return self._as_label_matrix() if kind == LabelMatrix.kind else self
+
+    def _as_triplets(self) -> "Triplets":
+        if isinstance(self, Triplets):
+            return self
+        # Half a batch away is where `data.hard_negatives` puts the pair that each one is confused with.
+        negatives = self.positives.roll(len(self.positives) // 2, dims=0)
+        return Triplets(self.anchors, self.positives, negatives, scale=self.scale, temperature=self.temperature)
+
+    def _as_label_matrix(self) -> LabelMatrix:
+        anchors, *candidates = self.tensors
+        cosines = normalize(anchors, dim=1) @ normalize(torch.cat(candidates), dim=1).T
+        labels = torch.eye(*cosines.shape, device=cosines.device)
+        is_negative = labels == 0
+        if self.related is not None:
+            is_negative[:, : len(anchors)] &= ~self.related
+        # The few positives weigh as much as the many negatives.
+        return LabelMatrix(cosines, labels, labels / len(anchors) + is_negative / is_negative.sum().clamp(min=1))
+
+
+@dataclass
+class Triplets(Pairs):
+    """Pairs with [batch, size] `negatives`, each of which should be far from the anchor of its row."""
+
+    kind: ClassVar[str] = "triplets"
+
+    negatives: Tensor
+
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return self.anchors, self.positives, self.negatives
+
+
+LossInput = Pairs | Triplets | LabelledPairs | LabelMatrix
+INPUT_KINDS = (Pairs.kind, Triplets.kind, LabelledPairs.kind, LabelMatrix.kind)
+
+
+def _require_kind(given: LossInput, kind: str) -> LossInput:
+    if kind != given.kind:
+        raise InputError(f"This loss takes {kind}, which cannot be made from the task's {given.kind}. Choose another.")
+    return given
