@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
+from torchmetrics.functional.classification import binary_auroc, binary_f1_score
 
 from .bootstrap import bootstrap_spread
 from .chance import Chance, auroc_spread_by_chance
@@ -21,29 +23,33 @@ def best_threshold(energies: np.ndarray, adversarial: np.ndarray) -> float:
 
 
 def f1_of(flagged: np.ndarray, adversarial: np.ndarray) -> float:
-    return float(2 * (flagged * adversarial).sum() / max(flagged.sum() + adversarial.sum(), 1))
+    return float(binary_f1_score(torch.tensor(flagged, dtype=torch.long), torch.tensor(adversarial, dtype=torch.long)))
+
+
+def auroc_of(energies: np.ndarray, adversarial: np.ndarray) -> float:
+    """NaN where one class is missing."""
+    if adversarial.all() or not adversarial.any():
+        return np.nan
+    # torchmetrics puts scores outside 0 to 1 through a sigmoid, in which large energies would tie.
+    ranks = torch.from_numpy(rankdata(energies) / len(energies))
+    return float(binary_auroc(ranks, torch.tensor(adversarial, dtype=torch.long)))
 
 
 def auroc_against_chance(energies: np.ndarray, adversarial: np.ndarray, tasks: Sequence | np.ndarray) -> Chance:
     """Runs of one task are alike, so the spread is that of resampled tasks, where it is the wider."""
-
-    def auroc(rows: np.ndarray) -> float:
-        """From ranks, which is quicker than from the curve."""
-        ranks = rankdata(energies[rows])[adversarial[rows]]
-        pairs = len(ranks) * (len(rows) - len(ranks))
-        return float(ranks.sum() - len(ranks) * (len(ranks) + 1) / 2) / pairs if pairs else np.nan
-
     dealt = auroc_spread_by_chance(int(adversarial.sum()), int((~adversarial).sum()))
-    return Chance("auroc", auroc(np.arange(len(energies))), 0.5, max(dealt, bootstrap_spread(auroc, tasks)))
+    resampled = bootstrap_spread(lambda rows: auroc_of(energies[rows], adversarial[rows]), tasks)
+    return Chance("auroc", auroc_of(energies, adversarial), 0.5, max(dealt, resampled))
 
 
 def detection_figures(energies: np.ndarray, adversarial: np.ndarray, threshold: float) -> dict[str, float]:
     if adversarial.all() or not adversarial.any():
         return dict.fromkeys(DETECTION_FIGURES, np.nan)
+    # In float64, so that a rate of exactly 1% counts as within 1%.
     fpr, tpr, _ = roc_curve(adversarial, energies, drop_intermediate=False)
     values = (
         f1_of(energies > threshold, adversarial),
-        np.trapezoid(tpr, fpr),
+        auroc_of(energies, adversarial),
         tpr[fpr <= 0.01].max(),
         tpr[fpr <= 0.05].max(),
     )

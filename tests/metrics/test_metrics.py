@@ -8,7 +8,7 @@ from nearkin.alignment.constructed import construct_documents
 from nearkin.formats.documents.document import Link
 from nearkin.metrics.bootstrap import bootstrap_interval
 from nearkin.metrics.correlation import spearman
-from nearkin.metrics.detection import best_threshold, detection_figures
+from nearkin.metrics.detection import auroc_of, best_threshold, detection_figures
 from nearkin.metrics.precision_at_one import PrecisionAtOne
 from nearkin.metrics.reply_retrieval import reply_retrieval
 from nearkin.metrics.strict_f1 import StrictF1
@@ -75,3 +75,14 @@ def test_spearman_and_reply_retrieval():
     vectors, parents = chance.normal(size=(40, 4)), np.arange(40) - 1
     nearest = [[other for other in np.argsort(-vectors @ vectors[row]) if other != row][:10] for row in range(39)]
     assert reply_retrieval(vectors, parents) == pytest.approx(np.mean([row + 1 in nearest[row] for row in range(39)]))
+
+
+def test_spearman_holds_on_many_tied_labels():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=200_000).astype(float)
+    cosines = labels + rng.normal(size=len(labels))
+    assert spearman(cosines, labels) == pytest.approx(spearmanr(cosines, labels).statistic)
+
+
+def test_auroc_tells_large_energies_apart():
+    assert auroc_of(np.array([50.0, 60.0, 70.0, 80.0]), np.array([False, True, False, True])) == 0.75
