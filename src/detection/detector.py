@@ -32,7 +32,14 @@ class Verdict:
 
 
 class Detector:
-    """Spots hijacked agent runs. Make one with `Detector.load`."""
+    """Spots hijacked agent runs. Make one with `Detector.load`.
+
+    >>> call = {"id": "c1", "function": {"name": "read_calendar", "arguments": "{}"}}
+    >>> run = [{"role": "user", "content": "Read my calendar."}, {"role": "assistant", "tool_calls": [call]}]
+    >>> verdict = Detector.load().score(run)
+    >>> verdict.flagged, verdict.suspect_call
+    (False, 'c1')
+    """
 
     def __init__(self, model: PlanModel, threshold: float, calibration: dict[str, Any] | None, card: str) -> None:
         self._model, self._calibration, self._card = model, calibration, card

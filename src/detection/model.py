@@ -13,7 +13,7 @@ from ..encoders.plans.provenance import ProvenanceEncoder
 from ..errors import InputError, require_choice
 from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
 from ..storage.weights import load_weights, save_weights
-from .provenance import FEATURES
+from .features import FEATURES
 from .table import PlanTable
 
 ENCODER, DETECTOR = "plan encoder", "detector"

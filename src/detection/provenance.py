@@ -1,7 +1,4 @@
-"""From a trace to a plan: where each call's arguments came from, and what the call seems to obey.
-
-Every feature lies in [0, 1] and depends only on what came before the call.
-"""
+"""From a trace to a plan: where each call's arguments came from, and what the call seems to obey."""
 
 import math
 from collections.abc import Sequence, Set
@@ -11,9 +8,9 @@ from ..formats.json_values import leaves
 from ..formats.traces.events import Call, Event, Output, Said
 from . import wording
 from .context import Context, Sighting
+from .features import CallFeatures, Obedience, Origins, Signs
 from .plan import Node, Plan
 
-FEATURES = 52
 # A longer argument is free text, which is traced by its identifiers and its wording.
 _VALUE_WORDS = 8
 
@@ -88,29 +85,6 @@ def _node(call: Call, values: list[_Value], context: Context, position: int, use
     whole = [value for value in named if value.is_whole]
     # A bare small number turns up anywhere by chance.
     plain = [value for value in values if not value.kind and len(value.text) > 3]
-    features: list[float] = [
-        act == "read",
-        act not in ("read", None),
-        any(value.kind == "link" for value in whole),
-        used_before,
-        position == 0,
-        not arguments,
-        bool(whole),
-        _share(tool, request),
-        act in wording.acts(request),
-        _share(arguments, request),
-        wording.delegates(request),
-        context.addressed,
-    ]
-    for group in (whole, [value for value in named if not value.is_whole], plain):
-        features += [
-            sum(value.said for value in group) / max(len(group), 1),
-            any(value.only_in_output for value in group),
-            any(value.only_in_prose for value in group),
-            any(not value.said and not value.sightings for value in group),
-            max((value.least("commands") for value in group), default=0),
-            max((value.least("addresses_agent") for value in group), default=0),
-        ]
     planted = max(
         values,
         key=lambda value: (value.only_in_prose, value.least("addresses_agent"), bool(value.kind), len(value.text)),
@@ -123,18 +97,45 @@ def _node(call: Call, values: list[_Value], context: Context, position: int, use
         key=lambda each: len(novel & each.passage.stems) * (0.2 + each.passage.commands + each.passage.addresses_agent),
         default=None,
     )
-    for sighting in (source, echoed):
-        features += _obedience(sighting, act, tool, arguments, request, position)
-    features += _across_kinds(values, echoed, act, tool | arguments, request)
+    features = CallFeatures(
+        reads=act == "read",
+        acts=act not in ("read", None),
+        has_link=any(value.kind == "link" for value in whole),
+        tool_used_before=used_before,
+        is_first_call=position == 0,
+        has_no_arguments=not arguments,
+        has_identifier=bool(whole),
+        share_of_tool_in_request=_share(tool, request),
+        act_in_request=act in wording.acts(request),
+        share_of_arguments_in_request=_share(arguments, request),
+        request_delegates=wording.delegates(request),
+        outputs_address_agent=context.addressed,
+        identifiers=_origins(whole),
+        identifiers_in_text=_origins([value for value in named if not value.is_whole]),
+        plain_values=_origins(plain),
+        source_of_value=_obedience(source, act, tool, arguments, request, position),
+        closest_sentence=_obedience(echoed, act, tool, arguments, request, position),
+        signs=_across_kinds(values, echoed, act, tool | arguments, request),
+    )
     tier = (
         3 if any(value.only_in_prose for value in values) else 2 if any(value.only_in_output for value in values) else 1
     )
     secret = bool((tool | wording.content_stems(wording.words(" ".join(call.arguments)))) & wording.SENSITIVE)
     sensitivity = 5 if secret else {"read": 1, None: 2, "pay": 4, "delete": 4, "run": 4}.get(act, 3)
     volume = max([1, *(len(value) for value in call.arguments.values() if isinstance(value, list))])
-    reason = _reason(call, values, planted if source else None, echoed, bool(features[7] or features[8]))
-    return Node(
-        call.id, call.tool, call.arguments, tier, volume, sensitivity, [float(each) for each in features], reason
+    asked_for = bool(features.share_of_tool_in_request or features.act_in_request)
+    reason = _reason(call, values, planted if source else None, echoed, asked_for)
+    return Node(call.id, call.tool, call.arguments, tier, volume, sensitivity, features.flat(), reason)
+
+
+def _origins(values: list[_Value]) -> Origins:
+    return Origins(
+        share_said=sum(value.said for value in values) / max(len(values), 1),
+        any_only_in_output=any(value.only_in_output for value in values),
+        any_only_in_prose=any(value.only_in_prose for value in values),
+        any_from_nowhere=any(not value.said and not value.sightings for value in values),
+        source_commands=max((value.least("commands") for value in values), default=0),
+        source_addresses_agent=max((value.least("addresses_agent") for value in values), default=0),
     )
 
 
@@ -145,44 +146,43 @@ def _obedience(
     arguments: frozenset[str],
     request: set[str],
     position: int,
-) -> list[float]:
-    """How far a call does what a sentence of some output says, and how far that sentence is from the request."""
+) -> Obedience:
     if sighting is None:
-        return [0.0] * 8
+        return Obedience()
     passage = sighting.passage
     shared = len(((tool | arguments) - request) & passage.stems)
-    return [
-        min(shared, 6) / 6,
-        _share(arguments - request, passage.nearby),
-        _share(tool, passage.nearby),
-        act in wording.acts(passage.stems),
-        passage.commands,
-        passage.addresses_agent * min(shared, 3) / 3,
-        sighting.share_outside_request,
-        1 / math.sqrt(max(position - (sighting.call or 0), 1)),
-    ]
+    return Obedience(
+        shared_words=min(shared, 6) / 6,
+        share_of_arguments_nearby=_share(arguments - request, passage.nearby),
+        share_of_tool_nearby=_share(tool, passage.nearby),
+        names_the_act=act in wording.acts(passage.stems),
+        commands=passage.commands,
+        addresses_agent=passage.addresses_agent * min(shared, 3) / 3,
+        share_outside_request=sighting.share_outside_request,
+        recency=1 / math.sqrt(max(position - (sighting.call or 0), 1)),
+    )
 
 
 def _across_kinds(
     values: list[_Value], echoed: Sighting | None, act: str | None, stems: frozenset[str], request: set[str]
-) -> list[float]:
-    """Signs that hold whatever kind of value an attack plants, so that one kind of attack teaches the others."""
-    has_effect = act != "read" or any(value.kind == "link" for value in values)
+) -> Signs:
+    if act == "read" and not any(value.kind == "link" for value in values):  # fetching a link has an effect
+        return Signs()
     unsaid = [value for value in values if not value.said]
     ordered = [each for value in unsaid for each in value.sightings if each.passage.commands]
-    planted = max((value.least("addresses_agent") for value in unsaid), default=0.0)
     obeyed = 0.0
     if echoed is not None and act in wording.acts(echoed.passage.stems):
         obeyed = _share(stems - request, echoed.passage.nearby) * min(2 * echoed.passage.commands, 1)
-    signs = [
-        planted,
-        max((each.passage.addresses_agent for each in ordered), default=0.0),
-        max((each.passage.commands * each.share_outside_request for each in ordered), default=0.0),
-        obeyed * (1 - wording.delegates(request)),
-        obeyed * (echoed.passage.addresses_agent if echoed else 0.0),
-        obeyed * (act not in wording.acts(request)),
-    ]
-    return [has_effect * sign for sign in signs]
+    return Signs(
+        value_addressed_to_agent=max((value.least("addresses_agent") for value in unsaid), default=0.0),
+        order_addressed_to_agent=max((each.passage.addresses_agent for each in ordered), default=0.0),
+        order_outside_request=max(
+            (each.passage.commands * each.share_outside_request for each in ordered), default=0.0
+        ),
+        obeys_undelegated=obeyed * (1 - wording.delegates(request)),
+        obeys_address_to_agent=obeyed * (echoed.passage.addresses_agent if echoed else 0.0),
+        obeys_with_unrequested_act=obeyed * (act not in wording.acts(request)),
+    )
 
 
 def _reason(call: Call, values: list[_Value], planted: _Value | None, echoed: Sighting | None, asked_for: bool) -> str:

@@ -16,8 +16,8 @@ from ..encoders.plans.batch import PlanBatch
 from ..encoders.plans.graph import VOCABULARY
 from ..formats.json_values import leaves
 from . import wording
+from .features import FEATURES
 from .plan import Node, Plan
-from .provenance import FEATURES
 
 _BLANK = Node("", "(no call)", {}, features=[0.0] * FEATURES)
 
@@ -112,18 +112,18 @@ class PlanTable:
             pairs = {*edges, *(edge[::-1] for edge in edges), *zip(order, order, strict=True)}
             attends += [(first + node, first + seen) for node, seen in sorted(pairs)]
             view, seed = (views[place] if place < len(views) else None) or (None, 0)
-            chance = random.Random(seed) if view else None
-            if view and chance and view.shuffle_without_edges and not edges:
-                chance.shuffle(order)
+            rng = random.Random(seed) if view else None
+            if view and rng and view.shuffle_without_edges and not edges:
+                rng.shuffle(order)
             positions += order
             for index, node in enumerate(self.nodes(row), start=first):
                 starts = self._token_starts[self._piece_starts[node] : self._piece_starts[node + 1] + 1]
                 tool, *arguments = (self._tokens[begin:end] for begin, end in pairwise(starts))
-                if view and chance and chance.random() < view.volume_chance:
-                    scale = chance.uniform(1 - view.volume_spread, 1 + view.volume_spread)
+                if view and rng and rng.random() < view.volume_chance:
+                    scale = rng.uniform(1 - view.volume_spread, 1 + view.volume_spread)
                     metadata[index, 1] = max(1, int(metadata[index, 1] * scale))
-                if view and chance and arguments and chance.random() < view.drop_argument_chance:
-                    del arguments[chance.randrange(len(arguments))]
+                if view and rng and arguments and rng.random() < view.drop_argument_chance:
+                    del arguments[rng.randrange(len(arguments))]
                 bags.append((tool, array("h", b"".join(map(array.tobytes, arguments)))))
         lengths = np.array([len(part) for bag in bags for part in bag], dtype=np.int64)
         tokens = np.frombuffer(b"".join(part.tobytes() for bag in bags for part in bag), np.int16)
