@@ -16,7 +16,8 @@ from ..formats.languages import plain, require_language_pair
 from ..formats.python_values import as_texts
 from . import spans, tokens
 from .disorder import describe_disorder
-from .embedding import MAX_TOKENS, embed_sides, unit_vectors
+from .embedding import MAX_TOKENS, EmbeddedPair, embed_sides
+from .link_model import LinkModel
 
 log = logging.getLogger(__name__)
 
@@ -34,12 +35,27 @@ def require_settings(aligner: str, del_cost: float | None, center: str) -> None:
 
 
 class Aligner:
-    """Links the sentences of a text to those of its translation. Make one with `Aligner.load`."""
+    """Links the sentences of a text to those of its translation. Make one with `Aligner.load`.
+
+    >>> aligner = Aligner.load("paraphrase-multilingual-MiniLM-L12-v2")
+    >>> english = ["The train left at nine.", "We slept.", "It rained all night."]
+    >>> french = ["Le train est parti à neuf heures.", "Nous avons dormi, et il a plu toute la nuit."]
+    >>> [(link.source, link.target) for link in aligner.align(english, french, "en", "fr")]
+    [((0,), (0,)), ((1, 2), (1,))]
+    """
 
     def __init__(
-        self, encoder: TextEncoder, aligner: str = "tokens", del_cost: float | None = None, center: str = "doc"
+        self,
+        encoder: TextEncoder,
+        aligner: str = "tokens",
+        del_cost: float | None = None,
+        center: str = "doc",
+        link_model: LinkModel | None = None,
     ) -> None:
         require_settings(aligner, del_cost, center)
+        if link_model is not None and aligner != "tokens":
+            raise InputError("The spans aligner uses no link model. Leave out one of the two.")
+        self._link_model = link_model
         self._encoder, self._aligner, self._center = encoder, aligner, center
         self._del_cost = (tokens if aligner == "tokens" else spans).DEL_COST if del_cost is None else del_cost
 
@@ -52,10 +68,19 @@ class Aligner:
         del_cost: float | None = None,
         center: str = "doc",
         device: str | None = None,
+        link_model: str | Path | None = None,
     ) -> Self:
-        """`del_cost` is the cost of a null link, on the aligner's own scale. `center` is doc, global or none."""
+        """
+        Args:
+            name_or_folder: The sentence encoder, by its Hub name or its folder.
+            aligner: `tokens`, or the published recipe's slower `spans`.
+            del_cost: The cost of a null link, on the aligner's own scale.
+            center: Centre the vectors on the document (`doc`), on the model's stored means (`global`), or `none`.
+            link_model: The `final/` of a run of `task=link_model`, in place of the bundled weights.
+        """
         require_settings(aligner, del_cost, center)
-        return cls(TextEncoder.load(name_or_folder).for_inference(device), aligner, del_cost, center)
+        fitted = None if link_model is None else LinkModel.load(Path(link_model).expanduser())
+        return cls(TextEncoder.load(name_or_folder).for_inference(device), aligner, del_cost, center, fitted)
 
     def align(
         self, source: Iterable[str], target: Iterable[str], src_lang: str = "ar", tgt_lang: str = "en"
@@ -132,10 +157,11 @@ class Aligner:
         if warn and (cut := sum(side.cut for side in embedded)):
             limit = min(MAX_TOKENS, self._encoder.capacity)
             log.warning("%d lines were compared by their first %d tokens. For running text, use --split.", cut, limit)
-        units = [unit_vectors(side.vectors, means[code]) for side, (_, code) in zip(embedded, sides, strict=True)]
-        for first in range(0, len(sides), 2):
-            pair = units[first], units[first + 1]
-            yield tokens.align_tokens((embedded[first], embedded[first + 1]), pair, self._del_cost), pair
+        side_means = [means[language] for _, language in sides]
+        for source in range(0, len(sides), 2):
+            target = source + 1
+            pair = EmbeddedPair.of(embedded[source], embedded[target], (side_means[source], side_means[target]))
+            yield tokens.align_tokens(pair.sides, pair.units, self._del_cost, self._link_model), pair.units
 
     def _by_spans(
         self,

@@ -1,10 +1,12 @@
-"""The coarse pass: anchors from sentence vectors alone, and the band around them."""
+"""The second stage: anchors from sentence vectors alone, and the band of candidate links around them."""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .search import Band, Lattice, best_path, make_band
+from .search import END_COLUMN, END_ROW, SHAPE, Band, Lattice, best_path, make_band
 
 MARGIN = 3
 # Up to this many cells, the anchors are searched in the whole grid. Above it, in halved documents first.
@@ -14,6 +16,28 @@ _WHOLE_STRETCH = 40
 # An anchor must be this many deviations more alike than two sentences picked at random.
 _ANCHOR_DEVIATIONS = 2.0
 _NEIGHBOURHOOD = 12
+_ROWS_WIDENED = 8  # on either side of one in which the path touches the edge
+
+
+class Candidates(NamedTuple):
+    """The links that are worth scoring: all those that begin and end inside `band`."""
+
+    anchors: np.ndarray  # [anchors, 2]: source and target sentences that are clearly alike
+    band: Band
+    margins: np.ndarray  # how far the band reaches past the anchors, in each row
+
+    def widened(self, rows: np.ndarray) -> "Candidates":
+        """With twice the margin near these rows."""
+        last_row, last_column, margins = len(self.margins) - 1, int(self.band.high[-1]), self.margins.copy()
+        near = rows[:, None] + np.arange(-_ROWS_WIDENED, _ROWS_WIDENED + 1)
+        margins[np.unique(np.clip(near, 0, last_row))] *= 2
+        return Candidates(self.anchors, band_around(self.anchors, last_row, last_column, margins), margins)
+
+
+def monotone_candidates(source: Tensor, target: Tensor, margin: int = MARGIN) -> Candidates:
+    """For a translation that keeps the order of its source. Both are [sentences, dimension] unit vectors."""
+    anchors, margins = find_anchors(source, target), np.full(len(source) + 1, margin)
+    return Candidates(anchors, band_around(anchors, len(source), len(target), margins), margins)
 
 
 def banded_products(rows: Tensor, columns: Tensor, band: Band) -> np.ndarray:
@@ -47,7 +71,7 @@ def find_anchors(source: Tensor, target: Tensor) -> np.ndarray:
     gains = cosines[:, None] - np.float32(mean + _ANCHOR_DEVIATIONS * deviation)
     free = np.zeros(rows, np.float32), np.zeros(columns, np.float32)
     path = best_path(Lattice(band, np.ones((1, 2), np.int64), gains, *free))
-    anchors = path[path[:, 4] == 0, :2] - 1
+    anchors = path[path[:, SHAPE] == 0][:, [END_ROW, END_COLUMN]] - 1
     # Chance puts lone anchors into an omitted passage, and the band would follow them.
     steps = np.diff(np.vstack([[-1, -1], anchors, [rows, columns]]), axis=0).max(axis=1) <= _NEIGHBOURHOOD
     return anchors[steps[:-1] & steps[1:]]
@@ -79,5 +103,5 @@ def band_around(anchors: np.ndarray, rows: int, columns: int, margin: int | np.n
 
 def rows_at_edge(band: Band, path: np.ndarray) -> np.ndarray:
     """The rows in which a link of the path ends on the band's edge, where the grid goes on."""
-    i, j = path[path[:, 4] >= 0, :2].T
+    i, j = path[path[:, SHAPE] >= 0][:, [END_ROW, END_COLUMN]].T
     return i[((j == band.low[i]) & (j > 0)) | ((j == band.high[i]) & (j < band.high[-1]))]

@@ -25,14 +25,14 @@ def construct_documents(
     pairs_each: int = 100,
 ) -> list[Document]:
     """Use up the pairs in order. A side with one line for several pairs has them joined."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     documents: list[Document] = []
     for first in range(0, len(pairs), pairs_each):
         waiting = list(pairs[first : first + pairs_each])
         sides: tuple[list[str], list[str]] = [], []
         links = []
         while waiting:
-            (shape,) = chance.choices(list(shapes), list(shapes.values()))
+            (shape,) = rng.choices(list(shapes), list(shapes.values()))
             taken, waiting = waiting[: max(shape)], waiting[max(shape) :]
             indices = []
             for side, count, texts in zip(sides, shape, zip(*taken, strict=True), strict=True):

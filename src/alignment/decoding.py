@@ -1,13 +1,28 @@
-"""From the probabilities of all links to the links that are reported."""
+"""The last stage: from the scores of all candidates to the links that are reported."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..formats.documents.document import Link
-from .search import Lattice, best_path, cell_at
+from .scores import LinkScores
+from .search import Lattice, best_path, cell_at, posteriors
 
 # F1 rises with a link whose probability is above about half of F1.
 _WORTH_REPORTING = np.float32(0.4)
 _POSSIBLE = 0.01
+
+
+class Decoded(NamedTuple):
+    links: list[Link]
+    path: np.ndarray  # the same links, as `best_path` gives them
+
+
+def decode_monotone(scores: LinkScores) -> Decoded:
+    """Links in reading order that hold each sentence once, each with its probability."""
+    probabilities = posteriors(scores.lattice, scores.gap_open, scores.gap_bonus)[0]
+    path = likeliest_links(probabilities)
+    return Decoded(links_of(path, probabilities), path)
 
 
 def likeliest_links(probabilities: Lattice) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""One side of a document, encoded once: a vector for each sentence and for each token."""
+"""The first stage: each side of a document is encoded once, to a vector for each sentence and for each token."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -27,6 +27,26 @@ class Side:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def select(self, rows: Sequence[int]) -> "Side":
+        """These sentences, in this order, without encoding them again."""
+        tokens = [self.tokens[self.starts[row] : self.starts[row + 1]] for row in rows]
+        starts = np.cumsum([0, *map(len, tokens)])
+        return Side([self.texts[row] for row in rows], self.vectors[list(rows)], torch.cat(tokens), starts)
+
+
+class EmbeddedPair(NamedTuple):
+    """A source and a target, with the [sentences, dimension] centred unit vectors of each."""
+
+    sides: tuple[Side, Side]
+    units: tuple[Tensor, Tensor]
+
+    @classmethod
+    def of(
+        cls, source: Side, target: Side, means: tuple[Tensor | None, Tensor | None] = (None, None)
+    ) -> "EmbeddedPair":
+        """A side without a mean is centred on its own."""
+        return cls((source, target), (unit_vectors(source.vectors, means[0]), unit_vectors(target.vectors, means[1])))
 
 
 class _Sentence(NamedTuple):

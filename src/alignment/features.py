@@ -1,6 +1,8 @@
 """The numbers that describe a candidate link. They are the same whichever side is the source.
 
 Punctuation is not among them: it helps on the corpus that the weights were fitted on, and costs more on others.
+A token's *evidence* is how far its best match on the other side rises above chance. Stored link models depend on the
+order of the fields.
 """
 
 from collections.abc import Iterator
@@ -9,104 +11,104 @@ from typing import NamedTuple
 import numpy as np
 import regex
 from numba import njit
-from torch import Tensor
 
-from .candidates import banded_products
 from .embedding import Side
-from .search import Band, cell_at, make_band
-from .token_match import LONGEST_SPAN, token_evidence
+from .profiles import Described, Profile
+from .search import Band, cell_at
+from .token_match import CLEAR_LEVEL, FAINT_LEVEL, MAIN_LEVEL, STRONG_LEVEL
+
+
+class LinkFeatures(NamedTuple):
+    # The evidence of an average token, counted from each of four levels.
+    faint_evidence: float
+    evidence: float
+    clear_evidence: float
+    strong_evidence: float
+    evidence_of_weaker_side: float
+    cosine: float  # of the two spans
+    # The flanks are the sentences just before and just after the other side's span.
+    mean_cosine_to_flanks: float
+    highest_cosine_to_flank: float
+    cosine_of_weakest_sentence: float
+    evidence_of_weakest_sentence: float
+    preference_for_other_partner: float
+    evidence_in_flanks: float
+    worst_evidence_in_flanks: float
+    cosine_of_first_sentences: float
+    cosine_of_last_sentences: float
+    stretch: float  # the log of the ratio of the spans' lengths, without its sign
+    stretch_for_length: float  # the same stretch is less likely in a long link
+    is_one_to_one: float
+    log_more_sentences: float
+    log_fewer_sentences: float
+    log_tokens: float
+    log_tokens_of_shortest_sentence: float
+    root_of_least_evidence: float
+    gain_from_chance: float
+    relative_cosine: float  # to that of this document's anchors
+    relative_evidence: float
+
+
+class LinkSizes(NamedTuple):
+    """A link's score is a sum of three parts: one for the link, one for each sentence and one for each token."""
+
+    links: float
+    sentences: float
+    tokens: float
+
+
+class NullFeatures(NamedTuple):
+    """Of leaving a sentence out. Each field holds all sentences of a side."""
+
+    constant: np.ndarray
+    log_tokens: np.ndarray
+    tokens: np.ndarray
+    has_few_letters: np.ndarray
+    is_unfinished: np.ndarray
+    highest_cosine: np.ndarray
+
+
+class _Span(NamedTuple):
+    """How the sentences on one side of a link relate to those on the other. Evidence is summed over tokens."""
+
+    cosine: float
+    tokens: float
+    faint_evidence: float
+    evidence: float
+    clear_evidence: float
+    strong_evidence: float
+    mean_cosine_to_flanks: float
+    highest_cosine_to_flank: float
+    weakest_cosine: float
+    weakest_evidence: float
+    preference: float
+    evidence_in_flanks: float
+    worst_evidence_in_flanks: float
+    shortest: float
+    least_evidence: float
+    gain_from_chance: float  # a longer span offers each token more to match
+
 
 SHAPES = np.array(
     [(a, b) for a in range(1, 9) for b in range(1, 9) if min(a, b) == 1 or a + b <= 8 or {a, b} in ({2, 7}, {2, 8})]
 )
-FEATURES = 26
-# A link's score is a sum of three parts: one for the link, one for each sentence and one for each token.
-SIZES = 3
-NULL_FEATURES = 6
+FEATURES, SIZES, NULL_FEATURES = len(LinkFeatures._fields), len(LinkSizes._fields), len(NullFeatures._fields)
 _CELLS_A_BLOCK = 4096
-_USUAL_TOKENS = 45
 _FINISHED = regex.compile(r"[?؟!:,;،؛、.。…۔।][\W_]*$")
 
 
-class Profile(NamedTuple):
-    """One side's sentences, as the compiled code needs them."""
-
-    reach: Band  # the other side's sentences that each one may share a link with, or flank
-    cosines: np.ndarray  # [cell of reach]
-    evidence: np.ndarray  # [cell of reach, span length, level]
-    best: np.ndarray  # each sentence's highest cosine in reach
-    weights: np.ndarray  # each sentence's share in a span's vector
-    norms: np.ndarray  # [end, length]: the length of a span's summed vector
-    tokens: np.ndarray
-    characters: np.ndarray  # scaled so that a translation is as long as its source
-
-
-class Described(NamedTuple):
-    source: Profile
-    target: Profile
-    context: np.ndarray  # how alike this document's translations are, which tells a good encoder from a weak one
-
-
-def describe(sides: tuple[Side, Side], units: tuple[Tensor, Tensor], anchors: np.ndarray, band: Band) -> Described:
-    rows, columns = len(sides[0]), len(sides[1])
-    i, j = np.arange(rows), np.arange(columns)
-    low = np.maximum(band.low[np.maximum(i - LONGEST_SPAN + 1, 0)] - 1, 0)
-    high = np.minimum(band.high[np.minimum(i + LONGEST_SPAN, rows)], columns - 1)
-    reach = make_band(low, high)
-    transposed = make_band(np.searchsorted(high, j), np.searchsorted(low, j, side="right") - 1)
-    scale = np.sqrt(_length_ratio(sides, anchors))
-    # The weights were fitted on sentences, so lines that are whole paragraphs are counted as if they were shorter.
-    shrink = min(_USUAL_TOKENS / min(len(side.tokens) / len(side) for side in sides), 1.0)
-    source = _profile(sides[0], sides[1], units[0], units[1], reach, scale, shrink)
-    target = _profile(sides[1], sides[0], units[1], units[0], transposed, 1 / scale, shrink)
-    if len(anchors) < 4:
-        return Described(source, target, np.array([0.65, 0.15]))
-    i, j = anchors.T
-    cells = reach.start[i] + j - reach.low[i], transposed.start[j] + i - transposed.low[j]
-    explained = (source.evidence[cells[0], 0, 1] + target.evidence[cells[1], 0, 1]) / (
-        source.tokens[i] + target.tokens[j]
-    )
-    return Described(source, target, np.array([np.median(source.cosines[cells[0]]), np.median(explained)]))
-
-
-def _length_ratio(sides: tuple[Side, Side], anchors: np.ndarray) -> float:
-    """Target characters for each source character: the median over stretches, which an omission cannot move."""
-    ends = [np.cumsum([len(text) for text in side.texts]) for side in sides]
-    if len(anchors) < 4:
-        return (ends[1][-1] / len(sides[1].tokens)) / (ends[0][-1] / len(sides[0].tokens))
-    step = min(len(anchors) // 4, 8)
-    source, target = (end[at[step:]] - end[at[:-step]] for end, at in zip(ends, anchors.T, strict=True))
-    return float(np.median(target / source))
-
-
-def _profile(
-    side: Side, other: Side, units: Tensor, other_units: Tensor, reach: Band, scale: float, shrink: float
-) -> Profile:
-    cosines = banded_products(units, other_units, reach)
-    tokens = np.diff(side.starts).astype(np.float64) * shrink
-    weights = tokens**0.75
-    weighted = units.numpy() * weights[:, None].astype(np.float32)
-    norms, summed = np.ones((len(side) + 1, LONGEST_SPAN)), np.zeros_like(weighted)
-    for length in range(1, min(LONGEST_SPAN, len(side) + 1)):
-        summed[length - 1 :] += weighted[: len(side) - length + 1]
-        norms[1:, length] = np.linalg.norm(summed, axis=1) + 1e-6
-    return Profile(
-        reach,
-        cosines,
-        token_evidence(side, other, reach) * np.float32(shrink),
-        np.maximum.reduceat(cosines, reach.start[:-1]),
-        weights,
-        norms,
-        tokens,
-        np.array([len(text) * scale * shrink for text in side.texts]),
-    )
-
-
 def null_features(side: Side, profile: Profile) -> np.ndarray:
+    """[sentences, NULL_FEATURES]."""
     letters = np.array([sum(map(str.isalpha, text[:200])) / len(text[:200]) for text in side.texts])
-    unfinished = np.array([_FINISHED.search(text[-6:]) is None for text in side.texts])
-    columns = np.ones(len(side)), np.log(profile.tokens), profile.tokens / 30, letters < 0.5, unfinished, profile.best
-    return np.column_stack(columns).astype(np.float32)
+    features = NullFeatures(
+        constant=np.ones(len(side)),
+        log_tokens=np.log(profile.tokens),
+        tokens=profile.tokens / 30,
+        has_few_letters=letters < 0.5,
+        is_unfinished=np.array([_FINISHED.search(text[-6:]) is None for text in side.texts]),
+        highest_cosine=profile.best,
+    )
+    return np.column_stack(features).astype(np.float32)
 
 
 def link_features(described: Described, band: Band) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -119,83 +121,112 @@ def link_features(described: Described, band: Band) -> Iterator[tuple[np.ndarray
 def _link_block(
     described: Described, band: Band, shapes: np.ndarray, first: int, last: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    source, target, context = described
+    source, target = described.source, described.target
     places = np.empty((last - first) * len(shapes), np.int64)
     rows = np.empty((len(places), FEATURES + SIZES), np.float32)
-    one, two = np.empty(18), np.empty(18)
     count, i = 0, np.searchsorted(band.start, first, side="right") - 1
     for cell in range(first, last):
         i += cell == band.start[i + 1]
         j = band.low[i] + cell - band.start[i]
-        for k in range(len(shapes)):
-            a, b = shapes[k, 0], shapes[k, 1]
+        for shape in range(len(shapes)):
+            a, b = shapes[shape, 0], shapes[shape, 1]
             if cell_at(band, i - a, j - b) < 0:
                 continue
             lengths = source.characters[i - a : i].sum() + 10, target.characters[j - b : j].sum() + 10
             stretch = abs(np.log(lengths[0] / lengths[1]))
             if a + b > 3 and stretch > 1.0:
                 continue
-            _summarise(source, i - a, i, target, j - b, j, one)
-            if a + b > 2 and one[0] < 0.25 * context[0]:
+            one = _summarise(source, i - a, i, target, j - b, j)
+            if a + b > 2 and one.cosine < 0.25 * described.usual_cosine:
                 continue
-            _summarise(target, j - b, j, source, i - a, i, two)
-            row, tokens = rows[count], one[1] + two[1]
-            for level in range(4):
-                row[level] = (one[2 + level] + two[2 + level]) / tokens
-            row[4] = min(one[3] / one[1], two[3] / two[1])
-            row[5] = one[0]
-            row[6], row[7] = (one[6] + two[6]) / 2, max(one[7], two[7])
-            row[8], row[9], row[10] = min(one[8], two[8]), min(one[9], two[9]), max(one[10], two[10])
-            row[11], row[12] = (one[11] + two[11]) / tokens, max(one[12], two[12])
-            row[13], row[14] = one[13], one[14]
-            row[15], row[16] = stretch, min(stretch * np.sqrt((lengths[0] + lengths[1]) / 200), 2.0) ** 2
-            row[17], row[18], row[19] = a + b == 2, np.log(max(a, b)), np.log(min(a, b))
-            row[20], row[21] = np.log(tokens), np.log(min(one[15], two[15]))
-            row[22], row[23] = min(one[16], two[16]), (one[17] + two[17]) / tokens
-            row[24], row[25] = row[5] / max(context[0], 0.2), row[1] / max(context[1], 0.02)
-            row[26], row[27], row[28] = 1.0, (a + b) / 2, tokens / 60
-            places[count] = cell * len(shapes) + k
+            two = _summarise(target, j - b, j, source, i - a, i)
+            tokens = one.tokens + two.tokens
+            evidence = (one.evidence + two.evidence) / tokens
+            features = LinkFeatures(
+                faint_evidence=(one.faint_evidence + two.faint_evidence) / tokens,
+                evidence=evidence,
+                clear_evidence=(one.clear_evidence + two.clear_evidence) / tokens,
+                strong_evidence=(one.strong_evidence + two.strong_evidence) / tokens,
+                evidence_of_weaker_side=min(one.evidence / one.tokens, two.evidence / two.tokens),
+                cosine=one.cosine,
+                mean_cosine_to_flanks=(one.mean_cosine_to_flanks + two.mean_cosine_to_flanks) / 2,
+                highest_cosine_to_flank=max(one.highest_cosine_to_flank, two.highest_cosine_to_flank),
+                cosine_of_weakest_sentence=min(one.weakest_cosine, two.weakest_cosine),
+                evidence_of_weakest_sentence=min(one.weakest_evidence, two.weakest_evidence),
+                preference_for_other_partner=max(one.preference, two.preference),
+                evidence_in_flanks=(one.evidence_in_flanks + two.evidence_in_flanks) / tokens,
+                worst_evidence_in_flanks=max(one.worst_evidence_in_flanks, two.worst_evidence_in_flanks),
+                cosine_of_first_sentences=np.float64(source.cosines[cell_at(source.reach, i - a, j - b)]),
+                cosine_of_last_sentences=np.float64(source.cosines[cell_at(source.reach, i - 1, j - 1)]),
+                stretch=stretch,
+                stretch_for_length=min(stretch * np.sqrt((lengths[0] + lengths[1]) / 200), 2.0) ** 2,
+                is_one_to_one=np.float64(a + b == 2),
+                log_more_sentences=np.log(max(a, b)),
+                log_fewer_sentences=np.log(min(a, b)),
+                log_tokens=np.log(tokens),
+                log_tokens_of_shortest_sentence=np.log(min(one.shortest, two.shortest)),
+                root_of_least_evidence=min(one.least_evidence, two.least_evidence),
+                gain_from_chance=(one.gain_from_chance + two.gain_from_chance) / tokens,
+                relative_cosine=one.cosine / max(described.usual_cosine, 0.2),
+                relative_evidence=evidence / max(described.usual_evidence, 0.02),
+            )
+            sizes = LinkSizes(links=1.0, sentences=(a + b) / 2, tokens=tokens / 60)
+            for column in range(FEATURES):
+                rows[count, column] = features[column]
+            for column in range(SIZES):
+                rows[count, FEATURES + column] = sizes[column]
+            places[count] = cell * len(shapes) + shape
             count += 1
     return places[:count], rows[:count]
 
 
 @njit(cache=True, fastmath=True)
-def _summarise(side: Profile, first: int, end: int, other: Profile, left: int, right: int, out: np.ndarray) -> None:
-    """How the sentences `first:end` of one side relate to the span `left:right` of the other.
-
-    0 the spans' cosine; 1 tokens; 2-5 evidence at each level; 6, 7 mean and highest cosine to the span's flanks;
-    8, 9 the weakest sentence's cosine and evidence; 10 the most that a sentence prefers another partner;
-    11, 12 evidence that lies in the flanks, in all and for the worst sentence; 13, 14 the cosine of the first and of
-    the last sentences; 15 the shortest sentence; 16 the least summed evidence;
-    17 tokens times the log of the other span's sentences, which is what chance gains from a longer span.
-    """
+def _summarise(side: Profile, first: int, end: int, other: Profile, left: int, right: int) -> _Span:
+    """How the sentences `first:end` of one side relate to the span `left:right` of the other."""
     length, norm = right - left, other.norms[right, right - left]
-    out[:] = 0.0
-    out[8] = out[9] = out[15] = out[16] = 1e9
-    before = after = 0.0
+    cosine_sum = token_sum = faint = main = clear = strong = before = after = 0.0
+    preference = leaked = worst_leak = 0.0
+    weakest_cosine = weakest_evidence = shortest = least_evidence = 1e9
     for i in range(first, end):
         row, tokens = side.reach.start[i] - side.reach.low[i], side.tokens[i]
         cosine, closest = 0.0, -1.0
         for j in range(left, right):
             cosine += other.weights[j] * side.cosines[row + j] / norm
             closest = max(closest, side.cosines[row + j])
-        out[0] += side.weights[i] * cosine
-        out[1] += tokens
-        for level in range(4):
-            out[2 + level] += side.evidence[row + right - 1, length - 1, level]
-        inside, leak = side.evidence[row + right - 1, length - 1, 1], 0.0
+        cosine_sum += side.weights[i] * cosine
+        token_sum += tokens
+        span_end = row + right - 1
+        inside, leak = side.evidence[span_end, length - 1, MAIN_LEVEL], 0.0
+        faint += side.evidence[span_end, length - 1, FAINT_LEVEL]
+        main += inside
+        clear += side.evidence[span_end, length - 1, CLEAR_LEVEL]
+        strong += side.evidence[span_end, length - 1, STRONG_LEVEL]
         if left > 0:
             before += side.weights[i] * side.cosines[row + left - 1]
-            leak += side.evidence[row + right - 1, length, 1] - inside
+            leak += side.evidence[span_end, length, MAIN_LEVEL] - inside
         if right < len(other.tokens):
             after += side.weights[i] * side.cosines[row + right]
-            leak += side.evidence[row + right, length, 1] - inside
-        out[8], out[9] = min(out[8], cosine), min(out[9], inside / tokens)
-        out[10] = max(out[10], side.best[i] - closest)
-        out[11], out[12] = out[11] + leak, max(out[12], leak / tokens)
-        out[15], out[16] = min(out[15], tokens), min(out[16], np.sqrt(inside))
-    own = side.norms[end, end - first]
-    out[0], out[6], out[7] = out[0] / own, (before + after) / 2 / own, max(before, after) / own
-    out[13] = side.cosines[cell_at(side.reach, first, left)]
-    out[14] = side.cosines[cell_at(side.reach, end - 1, right - 1)]
-    out[17] = out[1] * np.log(length)
+            leak += side.evidence[span_end + 1, length, MAIN_LEVEL] - inside
+        weakest_cosine, weakest_evidence = min(weakest_cosine, cosine), min(weakest_evidence, inside / tokens)
+        preference = max(preference, side.best[i] - closest)
+        leaked, worst_leak = leaked + leak, max(worst_leak, leak / tokens)
+        shortest, least_evidence = min(shortest, tokens), min(least_evidence, np.sqrt(inside))
+    own_norm = side.norms[end, end - first]
+    return _Span(
+        cosine=cosine_sum / own_norm,
+        tokens=token_sum,
+        faint_evidence=faint,
+        evidence=main,
+        clear_evidence=clear,
+        strong_evidence=strong,
+        mean_cosine_to_flanks=(before + after) / 2 / own_norm,
+        highest_cosine_to_flank=max(before, after) / own_norm,
+        weakest_cosine=weakest_cosine,
+        weakest_evidence=weakest_evidence,
+        preference=preference,
+        evidence_in_flanks=leaked,
+        worst_evidence_in_flanks=worst_leak,
+        shortest=shortest,
+        least_evidence=least_evidence,
+        gain_from_chance=token_sum * np.log(length),
+    )

@@ -38,7 +38,7 @@ def read_gold_sets(split: str, spec: Any, reader: PairReader) -> tuple[list[Gold
     """A set for each file; the pairs of those files that held pairs in place of documents; a fingerprint."""
     sets: list[GoldSet] = []
     all_pairs, files = [], []
-    for entry in spec if isinstance(spec, list) else [spec]:
+    for entry in spec if isinstance(spec, list | tuple) else [spec]:
         entry = entry if isinstance(entry, dict) else {"path": entry}
         if "path" not in entry or entry.keys() - {"path", "del_cost"}:
             raise InputError(f"data.{split} has the entry {entry}. Write it as {{path: gold.jsonl, del_cost: 0.45}}.")

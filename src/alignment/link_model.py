@@ -1,21 +1,27 @@
 """The small fitted model that turns a link's features into its log-odds.
 
-`benchmarks/fit_link_model.py` fits the bundled weights.
+`task=link_model` fits one to a user's gold links. `benchmarks/fit_link_model.py` has the recipe of the bundled weights.
 """
 
 from functools import cache
 from pathlib import Path
+from typing import Self
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from ..errors import InputError
+from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
+from ..storage.weights import load_weights, save_weights
 from .features import FEATURES, NULL_FEATURES, SIZES
 
+KIND = "link model"
 WEIGHTS = Path(__file__).parent / "weights" / "link_model.safetensors"
 
 
 class LinkModel(nn.Module):
+    """A linear part and a small curved one over `LinkFeatures`, each weighted by the link's `LinkSizes`."""
+
     mean: Tensor
     deviation: Tensor
 
@@ -29,14 +35,32 @@ class LinkModel(nn.Module):
         self.gap = nn.Parameter(torch.tensor([-8.0, 2.0]))  # to open one, and for each sentence in it
 
     def forward(self, rows: Tensor) -> Tensor:
+        """The [links] log-odds of [links, FEATURES + SIZES] rows."""
         features = (rows[:, :FEATURES] - self.mean) / self.deviation
         return ((self.linear(features) + self.curved(features)) * rows[:, FEATURES:]).sum(1)
+
+    def save(self, folder: Path) -> None:
+        save_weights(self.state_dict(), folder / WEIGHTS.name)
+        write_manifest(folder, KIND)
+        record_checksums(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        require_checksums(folder, read_manifest(folder, KIND))
+        return cls.from_file(folder / WEIGHTS.name)
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        weights = load_weights(path)
+        try:
+            with torch.random.fork_rng(devices=[]):  # loading must not move a training run's random state
+                model = cls(len(weights["curved.0.bias"]))
+            model.load_state_dict(weights)
+        except (KeyError, RuntimeError) as error:
+            raise InputError(f"{path} is damaged ({str(error)[:200]}). Copy the folder again.") from error
+        return model
 
 
 @cache
 def bundled_link_model() -> LinkModel:
-    weights = load_file(WEIGHTS)
-    with torch.random.fork_rng(devices=[]):  # loading must not move a training run's random state
-        model = LinkModel(len(weights["curved.0.bias"]))
-    model.load_state_dict(weights)
-    return model.requires_grad_(False)
+    return LinkModel.from_file(WEIGHTS).requires_grad_(False)

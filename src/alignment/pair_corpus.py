@@ -33,15 +33,16 @@ class PairCorpus:
 
     def __init__(self, spec: PathSpec, reader: PairReader, limit: int | None = None) -> None:
         sources = tuple(chain.from_iterable(_sources(entry) for entry in as_list(spec)))
+        # A Hub data set has no public fingerprint, and the stored runs that trained on one recorded this.
         parts = [fingerprint([each]) if isinstance(each, Path) else each._fingerprint for each in sources]
         self.fingerprint = xxhash.xxh3_128_hexdigest(" ".join(parts).encode())
-        self._languages = reader.languages
+        self._languages, self._cache_key = reader.languages, _cache_key(self.fingerprint, reader, limit)
         try:
             self._rows = datasets.Dataset.from_generator(
                 _generate,
                 _FEATURES,
                 gen_kwargs={"sources": sources, "reader": reader, "limit": limit},
-                fingerprint=_cache_key(self.fingerprint, reader, limit),
+                fingerprint=self._cache_key,
             )
         except DatasetGenerationError as error:
             raise error.__cause__ or error from None
@@ -68,7 +69,7 @@ class PairCorpus:
             batch_size=10_000,
             writer_batch_size=10_000,
             features=datasets.Features(dict.fromkeys(SIDES, datasets.List(datasets.Value("int32")))),
-            new_fingerprint=_cache_key(self._rows._fingerprint, tokenizer.fingerprint()),
+            new_fingerprint=_cache_key(self._cache_key, tokenizer.fingerprint()),
             desc="Tokenising",
         )
 

@@ -18,6 +18,10 @@ class Band(NamedTuple):
     start: np.ndarray  # the number of each row's first cell, then the number of cells
 
 
+# The columns of a path: the cell at which a link ends, its sentences on each side, and its shape, or -1 if it is null.
+END_ROW, END_COLUMN, SOURCE_COUNT, TARGET_COUNT, SHAPE = range(5)
+
+
 def make_band(low: np.ndarray, high: np.ndarray) -> Band:
     low, high = low.astype(np.int64), high.astype(np.int64)
     return Band(low, high, np.concatenate([[0], np.cumsum(high - low + 1)]))
@@ -40,7 +44,7 @@ def cell_at(band: Band, i: int, j: int) -> int:
 
 @njit(cache=True)
 def best_path(lattice: Lattice) -> np.ndarray:
-    """The path with the highest total score, as rows of (end i, end j, source count, target count, shape or -1)."""
+    """The path with the highest total score, with a row for each link."""
     band, shapes, links, source_nulls, target_nulls = lattice
     total = np.full(len(links), -np.inf)
     move = np.zeros((len(links), 3), np.int8)
@@ -65,9 +69,9 @@ def best_path(lattice: Lattice) -> np.ndarray:
     first = len(path)
     while i or j:
         first -= 1
-        path[first, 0], path[first, 1] = i, j
-        path[first, 2:] = move[cell_at(band, i, j)]
-        i, j = i - path[first, 2], j - path[first, 3]
+        path[first, END_ROW], path[first, END_COLUMN] = i, j
+        path[first, SOURCE_COUNT:] = move[cell_at(band, i, j)]
+        i, j = i - path[first, SOURCE_COUNT], j - path[first, TARGET_COUNT]
     return path[first:]
 
 

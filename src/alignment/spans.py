@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ..encoders.text import TextEncoder
 from ..formats.documents.document import Link
-from .candidates import MARGIN, band_around, banded_products, find_anchors
+from .candidates import MARGIN, banded_products, monotone_candidates
 from .decoding import links_of
 from .embedding import MAX_TOKENS, unit_vectors
 from .search import Lattice, best_path, posteriors
@@ -31,7 +31,7 @@ def embed_runs(encoder: TextEncoder, texts: Sequence[str], language: str, mean: 
 def align_spans(source: list[Tensor], target: list[Tensor], del_cost: float) -> list[Link]:
     """The cheapest path, where a link costs its cosine distance times n·m. The recipe leaves the power open."""
     rows, columns = len(source[0]), len(target[0])
-    band = band_around(find_anchors(source[0], target[0]), rows, columns, 3 * MARGIN)
+    band = monotone_candidates(source[0], target[0], 3 * MARGIN).band
     # Padded so that row i holds the run that ends after i sentences.
     ending = [
         [nn.functional.pad(run, (0, 0, count + 1 - len(run), 0)) for run in side]

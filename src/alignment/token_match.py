@@ -13,6 +13,7 @@ from .search import Band
 LONGEST_SPAN = 9
 # A token's evidence is how far its best cosine rises above chance, counted from each of these levels.
 LEVELS = (-0.05, 0.08, 0.2, 0.35)
+FAINT_LEVEL, MAIN_LEVEL, CLEAR_LEVEL, STRONG_LEVEL = range(len(LEVELS))
 _ROWS_A_BLOCK = 16
 _COLUMNS_A_BLOCK = 256
 

@@ -1,16 +1,13 @@
-"""The `tokens` aligner: each sentence is encoded once, and links are scored from sentence and token vectors."""
+"""The `tokens` aligner: the stages in their order, with wider candidates wherever the path needs them."""
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from ..formats.documents.document import Link
-from .candidates import MARGIN, band_around, find_anchors, rows_at_edge
-from .decoding import likeliest_links, links_of
-from .embedding import Side
-from .features import SHAPES, Described, describe, link_features, null_features
+from .candidates import monotone_candidates, rows_at_edge
+from .decoding import decode_monotone
+from .embedding import EmbeddedPair, Side
 from .link_model import LinkModel, bundled_link_model
-from .search import Band, Lattice, posteriors
+from .scores import score_links
 
 DEL_COST = 0.0
 _WIDENINGS = 3
@@ -21,30 +18,12 @@ _ROWS_AT_EDGE_TOLERATED = 1 / 500
 def align_tokens(
     sides: tuple[Side, Side], units: tuple[Tensor, Tensor], del_cost: float, model: LinkModel | None = None
 ) -> list[Link]:
-    """`del_cost` is taken off the log-odds of each null link."""
-    model = model or bundled_link_model()
-    rows, columns = len(sides[0]), len(sides[1])
-    anchors, margin = find_anchors(*units), np.full(rows + 1, MARGIN)
+    """The first two arguments are the fields of an `EmbeddedPair`. The default model is the bundled one."""
+    pair, candidates = EmbeddedPair(sides, units), monotone_candidates(*units)
     for _ in range(_WIDENINGS + 1):
-        band = band_around(anchors, rows, columns, margin)
-        lattice = _score(describe(sides, units, anchors, band), sides, band, model, del_cost)
-        probabilities = posteriors(lattice, *model.gap.tolist())[0]
-        path = likeliest_links(probabilities)
-        at_edge = rows_at_edge(band, path)
-        if len(at_edge) <= rows * _ROWS_AT_EDGE_TOLERATED:
+        decoded = decode_monotone(score_links(pair, candidates, model or bundled_link_model(), del_cost))
+        at_edge = rows_at_edge(candidates.band, decoded.path)
+        if len(at_edge) <= len(sides[0]) * _ROWS_AT_EDGE_TOLERATED:
             break
-        near = np.unique(np.clip(at_edge[:, None] + np.arange(-8, 9), 0, rows))
-        margin[near] *= 2
-    return links_of(path, probabilities)
-
-
-@torch.no_grad()
-def _score(described: Described, sides: tuple[Side, Side], band: Band, model: LinkModel, del_cost: float) -> Lattice:
-    scores = np.full(band.start[-1] * len(SHAPES), -np.inf, dtype=np.float32)
-    for places, rows in link_features(described, band):
-        scores[places] = model(torch.from_numpy(rows)).numpy()
-    nulls = [
-        model.null(torch.from_numpy(null_features(side, profile)))[:, 0].numpy() - np.float32(del_cost)
-        for side, profile in zip(sides, described[:2], strict=True)
-    ]
-    return Lattice(band, SHAPES, scores.reshape(-1, len(SHAPES)), nulls[0], nulls[1])
+        candidates = candidates.widened(at_edge)
+    return decoded.links
