@@ -4,10 +4,13 @@ defaults:
   - data: null
   - encoder: null
   - loss: null
+  - optimizer: adamw
   - trainer: default
   - logger: csv
+  - callbacks: default
   - task: null
   - experiment: null
+  - debug: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -24,6 +27,7 @@ checkpoint:
   every_n_steps: null
   every_n_epochs: null
 
+# nearkin writes the run folder itself, so Hydra is told to write nothing.
 hydra:
   output_subdir: null
   job:

@@ -1,35 +1,56 @@
 """Train contrastive encoders and put them to work."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .aliases import forward_old_names
+from .lazy import lazy_names
 
 if TYPE_CHECKING:
     from .alignment.aligner import Aligner
+    from .config.launch import train
     from .conversations.model import SentenceTransformerICP
     from .datamodules.base import StepDataModule
     from .detection.detector import Detector
-    from .errors import InputError
-    from .tasks.base import Evaluation, Task
+    from .errors import InputError, RunError
+    from .storage.run_folder import RunFolder
+    from .tasks.base import Task
+    from .tasks.evaluation import Evaluation
+    from .training.fitting import fit
+    from .training.result import RunResult, SweepResult
 
-__all__ = ["Aligner", "Detector", "Evaluation", "InputError", "SentenceTransformerICP", "StepDataModule", "Task"]
+__all__ = [
+    "Aligner",
+    "Detector",
+    "Evaluation",
+    "InputError",
+    "RunError",
+    "RunFolder",
+    "RunResult",
+    "SentenceTransformerICP",
+    "StepDataModule",
+    "SweepResult",
+    "Task",
+    "fit",
+    "train",
+]
 
-# Lazy, so that `nearkin --help` imports no torch and using a model imports no Lightning.
-_HOMES = {
-    "Aligner": "alignment.aligner",
-    "Detector": "detection.detector",
-    "Evaluation": "tasks.base",
-    "InputError": "errors",
-    "SentenceTransformerICP": "conversations.model",
-    "StepDataModule": "datamodules.base",
-    "Task": "tasks.base",
-}
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Aligner": "alignment.aligner",
+        "Detector": "detection.detector",
+        "Evaluation": "tasks.evaluation",
+        "InputError": "errors",
+        "RunError": "errors",
+        "RunFolder": "storage.run_folder",
+        "RunResult": "training.result",
+        "SentenceTransformerICP": "conversations.model",
+        "StepDataModule": "datamodules.base",
+        "SweepResult": "training.result",
+        "Task": "tasks.base",
+        "fit": "training.fitting",
+        "train": "config.launch",
+    },
+)
 
 forward_old_names()
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

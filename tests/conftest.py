@@ -9,7 +9,9 @@ import stand_ins
 import torch
 from hypothesis import settings
 
+from nearkin import datamodules, tasks
 from nearkin.cli import main
+from nearkin.encoders import TextEncoder
 from nearkin.samples import SAMPLES
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -135,6 +137,32 @@ def quick(bert, pairs_file, database):
     }
     common = ["trainer.max_steps=40", "trainer.val_check_interval=20", "trainer.precision=32-true"]
     return {task: [f"task={task}", *common, *settings] for task, settings in tasks.items()}
+
+
+@pytest.fixture(scope="session")
+def build(bert, pairs_file, database):
+    """Builds in Python a task and its datamodule, as `quick` does by overrides, and what loading the task needs."""
+
+    def built(name):
+        torch.manual_seed(0)
+        if name == "execution_stage1":
+            return tasks.ExecutionStage1(), datamodules.PlanDataModule(classes="benign"), {}
+        if name == "execution_stage2":
+            return tasks.ExecutionStage2(lr=1e-2), datamodules.PlanDataModule(), {}
+        encoder, again = (TextEncoder(bert, max_length=48, freeze_token_table=name != "ircp") for _ in range(2))
+        if name == "jisr_align":
+            task, data = (
+                tasks.JisrTask(encoder=encoder, lr=5e-3),
+                datamodules.ParallelDataModule(pairs_file, batch_size=32),
+            )
+        elif name == "link_model":
+            task, data = tasks.LinkModelTask(encoder, "scratch"), datamodules.GoldLinkDataModule(pairs_file, limit=24)
+        else:
+            torch.manual_seed(0)
+            task, data = tasks.IRCPTask(encoder, lr=1e-3), datamodules.ConversationDataModule(database=database)
+        return task, data, {"encoder": again}
+
+    return built
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import stand_ins
-from lightning import Trainer
 from packaging.specifiers import SpecifierSet
 
 from nearkin import SentenceTransformerICP
@@ -20,7 +19,7 @@ from nearkin.config.compose import compose_with_hydra_settings
 from nearkin.config.slurm import gpus_to_ask_for
 from nearkin.datamodules.parallel import ParallelDataModule
 from nearkin.encoders.text import TextEncoder
-from nearkin.training.build import wait_for_ranks_to_prepare
+from nearkin.training.trainer import _strategy
 
 ROOT = Path(__file__).parents[1]
 
@@ -55,10 +54,9 @@ def test_threads_share_a_model_that_is_in_training_mode(bert):
     assert model.heads.training and model.encoder.backbone.training
 
 
-def test_the_ranks_get_longer_to_join_after_a_long_preparation():
-    trainer = Trainer(strategy="ddp", accelerator="cpu", devices=2, logger=False)
-    wait_for_ranks_to_prepare(trainer, own_seconds=3600)
-    assert trainer.strategy._timeout == timedelta(hours=4, minutes=30)
+def test_the_ranks_get_longer_to_join_after_a_long_load(monkeypatch):
+    monkeypatch.setattr("nearkin.training.trainer.DDPStrategy", dict)
+    assert _strategy("ddp", 2, loading_seconds=3600)["timeout"] == timedelta(hours=4, minutes=30)
 
 
 @pytest.mark.parametrize(

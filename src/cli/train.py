@@ -9,9 +9,9 @@ from .terminal import set_up_terminal
 def train() -> None:
     """Train a model. It ships to final/ only if it beats its warm start.
 
-    Settings are written key=value. The tasks are jisr_align, execution_stage1, execution_stage2 and ircp. With no
-    data named, a task uses its bundled sample. --cfg job lists a task's settings, -m sweeps over values, and
-    --config-dir adds your own configs.
+    Settings are written key=value. The tasks are jisr_align, execution_stage1, execution_stage2, ircp and
+    link_model. With no data named, a task uses its bundled sample. --cfg job lists a task's settings, -m sweeps over
+    values, and --config-dir adds your own configs.
 
     \b
     Examples:

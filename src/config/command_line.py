@@ -12,6 +12,7 @@ from ..errors import InputError
 
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p")
 _OPEN_MAPPINGS = ("encoder.tags.", "data.columns.")
+_HYDRAS_KEY = re.compile(r"\b_(target|partial|args|recursive|convert)_\b")
 # An item of a list or a sweep, or the value after `key:` in a mapping.
 _ITEM = re.compile(r"""(?P<key>\s*\w+\s*:\s+|(?<=[{,])\s*\w+:(?![\\/]))?(?P<value>'[^']*'|"[^"]*"|[^\[\]{},]+)""")
 
@@ -22,6 +23,17 @@ class CommandLine:
     flags: list[str] = field(default_factory=list)  # Hydra's own
     config_dir: Path | None = None
     multirun: bool = False
+    config_name: str = "config"
+
+    @property
+    def keys(self) -> set[str]:
+        return set(map(key_of, self.overrides))
+
+    def class_selections(self) -> list[str]:
+        """The arguments that select classes. A stored config may not, so a resumed run needs them again."""
+        flags = ["--config-dir", str(self.config_dir)] if self.config_dir else []
+        flags += ["--config-name", self.config_name] if self.config_name != "config" else []
+        return [*(each for each in self.overrides if _HYDRAS_KEY.search(each)), *flags]
 
     def value_of(self, key: str) -> str | None:
         values = [parse(override).value() for override in self.overrides if key_of(override) == key]
@@ -37,7 +49,7 @@ def parse(override: str) -> Override:
 
 
 def read_command_line(arguments: list[str]) -> CommandLine:
-    line = CommandLine(multirun=bool({"-m", "--multirun"} & set(arguments)))
+    line = CommandLine(multirun=bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(arguments)))
     waiting = iter(arguments)
     for argument in waiting:
         name, _, value = argument.partition("=")
@@ -45,6 +57,8 @@ def read_command_line(arguments: list[str]) -> CommandLine:
             line.config_dir = Path(value or next(waiting, "")).expanduser().absolute()
             if not line.config_dir.is_dir():
                 raise InputError(f"--config-dir {line.config_dir}: no such folder. Check the path.")
+        elif name in ("--config-name", "-cn"):
+            line.config_name = value or next(waiting, "")
         elif argument in _FLAGS_WITH_VALUE:
             line.flags += [argument, next(waiting, "")]
         elif name in (*_FLAGS_WITH_VALUE, "--resolve", "--info", "--hydra-help"):

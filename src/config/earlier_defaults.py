@@ -18,6 +18,25 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}},
 }
+# Runs of version 1 and 2 had no optimizer group, and all trained with this.
+_BEFORE_THE_OPTIMIZER_GROUP = {"optimizer._target_": "torch.optim.AdamW", "optimizer.eps": 1e-6}
+# Until version 2, these constructors had other defaults, which a user's config got for the keys that it left out.
+_EARLIER_SCHEDULE = {"warmup": 0.1, "weight_decay": 0.01, "schedule": "cosine", "lr_floor": 0.0, "betas": (0.9, 0.999)}
+_EARLIER_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "nearkin.tasks.jisr.JisrTask": _EARLIER_SCHEDULE,
+    "nearkin.tasks.execution_stage1.ExecutionStage1": _EARLIER_SCHEDULE,
+    "nearkin.tasks.execution_stage2.ExecutionStage2": _EARLIER_SCHEDULE
+    | {"call_weight": 1.0, "warmup_within_epoch": False},
+    "nearkin.tasks.ircp.IRCPTask": _EARLIER_SCHEDULE
+    | {"head_lr_factor": 20.0, "distillation": 1.0, "head_decay": 0.01},
+    "nearkin.datamodules.parallel.ParallelDataModule": {"mining_precision": "auto"},
+}
+
+
+def earlier_arguments(version: int, made: Any) -> dict[str, Any]:
+    """The defaults that a class's constructor had in `version`, where they differ from today's."""
+    bases = [f"{base.__module__}.{base.__name__}" for base in getattr(made, "__mro__", ())]
+    return next((_EARLIER_ARGUMENTS[name] for name in bases if name in _EARLIER_ARGUMENTS and version <= 2), {})
 
 
 def earlier_values(version: int, choices: Mapping[str, str]) -> dict[str, Any]:
@@ -40,7 +59,8 @@ def restore_defaults(values: dict[str, Any], earlier: Mapping[str, Any], given: 
 
 def complete_stored(stored: dict[str, Any], earlier: Mapping[str, Any], today: Mapping[str, Any]) -> None:
     """Add to a stored config the keys that `today` has and its release lacked, so that they cannot change either."""
-    for key, value in earlier.items():
+    implied = {} if "optimizer" in stored else _BEFORE_THE_OPTIMIZER_GROUP
+    for key, value in {**earlier, **implied}.items():
         group, name = key.split(".")
         if name in (today.get(group) or {}):
             stored.setdefault(group, {}).setdefault(name, value)

@@ -1,88 +1,116 @@
-"""From a command line to an exit status: claim the run's folder, then train in it."""
+"""Training from overrides: `nearkin train` on the command line, and `nearkin.train` in Python."""
 
-import logging
-import os
 import shlex
-from collections.abc import Callable
-from contextlib import nullcontext
-from datetime import datetime
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
 from ..errors import InputError
 from ..storage.run_folder import RunFolder
+from ..training.claim import new_run_folder
 from ..training.closing import print_closing
-from ..training.ranks import RUN_FOLDER_VARIABLE, is_main_process
-from ..training.signals import Interrupted, StopSignals
-from .command_line import read_command_line
-from .compose import RunConfig, compose_config, make_importable, resumed_config
+from ..training.ranks import is_main_process
+from ..training.result import RunResult, SweepResult
+from ..training.signals import CallersSignals, StopSignals
+from .command_line import CommandLine, read_command_line
+from .compose import config_of_job
+from .entry import call_hydra
+from .job import announce_output_dir, train_in
+from .resuming import resumed_config, with_stored_choices
+from .sweep import run_sweep
 
-log = logging.getLogger(__name__)
+
+def train(overrides: Sequence[str]) -> RunResult | SweepResult | None:
+    """Do in this process what `nearkin train` does with these arguments.
+
+    An interrupt saves the run, and then raises KeyboardInterrupt.
+
+    Returns:
+        The run's result, or with `-m` the sweep's. Under DDP, every rank but the first gets None.
+
+    >>> import tempfile
+    >>> result = train(["task=execution_stage1", f"output_dir={tempfile.mkdtemp()}"])
+    >>> result.shipped, result.metric
+    (True, 'effective_rank')
+    """
+    if isinstance(overrides, str):
+        raise InputError(f"nearkin.train takes a list of overrides, as in {shlex.split(overrides)!r}.")
+    line = read_command_line([str(each) for each in overrides])
+    with CallersSignals() as signals:
+        if line.flags:
+            call_hydra(line, lambda composed: None)
+            return None
+        if line.multirun:
+            return SweepResult.load(run_sweep(line, signals, lambda: None).folder.path)
+        run = _run_alone(line, signals)
+    return RunResult.load(run.path) if is_main_process() else None
 
 
 def launch(arguments: list[str], signals: StopSignals, set_up_job: Callable[[], None]) -> int:
-    """`set_up_job` runs before each job of a sweep, which a launcher may start in a process of its own."""
+    """The command's exit status. `set_up_job` runs before each job of a sweep, which may get a process of its own."""
     line = read_command_line(arguments)
-    make_importable(line.config_dir)
-    if line.multirun or line.flags:
-        from .sweep import launch_through_hydra
-
-        return launch_through_hydra(line, signals, set_up_job)
-    if resume := line.value_of("resume"):
-        run = RunFolder(resume)
-        if (other := line.value_of("output_dir")) and Path(other).resolve() != run.path.resolve():
-            raise InputError("A run resumes in its own folder. Leave out output_dir.")
-        config = resumed_config(run, line)
-    else:
-        config = compose_config(line)
-        run = RunFolder(_new_folder(config))
-    again = f" --config-dir {shlex.quote(str(line.config_dir))}" if line.config_dir else ""
-    signals.advice = f"Continue with: nearkin train {shlex.quote(f'resume={run.path}')}{again}"
-    result = train_in(run, config, signals, is_new=not resume)
-    if result is None:
+    if line.flags:
+        signals.exit_at_once()
+        call_hydra(line, lambda composed: None)
         return 0
-    print_closing(result, run)
-    return 0 if result["shipped"] else 1
+    if line.multirun:
+        return run_sweep(line, signals, set_up_job).exit_status
+    run = _run_alone(line, signals)
+    if not is_main_process():
+        return 0
+    print_closing(run.result(), run)
+    return 0 if run.result()["shipped"] else 1
 
 
-def _new_folder(config: RunConfig) -> Path:
-    if config.values["output_dir"] is not None:
-        return Path(str(config.values["output_dir"]))
-    if is_main_process():
-        return unused_folder(Path("runs", config.choices["task"]))
-    if RUN_FOLDER_VARIABLE not in os.environ:
-        raise InputError("A run on several nodes needs an output_dir that all of them share.")
-    return Path(os.environ[RUN_FOLDER_VARIABLE])
+def _run_alone(line: CommandLine, signals: StopSignals) -> RunFolder:
+    resumed = _run_to_resume(line)
+    outcome: list[Any] = []
+
+    def job(composed: DictConfig) -> None:
+        try:
+            outcome.append(_single_job(composed, line, resumed, signals))
+        except Exception as error:  # raised past Hydra, so that none is taken for an error in composing
+            outcome.append(error)
+
+    call_hydra(with_stored_choices(line, resumed) if resumed else line, job)
+    if isinstance(outcome[0], Exception):
+        raise outcome[0]
+    return outcome[0]
 
 
-def unused_folder(stem: Path) -> Path:
-    folder = Path(f"{stem}-{datetime.now():%Y%m%d-%H%M%S}")
-    return Path(f"{folder}-{os.getpid()}") if folder.exists() else folder
+def _run_to_resume(line: CommandLine) -> RunFolder | None:
+    if not (resume := line.value_of("resume")):
+        return None
+    run = RunFolder(resume)
+    if (other := line.value_of("output_dir")) and Path(other).resolve() != run.path.resolve():
+        raise InputError("A run resumes in its own folder. Leave out output_dir.")
+    return run
 
 
-def train_in(run: RunFolder, config: RunConfig, signals: StopSignals, is_new: bool) -> dict[str, Any] | None:
-    """The run's result, or None in a process that only helps."""
-    if not is_new and run.finished:
-        log.info("The run in %s has finished already.", run.path)
-        return run.result()
-    created = is_new and is_main_process()
-    if created:
-        config.values["output_dir"] = str(run.path)
-        config.store_in(run)
-        for warning in config.warnings:
-            log.warning("%s", warning)
-    os.environ[RUN_FOLDER_VARIABLE] = str(run.path.absolute())
+def _single_job(composed: DictConfig, line: CommandLine, resumed: RunFolder | None, signals: StopSignals) -> RunFolder:
+    run = resumed or _new_folder(composed)
+    announce_output_dir(run)
+    config = resumed_config(run, composed, line.keys) if resumed else config_of_job(composed)
+    again = [f"resume={run.path}", *line.class_selections()]
+    signals.advice = f"Continue with: nearkin train {shlex.join(again)}"
+    if isinstance(signals, CallersSignals):
+        signals.advice = f"The run is saved. Continue with: nearkin.train({again!r})"
+        # Or Lightning would add Hydra's overrides to the command of each further rank, which is the caller's script.
+        HydraConfig.instance().cfg = None
+    train_in(run, config, signals, is_new=resumed is None)
+    return run
+
+
+def _new_folder(composed: DictConfig) -> RunFolder:
+    about = HydraConfig.get()
     try:
-        with run.locked() if is_main_process() else nullcontext():
-            signals.install()
-            signals.exit_at_once()
-            from ..training.run import train
-
-            return train(config, run, signals)
-    except InputError:
-        if created and not run.last_checkpoint.exists():
-            run.discard()
-        raise
-    except Interrupted as stop:
-        signals.exit(stop.number)
-        raise
+        named = composed.output_dir
+    except OmegaConfBaseException as error:
+        raise InputError(" ".join(str(error).split())) from error
+    if named is None and about.run.dir != ".":
+        named = about.run.dir
+    return new_run_folder(named, str(about.runtime.choices.get("task")))

@@ -20,10 +20,10 @@ def gpus_to_ask_for(line: CommandLine) -> list[str]:
         return []
     try:
         fixed = [override for override in line.overrides if not parse(override).is_sweep_override()]
-        devices = compose_with_hydra_settings(fixed, line.config_dir).trainer.devices
+        devices = compose_with_hydra_settings(fixed, line.config_dir, line.config_name).trainer.devices
     except HydraException:  # a key of a swept task is unknown until the jobs are made
         fixed = [override for override in fixed if key_of(override).partition(".")[0] == "trainer"]
-        devices = compose_with_hydra_settings(fixed, line.config_dir).trainer.devices
+        devices = compose_with_hydra_settings(fixed, line.config_dir, line.config_name).trainer.devices
     if isinstance(devices, int) and devices > 0:
         return []
     count = line.value_of(_COUNTS[0]) or line.value_of(_COUNTS[1])

@@ -27,10 +27,15 @@ _DEFAULTS = {"model_name": DEFAULT_ENCODER, "embedding_dim": None, "freeze_encod
 
 
 class SentenceTransformerICP(nn.Module):
-    """
+    """A sentence transformer with two heads: one makes its cosines follow structure, and one predicts coordinates.
+
     Args:
         config: A mapping or an object with `model_name`, `embedding_dim`, `freeze_encoder` and `use_parent`, all
             optional. With `use_parent`, the heads also see each message's parent.
+
+    >>> model = SentenceTransformerICP({"model_name": "all-MiniLM-L6-v2"})
+    >>> model.encode(["Hello.", "Thanks."]).shape, model.predict_coordinates(["Hello.", "Thanks."]).shape
+    ((2, 384), (2, 4))
     """
 
     def __init__(self, config: Any = None, *, _encoder: TextEncoder | None = None) -> None:

@@ -1,59 +1,88 @@
 """The base of every datamodule: batch number n is a function of the seed and n, so a run can resume anywhere."""
 
 import logging
-import signal
+import math
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from filelock import FileLock
 from lightning import LightningDataModule
-from torch.utils.data import DataLoader, Dataset
+from pydantic import Field
+from torch.utils.data import DataLoader
 
-from ..errors import InputError, require_number
-from ..formats.text import DEFAULT_ENCODING
+from ..arguments import RecordsArguments
+from ..bounds import Count, Whole, checked
+from ..defaults import defaults_of
+from ..errors import InputError
 from ..storage.atomic import atomic_file
+from .loader import loader_of_batches
 
 log = logging.getLogger(__name__)
 
+_DEFAULTS = defaults_of("data/common")
 
-class StepDataModule(LightningDataModule):
-    """A subclass defines `load` and `make_batch`.
+
+class StepDataModule(RecordsArguments, LightningDataModule):
+    """A datamodule whose batches depend on the seed and the step alone. A subclass defines `load` and `make_batch`.
 
     Args:
-        batch_size: Rows in a batch, over all devices.
+        batch_size: The rows in a batch, over all devices.
         limit: Use only the first so many training rows.
-        seed: Decides the batches.
+        num_workers: The processes that make batches.
+        encoding: The encoding of text files.
         split_seed: Decides a dev set that is split off. It is apart from `seed`, so that seeds share a dev set.
+        seed: Decides the batches, and each step's dropout.
+
+    >>> class Numbers(StepDataModule):
+    ...     def load(self):
+    ...         self.train_size = 10
+    ...     def make_batch(self, rows, mine, chance):
+    ...         return rows[mine]
+    >>> data = Numbers(batch_size=4)
+    >>> data.setup("fit")
+    >>> data.batches_per_epoch, data.batch_at(7).tolist() == data.batch_at(7).tolist()
+    (2, True)
     """
 
+    @checked("data")
     def __init__(
         self,
-        batch_size: int,
-        limit: int | None = None,
-        num_workers: int = 0,
-        encoding: str = DEFAULT_ENCODING,
-        split_seed: int = 0,
-        seed: int = 0,
+        batch_size: Annotated[Whole, Field(ge=2)] = _DEFAULTS["batch_size"],
+        limit: Count | None = None,
+        num_workers: Annotated[Whole, Field(ge=0)] = _DEFAULTS["num_workers"],
+        encoding: str = _DEFAULTS["encoding"],
+        split_seed: Annotated[Whole, Field(ge=0)] = _DEFAULTS["split_seed"],
+        seed: int = defaults_of("config")["seed"],
     ) -> None:
         super().__init__()
-        require_number("data.batch_size", batch_size, 2, whole=True)
-        require_number("data.num_workers", num_workers, 0, whole=True)
-        require_number("data.split_seed", split_seed, 0, whole=True)
-        if limit is not None:
-            require_number("data.limit", limit, 1, whole=True)
         self.batch_size, self.limit, self.num_workers = batch_size, limit, num_workers
         self.encoding, self.split_seed, self.seed = str(encoding), split_seed, seed
         self.train_size = 0
         self.has_test = False
         self.fingerprints: dict[str, str] = {}
         self.counts: dict[str, int] = {}
-        self.shared_folder: Path | None = None  # the run's, which all its ranks see
+        # The gated run sets these three while it lasts.
+        self.shared_folder: Path | None = None  # a folder that all its ranks see
+        self.batches_in_debug_epoch = 0  # if set, an epoch is cut to so many batches
         self.overfit_batches = 0  # if set, the run repeats its first so many batches
-        self._order: tuple[int, np.ndarray] | None = None
+        self.resumed_step = 0  # that of the checkpoint being loaded, until the trainer has it too
+        self._order: tuple[tuple[int, int, int], np.ndarray] | None = None
+
+    def prepare_data(self) -> None:
+        """One process reads the data first, so that the others find it in the caches."""
+        self.load_once()
+
+    def setup(self, stage: str) -> None:
+        self.load_once()
+        self.resumed_step = 0
+
+    def load_once(self) -> None:
+        if not self.train_size:
+            self.load()
 
     def load(self) -> None:
         """Read and check the data. Set `train_size` and `fingerprints`, and `has_test` if there is a test set."""
@@ -63,7 +92,13 @@ class StepDataModule(LightningDataModule):
         """Do the preparation that needs the encoder, such as tokenising."""
 
     def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> Any:
-        """This device's part, `rows[mine]`, of a batch. Every device gets the same `rows` and `chance`."""
+        """Build this device's part of a batch.
+
+        Args:
+            rows: The [batch_size] training rows of all devices.
+            mine: This device's slice of them.
+            chance: The random generator of this batch, which is the same on every device.
+        """
         raise NotImplementedError
 
     def count(self, what: str, number: int) -> None:
@@ -101,61 +136,50 @@ class StepDataModule(LightningDataModule):
             )
         return self.train_size // self.batch_size
 
+    def steps_per_epoch(self, heed_limit: bool = True) -> int:
+        """The optimiser steps in an epoch of the attached trainer, within its `limit_train_batches`.
+
+        Where batches are accumulated, an epoch's last step is filled up from the next pass over the data.
+        """
+        assert self.trainer is not None
+        accumulate, limit = self.trainer.accumulate_grad_batches, self.trainer.limit_train_batches
+        batches = math.ceil((self.batches_in_debug_epoch or self.batches_per_epoch) / accumulate) * accumulate
+        if heed_limit:
+            batches = min(batches, limit) if isinstance(limit, int) else int(batches * limit)
+        return max(math.ceil(batches / accumulate), 1)
+
+    def require_shareable(self, ranks: int) -> None:
+        if self.batch_size % ranks:
+            raise InputError(
+                f"data.batch_size is {self.batch_size} over all devices, which {ranks} devices cannot share "
+                "equally. Give a multiple of their number."
+            )
+
     def batch_at(self, index: int, rank: int = 0, ranks: int = 1) -> Any:
+        """One rank's part of a batch. `index` counts from the start of the run."""
         epoch, position = divmod(index, self.batches_per_epoch)
-        if self._order is None or self._order[0] != epoch:
-            self._order = epoch, np.random.default_rng([self.seed, 0, epoch]).permutation(self.train_size)
+        if self._order is None or self._order[0] != (self.seed, epoch, self.train_size):
+            shuffled = np.random.default_rng([self.seed, 0, epoch]).permutation(self.train_size)
+            self._order = (self.seed, epoch, self.train_size), shuffled
         rows = self._order[1][position * self.batch_size : (position + 1) * self.batch_size]
         share = self.batch_size // ranks
-        mine = slice(rank * share, (rank + 1) * share)
-        return self.make_batch(rows.copy(), mine, np.random.default_rng([self.seed, 1, index]))
+        local_rows = slice(rank * share, (rank + 1) * share)
+        return self.make_batch(rows.copy(), local_rows, np.random.default_rng([self.seed, 1, index]))
 
     def train_dataloader(self) -> DataLoader:
-        assert self.trainer is not None
-        return DataLoader(
-            _Batches(self, self.trainer.global_rank, self.trainer.world_size),
-            batch_size=None,
-            sampler=_RemainingBatches(self.trainer),
-            num_workers=self.num_workers,
-            collate_fn=_unchanged,
-            worker_init_fn=_ignore_stop_signals,
-        )
+        if self.trainer is None:
+            raise InputError("The batches follow a trainer's step. Give this to Trainer.fit, or call batch_at(n).")
+        self.require_shareable(self.trainer.world_size)
+        return loader_of_batches(self, self.trainer)
 
     def val_dataloader(self) -> DataLoader:
         # One item: a task scores its whole dev set at once, since its metric is seldom a mean over batches.
         return DataLoader(["dev"], batch_size=None)  # type: ignore[arg-type]
 
+    def test_dataloader(self) -> DataLoader:
+        if not self.has_test:
+            raise InputError("There is no test set. Name one with data.test.")
+        return DataLoader(["test"], batch_size=None)  # type: ignore[arg-type]
+
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"trainer": None}  # loader workers need the data alone
-
-
-class _Batches(Dataset):
-    def __init__(self, data: StepDataModule, rank: int, ranks: int) -> None:
-        self.data, self.rank, self.ranks = data, rank, ranks
-
-    def __getitem__(self, index: int) -> Any:
-        if self.data.overfit_batches:
-            index %= self.data.overfit_batches
-        return self.data.batch_at(index, self.rank, self.ranks)
-
-
-class _RemainingBatches:
-    """The whole run is one Lightning epoch, which goes on from the trainer's step."""
-
-    def __init__(self, trainer: Any) -> None:
-        self.trainer = trainer
-
-    def __len__(self) -> int:
-        return self.trainer.max_steps * self.trainer.accumulate_grad_batches
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(range(self.trainer.global_step * self.trainer.accumulate_grad_batches, len(self)))
-
-
-def _unchanged(batch: Any) -> Any:
-    return batch
-
-
-def _ignore_stop_signals(worker: int) -> None:
-    # Ctrl-C reaches the whole process group, and the main process still needs its workers while it saves.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)

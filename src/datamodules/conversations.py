@@ -2,88 +2,102 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
+from ..bounds import Count, Number, Share, checked
 from ..conversations.database import read_messages
 from ..conversations.evaluation import ScoredSplit
 from ..conversations.importing import read_conversations
-from ..conversations.messages import Messages, frozen_encoder
-from ..conversations.pairs import (
-    WEIGHTS,
-    Pairs,
-    PairSettings,
-    draw_pairs,
-    draw_triplets,
-    require_spread,
-    split_conversations,
-)
+from ..conversations.messages import DEFAULT_ENCODER, Messages, frozen_encoder
+from ..conversations.pair_splits import split_off_dev
+from ..conversations.pairs import Pairs, PairSettings, draw_pairs, draw_triplets, require_spread, split_conversations
 from ..conversations.prepared import PairFiles
+from ..defaults import defaults_of
 from ..errors import InputError, require_number
 from ..formats.paths import PathSpec, as_list, find_files, fingerprint
 from ..formats.tables import TABLE_SUFFIXES
 from ..samples import SAMPLES
-from ..splits import split_groups
 from .base import StepDataModule
 
 log = logging.getLogger(__name__)
 
 # Messages come from one conversation in groups of this size, so that a batch holds pairs within conversations.
 _GROUP = 8
+_NO_PAIRS = "data.train holds no pairs. Triplets alone need loss=triplet, and pairs in data.dev."
+_DEFAULTS = defaults_of("data/conversations")
+INPUT_OF_NAME = {
+    "pearson": "label_matrix",
+    "cosine": "labelled_pairs",
+    "contrastive": "labelled_pairs",
+    "triplet": "triplets",
+}
+_InnerShare = Annotated[Number, Field(ge=0.001, le=0.99)]
 
 
 @dataclass
 class MessageBatch:
-    """Each row of `messages` has a column for all pairs, two for a listed pair and three for a triplet, as in use."""
+    """Messages of all devices, by their rows in the data. The fields of examples that no loss takes are None."""
 
-    messages: np.ndarray  # [batch, columns], for all devices
-    mine: slice
-    all_labels: Tensor | None  # [batch, batch]
-    all_weights: Tensor | None
-    pair_labels: Tensor | None
-    pair_is_similar: Tensor | None
+    messages: np.ndarray  # [batch, columns]
+    mine: slice  # this device's rows of it
+    all_labels: Tensor | None = None  # [batch, batch], between the messages of `matrix_column`
+    all_weights: Tensor | None = None
+    pair_labels: Tensor | None = None  # [batch], of the messages in `pair_columns`
+    pair_is_similar: Tensor | None = None
+    matrix_column: int | None = None
+    pair_columns: slice | None = None
+    triplet_columns: slice | None = None  # anchor, positive and negative
 
 
 class ConversationDataModule(StepDataModule):
-    """
+    """Messages for `IRCPTask`, from a database or from prepared files. With neither, it uses the bundled sample.
+
     Args:
-        losses: Their names. `pearson` uses all pairs of a batch of a database's messages, or else the listed pairs.
+        losses: The names of built-in losses, which say what examples to draw. `IRCPTask` says that itself.
         z_encoder: Gives z where the data has none.
+        database, query: A database of conversations, and the query that reads one of another schema.
+        train, dev, test, triplets: Prepared files, in place of a database.
+        dev_share, test_share: The shares of conversations that are split off.
+        weights: Of x, y, z and t in the label.
+        sample_rate, negative_ratio, max_pairs: How pairs are drawn, as in `nearkin prepare`.
         similar_quantile: For `contrastive`, labels above this quantile count as similar, unless all are 0 or 1.
+
+    >>> data = ConversationDataModule()
+    >>> data.setup("fit")
+    >>> sorted(data.scored)
+    ['dev', 'test']
     """
 
+    @checked("data")
     def __init__(
         self,
-        losses: Sequence[str],
-        z_encoder: str,
-        database: str | None = None,
+        losses: Sequence[str] = (),
+        z_encoder: str = DEFAULT_ENCODER,
+        database: str | Path | None = None,
         query: str | None = None,
         train: PathSpec | None = None,
         dev: PathSpec | None = None,
         test: PathSpec | None = None,
         triplets: PathSpec | None = None,
-        dev_share: float = 0.1,
-        test_share: float = 0.1,
-        weights: Sequence[float] = WEIGHTS,
-        sample_rate: float = 1.0,
-        negative_ratio: float = 0.3,
-        max_pairs: int = 200,
-        similar_quantile: float = 0.5,
+        dev_share: _InnerShare = _DEFAULTS["dev_share"],
+        test_share: Share = _DEFAULTS["test_share"],
+        weights: Sequence[float] = _DEFAULTS["weights"],
+        sample_rate: Share = _DEFAULTS["sample_rate"],
+        negative_ratio: Annotated[Number, Field(ge=0, le=0.99)] = _DEFAULTS["negative_ratio"],
+        max_pairs: Count = _DEFAULTS["max_pairs"],
+        similar_quantile: _InnerShare = _DEFAULTS["similar_quantile"],
         **common: Any,
     ) -> None:
-        super().__init__(**common)
-        bounded = {"dev_share": dev_share, "negative_ratio": negative_ratio, "similar_quantile": similar_quantile}
-        for name, share in bounded.items():
-            require_number(f"data.{name}", share, 0 if name == "negative_ratio" else 0.001, 0.99)
+        super().__init__(**defaults_of("task/ircp", "data") | common)
         require_number("data.test_share", test_share, 0, 0.99 - dev_share)
-        require_number("data.sample_rate", sample_rate, 0, 1)
-        require_number("data.max_pairs", max_pairs, 1, whole=True)
         files = {"train": train, "triplets": triplets, "dev": dev, "test": test}
         self._files = {name: spec for name, spec in files.items() if spec is not None}
         if database is not None and self._files:
@@ -95,42 +109,54 @@ class ConversationDataModule(StepDataModule):
         self.losses, self.z_encoder, self.database, self.query = list(losses), z_encoder, database, query
         self.shares, self.similar_quantile = (dev_share, test_share), similar_quantile
         self.settings = PairSettings(weights, sample_rate, negative_ratio, max_pairs)
-        if not {"pearson", "cosine", "contrastive", "triplet"} & set(losses):
-            raise InputError("This loss does not suit IRCP. Choose from pearson, cosine, contrastive and triplet.")
         self.messages: Messages | None = None
         self.scored: dict[str, ScoredSplit] = {}
-        self.uses_all_pairs = "pearson" in self.losses and not self._files
-        self.uses_pairs = bool({"cosine", "contrastive"} & set(self.losses)) or (
-            "pearson" in self.losses and bool(self._files)
-        )
-        self.uses_triplets = "triplet" in self.losses
+        self.uses_all_pairs = self.uses_pairs = self.uses_triplets = False
 
     def load(self) -> None:
         if self._files:
             self._load_files()
         else:
             self._load_conversations()
-        if self.uses_pairs or self.uses_all_pairs:
+        self.train_size, self.has_test = len(self.train_rows), "test" in self.scored
+        if named := {INPUT_OF_NAME[name] for name in self.losses if name in INPUT_OF_NAME}:
+            self.serve(named)
+
+    def serve(self, inputs: Collection[str]) -> None:
+        """Draw the examples for these kinds of loss input. Files list their pairs, so they give no label matrix."""
+        uses = (
+            "label_matrix" in inputs and not self._files,
+            "labelled_pairs" in inputs or ("label_matrix" in inputs and bool(self._files)),
+            "triplets" in inputs or "pairs" in inputs,
+        )
+        if uses != (self.uses_all_pairs, self.uses_pairs, self.uses_triplets):
+            self._choose_sources(*uses)
+
+    def _choose_sources(self, all_pairs: bool, pairs: bool, triplets: bool) -> None:
+        if pairs and not len(self.pairs.rows):
+            raise InputError(_NO_PAIRS)
+        if pairs or all_pairs:
             require_spread(self.pairs.labels, "the training data")
-        if self.uses_triplets and not len(self.triplets):
+        if triplets and not len(self.triplets):
             raise InputError(
-                "loss=triplet has no triplets. Name train_triplets.jsonl with data.triplets, or give more data."
+                "This loss needs triplets, and there are none. Name train_triplets.jsonl with data.triplets, or give "
+                "more data."
             )
-        if self.uses_pairs:
+        if pairs:
             labels = self.pairs.labels
             cut = np.quantile(labels, self.similar_quantile)
-            self._similar = (
-                labels if np.isin(labels, (0, 1)).all() else labels > cut if cut < labels.max() else labels >= cut
-            )
+            is_binary = np.isin(labels, (0, 1)).all()
+            self._similar = labels if is_binary else labels > cut if cut < labels.max() else labels >= cut
         used = {
-            "training messages": self.train_rows if self.uses_all_pairs else None,
-            "training pairs": self.pairs.rows if self.uses_pairs else None,
-            "training triplets": self.triplets if self.uses_triplets else None,
+            "training messages": self.train_rows if all_pairs else None,
+            "training pairs": self.pairs.rows if pairs else None,
+            "training triplets": self.triplets if triplets else None,
         }
         self._sources = [rows[: self.limit] for rows in used.values() if rows is not None]
         for name, rows in used.items():
             self.count(name, 0 if rows is None else len(rows[: self.limit]))
-        self.train_size, self.has_test = len(self._sources[0]), "test" in self.scored
+        self.train_size = len(self._sources[0])
+        self.uses_all_pairs, self.uses_pairs, self.uses_triplets = all_pairs, pairs, triplets
 
     def _load_conversations(self) -> None:
         if self.database is None:
@@ -146,9 +172,9 @@ class ConversationDataModule(StepDataModule):
                 self.scored[split] = ScoredSplit.of_conversations(
                     messages, conversations, self.settings, f"the {split} split"
                 )
-        chance = np.random.default_rng(self.split_seed)
-        self.pairs = draw_pairs(messages, self.splits["train"], self.settings, chance)
-        self.triplets = draw_triplets(self.pairs, chance)
+        rng = np.random.default_rng(self.split_seed)
+        self.pairs = draw_pairs(messages, self.splits["train"], self.settings, rng)
+        self.triplets = draw_triplets(self.pairs, rng)
         self.messages, self.texts, self.coordinates = messages, messages.texts, messages.coordinates
         self.train_rows = messages.rows_of(self.splits["train"])
 
@@ -163,8 +189,8 @@ class ConversationDataModule(StepDataModule):
             self.fingerprints[split] = fingerprint(paths)
             read[split] = files.read(paths, self.limit if split == "train" else None)
         self.pairs, self.triplets = read.pop("train")
-        if not len(self.pairs.rows) and (self.uses_pairs or "dev" not in read):
-            raise InputError("data.train holds no pairs. Triplets alone need loss=triplet, and pairs in data.dev.")
+        if not len(self.pairs.rows) and "dev" not in read:
+            raise InputError(_NO_PAIRS)
         held = {split: pairs for split, (pairs, _) in read.items()}
         held["dev"] = held["dev"] if "dev" in held else self._split_off_dev(files)
         self.scored = {split: ScoredSplit.of_pairs(files, pairs, f"data.{split}") for split, pairs in held.items()}
@@ -178,47 +204,40 @@ class ConversationDataModule(StepDataModule):
             )
 
     def _split_off_dev(self, files: PairFiles) -> Pairs:
-        """By conversation, or by first text where the files name none. Training keeps no message of a dev pair."""
-        groups, (rows, labels) = np.array(files.groups, dtype=object), self.pairs
-        held = split_groups(groups[rows[:, 0]], (1 - self.shares[0], self.shares[0]), self.split_seed)[1]
-        is_held = np.array([group in held for group in groups])
-        is_named = np.array([group.startswith("\0") for group in groups])
-        in_dev = is_held[rows[:, 0]] & (is_held | ~is_named)[rows[:, 1]]
-        in_train = ~is_held[rows].any(1)
-        held_texts = {files.texts[row] for row in np.flatnonzero(is_held)}
-        clear = np.array(
-            [not held_texts & {files.texts[row] for row in triplet} for triplet in self.triplets], dtype=bool
-        )
-        self.count("pairs split off as the dev set", int(in_dev.sum()))
-        self.count(
-            "pairs and triplets left out because they touch the dev set",
-            int((~in_dev & ~in_train).sum() + (~clear).sum()),
-        )
-        self.pairs, self.triplets = Pairs(rows[in_train], labels[in_train]), self.triplets[clear]
-        return Pairs(rows[in_dev], labels[in_dev])
+        split = split_off_dev(files, self.pairs, self.triplets, self.shares[0], self.split_seed)
+        self.count("pairs split off as the dev set", len(split.dev.rows))
+        self.count("pairs and triplets left out because they touch the dev set", split.left_out)
+        self.pairs, self.triplets = split.train, split.triplets
+        return split.dev
+
+    def connect(self, encoder: Any) -> None:
+        if not (self.uses_all_pairs or self.uses_pairs or self.uses_triplets):
+            raise InputError("No loss says what examples to draw. Set data.losses to a list such as [pearson].")
 
     def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> MessageBatch:
         # An epoch is a pass over the first kind of data. The others are drawn at random.
         drawn = [rows, *(chance.integers(len(source), size=len(rows)) for source in self._sources[1:])]
         columns = [source[picks] for source, picks in zip(self._sources, drawn, strict=True)]
-        batch = MessageBatch(rows, mine, None, None, None, None)
+        batch, first_pair_column = MessageBatch(rows, mine), int(self.uses_all_pairs)
         if self.uses_all_pairs:
-            columns[0] = self._with_neighbours(columns[0], chance)
+            columns[0], batch.matrix_column = self._with_neighbours(columns[0], chance), 0
             batch.all_labels, batch.all_weights = self._all_pairs(columns[0])
         if self.uses_pairs:
-            picks = drawn[self.uses_all_pairs]
+            picks, batch.pair_columns = drawn[first_pair_column], slice(first_pair_column, first_pair_column + 2)
             batch.pair_labels, batch.pair_is_similar = (
                 torch.tensor(each[picks], dtype=torch.float32) for each in (self.pairs.labels, self._similar)
             )
+        if self.uses_triplets:
+            batch.triplet_columns = slice(-3, None)
         batch.messages = np.column_stack(columns)
         return batch
 
-    def _with_neighbours(self, rows: np.ndarray, chance: np.random.Generator) -> np.ndarray:
+    def _with_neighbours(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         assert self.messages is not None
         chosen: list[int] = []
         for number in self.messages.conversation[rows]:
             first, last = self.messages.starts[number : number + 2]
-            chosen += (first + chance.choice(last - first, min(_GROUP, last - first), replace=False)).tolist()
+            chosen += (first + rng.choice(last - first, min(_GROUP, last - first), replace=False)).tolist()
             if len(chosen) >= len(rows):
                 break
         return np.array(chosen[: len(rows)])

@@ -3,19 +3,22 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from ..alignment.gold_sets import GoldSet, constructed_set, read_gold_sets
 from ..alignment.hard_negatives import POOL, mine_confusable
 from ..alignment.pair_corpus import PairCorpus
+from ..bounds import Flag, Number, checked
+from ..defaults import defaults_of
 from ..encoders.hardware import PRECISIONS, autocast_at
 from ..encoders.text import TextEncoder
 from ..encoders.text.chunks import TokenBatch
-from ..errors import InputError, require_choice, require_number
+from ..errors import InputError, require_choice
 from ..formats.languages import require_language_pair
 from ..formats.paths import PathSpec
 from ..formats.sentence_pairs import PairReader, sentence_key
@@ -26,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _HELD_OUT_PAIRS = 1000
 _ROWS_SAMPLED = 2000
+_DEFAULTS = defaults_of("data/parallel")
 
 
 @dataclass
@@ -33,17 +37,32 @@ class PairBatch:
     tokens: TokenBatch  # this device's sources, then its targets
     keys: Tensor  # [pairs of all devices, 2]: equal where a sentence is repeated
 
+    @property
+    def related(self) -> Tensor:
+        """[pairs, pairs]: True where two pairs share a sentence."""
+        return (self.keys[:, None] == self.keys).any(2)
+
 
 class ParallelDataModule(StepDataModule):
-    """
+    """Sentence pairs for `JisrTask`. The other arguments are those of `StepDataModule`.
+
     Args:
+        train: Files or a Hub name. None takes the bundled sample.
         dev, test: Gold files, each a path or `{path, del_cost}`.
         dev_pairs, test_pairs: Pairs for P@1.
+        languages: The codes of the source and the target.
+        columns: Their columns, if the codes do not name them.
         join: The share of a batch's pairs that are joined with their neighbour, which stays as a hard negative.
         hard_negatives: Fill half of each batch with the pairs that the warm start confuses with the other half.
-        mining_precision: Any value of `trainer.precision`.
+        mining_precision: Any value of `trainer.precision`. None follows the trainer.
+
+    >>> data = ParallelDataModule(batch_size=32)
+    >>> data.setup("fit")
+    >>> data.languages, data.train_size > 500
+    (('ar', 'en'), True)
     """
 
+    @checked("data")
     def __init__(
         self,
         train: PathSpec | None = None,
@@ -51,11 +70,11 @@ class ParallelDataModule(StepDataModule):
         test: Any = None,
         dev_pairs: PathSpec | None = None,
         test_pairs: PathSpec | None = None,
-        languages: Sequence[str] = ("ar", "en"),
+        languages: Sequence[str] = _DEFAULTS["languages"],
         columns: Sequence[str] | Mapping[str, str] | None = None,
-        join: float = 0.0,
-        hard_negatives: bool = False,
-        mining_precision: str = "auto",
+        join: Annotated[Number, Field(ge=0, le=0.5)] = _DEFAULTS["join"],
+        hard_negatives: Flag = _DEFAULTS["hard_negatives"],
+        mining_precision: str | None = None,
         **common: Any,
     ) -> None:
         super().__init__(**common)
@@ -64,9 +83,7 @@ class ParallelDataModule(StepDataModule):
         for name, value in (("languages", languages), ("columns", columns or languages)):
             if not isinstance(value, list | tuple) or len(value) != 2:
                 raise InputError(f"data.{name} is {value!r}. Give a list of two, as in data.{name}=[ar,en].")
-        require_number("data.join", join, 0, 0.5)
-        require_choice("data.hard_negatives", hard_negatives, (True, False))
-        require_choice("trainer.precision, or data.mining_precision,", str(mining_precision), PRECISIONS)
+        require_choice("trainer.precision, or data.mining_precision,", str(mining_precision or "auto"), PRECISIONS)
         self.languages = require_language_pair(*languages)
         first, second = map(str, columns or languages)
         self._reader = PairReader(self.languages, (first, second), self.encoding)
@@ -74,7 +91,7 @@ class ParallelDataModule(StepDataModule):
             self.use_sample(dev=dev, test=test, dev_pairs=dev_pairs, test_pairs=test_pairs)
             train, dev, dev_pairs = (SAMPLES / name for name in ("pairs.tsv", "dev_documents.jsonl", "dev_pairs.tsv"))
         self._train, self._named = train, {"dev": (dev, dev_pairs), "test": (test, test_pairs)}
-        self.join, self.hard_negatives, self.mining_precision = join, hard_negatives, str(mining_precision)
+        self.join, self.hard_negatives, self.mining_precision = join, hard_negatives, mining_precision
         self.gold: dict[str, list[GoldSet]] = {"dev": [], "test": []}
         self.pairs: dict[str, list[tuple[str, str]]] = {"dev": [], "test": []}
         self._confusable: np.ndarray | None = None
@@ -153,7 +170,8 @@ class ParallelDataModule(StepDataModule):
         log.info("Mining hard negatives with the warm start.")
         confusable = np.full(self.train_size, -1)
         order = np.random.default_rng(self.split_seed).permutation(self.train_size)
-        with autocast_at(self.mining_precision, encoder.device.type):
+        precision = self.mining_precision or (self.trainer.precision if self.trainer else "auto")
+        with autocast_at(str(precision), encoder.device.type):
             for pool in np.array_split(order, -(-self.train_size // POOL)):
                 rows = self._rows[pool]
                 tokens, keys = self._corpus.tokens(rows), self._corpus.keys[rows]

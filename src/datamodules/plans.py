@@ -1,17 +1,21 @@
 """Plans and traces for the two execution tasks."""
 
 import logging
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 
+from ..bounds import Flag, checked
+from ..defaults import defaults_of
 from ..detection.reading import find_plan_files, read_plans
 from ..detection.table import PlanTable, View
 from ..encoders.plans.batch import PlanBatch
-from ..errors import InputError, require_choice
+from ..errors import InputError
 from ..formats.paths import PathSpec, fingerprint
 from ..samples import SAMPLES
 from ..splits import split_groups
@@ -21,39 +25,62 @@ log = logging.getLogger(__name__)
 
 _DEV_SHARE, _DEV_ROWS = 0.2, 3000
 _SPLITS_TRIED = 20
+_DEFAULTS = {"benign": defaults_of("data/benign_plans"), "both": defaults_of("data/labelled_plans")}
+
+
+@dataclass
+class TrainingPlans(PlanBatch):
+    """One device's plans, with the places of each role among them."""
+
+    anchors: slice
+    views: slice  # of the anchors, in their order
+    negatives: slice  # adversarial plans, if the data has both classes
 
 
 class PlanDataModule(StepDataModule):
-    """An epoch is one pass over the benign training plans.
+    """Agents' runs for the two execution tasks. An epoch is one pass over the benign training plans.
 
-    A batch holds its anchors, their views and, with `classes="both"`, as many adversarial plans. Otherwise labels are
-    optional, adversarial plans are left out, and the anchors are views too.
+    Args:
+        view: How a plan is varied, as the fields of `detection.table.View`. None takes the stage's published view.
+        classes: With `both`, for Stage 2, a batch also holds as many adversarial plans as anchors. With `benign`, for
+            Stage 1, labels are optional, adversarial plans are left out, and the anchors are varied too.
+        attack_calls: Learn from `attack_call_ids`, where rows have it. None does so for `both`.
+        train, dev, test: Files of traces or plans. Without `train`, the bundled sample is used.
+
+    >>> data = PlanDataModule(classes="benign")
+    >>> data.setup("fit")
+    >>> data.adversarial[data.rows["train"]].any().item()
+    False
     """
 
+    @checked("data")
     def __init__(
         self,
-        view: dict[str, Any],
-        classes: str,
-        attack_calls: bool,
+        view: Annotated[dict[str, Any], Field()] | None = None,
+        classes: Literal["benign", "both"] = "both",
+        attack_calls: Flag | None = None,
         train: PathSpec | None = None,
         dev: PathSpec | None = None,
         test: PathSpec | None = None,
         **common: Any,
     ) -> None:
-        super().__init__(**common)
+        defaults = _DEFAULTS[classes]
+        super().__init__(**{"batch_size": defaults["batch_size"]} | common)
         if train is None:
             self.use_sample(dev=dev, test=test)
             train, dev = SAMPLES / "traces.jsonl", SAMPLES / "dev_traces.jsonl"
         self._paths = {
             split: spec for split, spec in {"train": train, "dev": dev, "test": test}.items() if spec is not None
         }
-        require_choice("data.classes", classes, ("benign", "both"))
-        self.view, self.labelled, self.attack_calls = View(**view), classes == "both", attack_calls
+        self.view, self.labelled = View(**(view or defaults["view"])), classes == "both"
+        self.attack_calls = defaults["attack_calls"] if attack_calls is None else attack_calls
+        self._graph = True
         self.table = PlanTable()
         self.rows: dict[str, np.ndarray] = {}
         self.first_plan_row = ""  # where the first row without provenance is
 
     def load(self) -> None:
+        self.table, self.rows = PlanTable(), {}
         files = {split: find_plan_files(spec) for split, spec in self._paths.items()}
         for split, found in files.items():
             self.fingerprints[split], first = fingerprint(found), len(self.table)
@@ -120,13 +147,18 @@ class PlanDataModule(StepDataModule):
     def connect(self, encoder: Any) -> None:
         self._graph = not encoder.needs_provenance
 
-    def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> PlanBatch:
+    def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> TrainingPlans:
         anchors = self.benign_rows[rows[mine]].tolist()
         first, second = (
             [(self.view, seed) for seed in seeds[mine].tolist()]
             for seeds in chance.integers(2**62, size=(2, len(rows)))
         )
-        if not self.labelled:
-            return self.table.batch(anchors * 2, first + second, self._graph)
-        negatives = chance.choice(self.adversarial_rows, len(rows))[mine].tolist()
-        return self.table.batch(anchors * 2 + negatives, [*[None] * len(anchors), *second], self._graph)
+        size = len(anchors)
+        if self.labelled:
+            negatives = chance.choice(self.adversarial_rows, len(rows))[mine].tolist()
+            plans = self.table.batch(anchors * 2 + negatives, [*[None] * size, *second], self._graph)
+        else:
+            plans = self.table.batch(anchors * 2, first + second, self._graph)
+        return TrainingPlans(
+            **vars(plans), anchors=slice(size), views=slice(size, 2 * size), negatives=slice(2 * size, None)
+        )

@@ -20,6 +20,12 @@ class TableDataModule(StepDataModule):
     """A batch, like each of `splits`, maps a column's name to its texts. The table is held in memory.
 
     Without `dev`, a tenth is split off, and rows that share the last column's text stay on one side.
+
+    >>> from nearkin.samples import SAMPLES
+    >>> data = TableDataModule(["ar", "en"], SAMPLES / "pairs.tsv", batch_size=2)
+    >>> data.setup("fit")
+    >>> {column: len(texts) for column, texts in data.batch_at(0).items()}
+    {'ar': 2, 'en': 2}
     """
 
     def __init__(

@@ -3,11 +3,14 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..conversations.messages import Messages
 from ..conversations.tree import breadth_first, depths_of
 from ..storage.run_folder import RunFolder
 from .page import BLUE, GREY, Section, panels
 
 _AXES = ("x: depth", "y: branching", "z: consistency", "t: time")
+
+_MESSAGES_DRAWN = 40
 
 
 def plot_tree(parents: list[int], coordinates: np.ndarray) -> Figure:
@@ -65,3 +68,15 @@ def conversation_sections(run: RunFolder, tree: tuple[list[int], np.ndarray] | N
             )
         )
     return sections
+
+
+def tree_to_draw(messages: Messages, conversations: list[int]) -> tuple[list[int], np.ndarray]:
+    """The parents and coordinates of the one that shows most: long and branching, yet small enough to read."""
+
+    def interest(number: int) -> tuple[bool, float]:
+        size = len(messages.conversations[number].messages)
+        return size <= _MESSAGES_DRAWN, size + 3 * messages.coordinates[messages.starts[number] :][:size, 1].sum()
+
+    rows = messages.rows_of([max(conversations, key=interest)])
+    parents = np.where(messages.parents[rows] < 0, -1, messages.parents[rows] - rows[0])
+    return parents.tolist(), messages.coordinates[rows]

@@ -38,7 +38,11 @@ def plot_curves(run: RunFolder, result: dict[str, Any]) -> Figure:
 def write_run_report(run: RunFolder, result: dict[str, Any], sections: list[Section]) -> None:
     counts = [[what, f"{number:,}"] for what, number in result["data"]["counts"].items()]
     sections = [
-        Section("Figures", f"Dev {result['metric']} selects.", table=figure_table(result)),
+        Section(
+            "Figures",
+            f"The run keeps the checkpoint with the best {result['metric']} on the dev set.",
+            table=figure_table(result),
+        ),
         Section("Curves", figure=plot_curves(run, result)),
         *sections,
         Section("Data", table=[["what", "count"], *counts]),

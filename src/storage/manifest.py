@@ -10,7 +10,15 @@ from .atomic import write_text
 
 MANIFEST = "nearkin.json"
 # Each format has a version of its own, so that a change to one leaves the others readable by older releases.
-FORMAT_VERSIONS = {"run": 2, "text encoder": 1, "plan encoder": 1, "detector": 1, "database": 1, "prepared pairs": 1}
+FORMAT_VERSIONS = {
+    "run": 3,
+    "text encoder": 1,
+    "plan encoder": 1,
+    "detector": 1,
+    "link model": 1,
+    "database": 1,
+    "prepared pairs": 1,
+}
 
 
 def write_json(path: Path, value: Any) -> None:

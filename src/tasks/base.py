@@ -1,54 +1,48 @@
-"""The base of every task: the optimiser and its schedule, and what the run needs to judge and ship a model."""
+"""The base of every task: what Lightning needs to train a model, and what a run needs to judge and ship it."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from lightning import LightningModule
-from torch import Tensor, nn
+from lightning import Callback
+from torch import Tensor
 
 from ..datamodules.base import StepDataModule
 from ..encoders.modes import evaluating
-from ..errors import InputError, RunError, require_choice, require_number
+from ..errors import InputError, RunError
+from ..losses.contract import apply_loss, input_kind, named_losses
+from ..losses.inputs import LossInput
 from ..metrics.bootstrap import bootstrap_spread
 from ..metrics.chance import Chance
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
-
-_SCHEDULES = ("cosine", "linear", "constant")
-
-
-@dataclass
-class Evaluation:
-    """A model's figures on one split.
-
-    Attributes:
-        figures: By name. One of them is the task's `metric`.
-        rows: What `Task.statistic` turns into the metric. The gain's interval comes from resampling them.
-        groups: For each row, the group that it is resampled with. None resamples single rows.
-        details: JSON values for the task's part of the report.
-        ceiling: The best value that the metric can take on this split, if it is known.
-        warnings: What a user of this model should know. Those of the selected model are shown and stored.
-    """
-
-    figures: dict[str, float]
-    rows: Any = None
-    groups: Sequence | np.ndarray | None = None
-    details: dict[str, Any] = field(default_factory=dict)
-    ceiling: float | None = None
-    warnings: list[str] = field(default_factory=list)
+from .checkpointing import Checkpointed, place_in_epoch
+from .evaluation import Evaluation
+from .optimisation import MakeOptimizer, Optimised
+from .steps import StepKeeper
 
 
-class Task(LightningModule):
-    """A subclass names its `metric`, and defines `training_step` and `evaluate`.
+class Task(Checkpointed, Optimised):
+    """A LightningModule that can be gated. A subclass names its `metric`, and defines `training_step` and `evaluate`.
 
     Args:
+        encoder: The module to train. See `nearkin.encoders.Encoder`.
+        loss: What `compute_loss` applies.
+        lr, weight_decay, betas: For the optimiser, as far as it takes them.
         warmup: Steps, or below 1 a share of the run.
+        schedule: `cosine`, `linear` or `constant`.
         lr_floor: The schedule never falls below this share of `lr`.
+        optimizer: An optimiser's class, or a `functools.partial` of one. None stands for AdamW.
+
+    >>> class Agreement(Task):
+    ...     metric = "cosine"
+    ...     def evaluate(self, split):
+    ...         return Evaluation({"cosine": torch.cosine_similarity(*self.encoder(torch.ones(2, 3)), dim=0)})
+    >>> round(Agreement(encoder=torch.nn.Linear(3, 4)).score("dev").figures["cosine"], 3)
+    1.0
     """
 
     metric: ClassVar[str]
@@ -57,6 +51,7 @@ class Task(LightningModule):
     must_not_fall: ClassVar[tuple[str, ...]] = ()  # figures that the gate also checks
     chance_level: float | None = None  # the metric of a model without skill, which a model must also beat
     keeps_unused_tags: ClassVar[bool] = False  # whether the export keeps the tags that this run had no use for
+    trainer_defaults: ClassVar[dict[str, Any]] = {}  # such as max_epochs, for `nearkin.fit`
     usage: str = ""  # for the model card and the closing message; {model} stands for the folder
 
     def __init__(
@@ -69,38 +64,39 @@ class Task(LightningModule):
         schedule: str = "cosine",
         lr_floor: float = 0.0,
         betas: Sequence[float] = (0.9, 0.999),
+        optimizer: MakeOptimizer | None = None,
     ) -> None:
         super().__init__()
-        for name, value in (("lr", lr), ("warmup", warmup), ("weight_decay", weight_decay)):
-            require_number(f"task.{name}", value, 0)
-        require_number("task.lr_floor", lr_floor, 0, 1)
-        require_choice("task.schedule", schedule, _SCHEDULES)
-        if not isinstance(betas, list | tuple) or len(betas) != 2:
-            raise InputError(f"task.betas is {betas!r}. Give two numbers, as in [0.9,0.98].")
-        for beta in betas:
-            require_number("task.betas", beta, 0, 0.999999)
+        self.set_schedule(lr, warmup, weight_decay, schedule, lr_floor, betas)  # type: ignore[arg-type]
+        self.use_optimizer(optimizer)
+        for part in () if loss is None else named_losses(loss).values():
+            input_kind(part)
         self.encoder, self.loss = encoder, loss
-        self.lr, self.warmup, self.weight_decay = float(lr), warmup, weight_decay
-        self.schedule, self.lr_floor, self.betas = schedule, lr_floor, (float(betas[0]), float(betas[1]))
         self.data: Any = None
         self.latest: Evaluation | None = None
-        self.will_train = True  # False in the fresh task that checks the export
+        self.will_train = True  # False while the task is prepared only to be scored
+        self.fit_follows = False  # True in a gated run, which scores the warm start before it fits
+        self.weights_have_moved = True  # since `calibrate` last ran
         self.checkpoint_notes: dict[str, Any] = {}
         self.strict_loading = False  # checkpoints leave out the frozen weights
+        self._ranks = 1
 
-    def _require_part(self, group: str, part: object, kind: type) -> None:
-        """Refuse a config choice that belongs to another task."""
-        if not isinstance(part, kind) and type(part).__module__.partition(".")[0] in ("nearkin", "functools"):
-            raise InputError(f"This {group}= choice does not suit {type(self).__name__}. Leave it out.")
+    # What a subclass defines or overrides
+
+    def configure_data(self, data: StepDataModule) -> None:
+        """Check the loaded data, and tell it what to put in a batch. The run's length is worked out after this."""
 
     def prepare(self, data: StepDataModule) -> None:
-        """Called once, with the data loaded and the task on its device."""
+        """Called with the data loaded and the task on its device: once in a gated run, and again for other data."""
         self.data = data
         if self.will_train:
             data.connect(self.encoder)
 
+    def calibrate(self) -> None:
+        """Fit what no gradient learns, such as a threshold. It runs before scoring, whenever the weights have moved."""
+
     def evaluate(self, split: str) -> Evaluation:
-        """Score `dev` or `test`. One process calls this, in fp32 and eval mode, without gradients."""
+        """Score `dev` or `test`, and change nothing. One process calls it, in fp32 and eval mode, without gradients."""
         raise NotImplementedError
 
     def statistic(self, rows: np.ndarray) -> float:
@@ -129,16 +125,27 @@ class Task(LightningModule):
         """The task's own sections of `report.html`."""
         return []
 
+    # What a subclass calls
+
     def gather(self, rows: Tensor) -> Tensor:
         """The rows of all devices in batch order, with gradients. Compute the loss from these."""
-        if self._trainer is None or self.trainer.world_size == 1:
+        if self._ranks == 1:
             return rows
         gathered = self.all_gather(rows, sync_grads=rows.requires_grad)
         assert isinstance(gathered, Tensor)
         return gathered.flatten(0, 1)
 
+    def compute_loss(self, inputs: LossInput) -> Tensor:
+        """The task's loss on `Pairs`, `Triplets` or labels, whichever of those the loss itself takes."""
+        parts = {name: apply_loss(loss, inputs) for name, loss in named_losses(self.loss).items()}
+        if len(parts) == 1:
+            return next(iter(parts.values()))
+        self.log_dict({f"loss/{name}": part.detach() for name, part in parts.items()})
+        return torch.stack(list(parts.values())).sum()
+
     def score(self, split: str) -> Evaluation:
         """`evaluate`, under the conditions that it is promised."""
+        self.calibrate_if_needed()
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False), evaluating(self):
             evaluation = self.evaluate(split)
         evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
@@ -148,66 +155,65 @@ class Task(LightningModule):
             raise RunError(f"The {split} figure {broken[0]} is NaN. Lower task.lr, or check the data.")
         return evaluation
 
+    def calibrate_if_needed(self) -> None:
+        if self.weights_have_moved:
+            with torch.no_grad(), torch.autocast(self.device.type, enabled=False), evaluating(self):
+                self.calibrate()
+            self.weights_have_moved = False
+
+    def _require_part(self, group: str, part: object, kind: type) -> None:
+        """Refuse a config choice that belongs to another task."""
+        if not isinstance(part, kind) and type(part).__module__.partition(".")[0] in ("nearkin", "functools"):
+            raise InputError(f"This {group}= choice does not suit {type(self).__name__}. Leave it out.")
+
+    # Lightning's hooks
+
+    def configure_callbacks(self) -> list[Callback]:
+        has_one = any(isinstance(each, StepKeeper) for each in self.trainer.callbacks)  # type: ignore[attr-defined]
+        return [] if has_one else [StepKeeper()]
+
+    def setup(self, stage: str) -> None:
+        self.prepare_for(stage)
+
+    def prepare_for(self, stage: str) -> None:
+        """Call `prepare` with the trainer's datamodule, unless that has been done."""
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if not isinstance(data, StepDataModule):
+            raise InputError(f"{type(self).__name__} needs a nearkin datamodule, as in fit(task, datamodule=data).")
+        self._ranks, will_train = self.trainer.world_size, stage == "fit" or self.fit_follows
+        if data is not self.data or (will_train and not self.will_train):
+            self.will_train = will_train
+            self.configure_data(data)
+            # The strategy would do this only after `setup`, but preparing may encode the whole training set.
+            self.trainer.strategy.model_to_device()
+            self.prepare(data)
+
     def validation_step(self, split: str, index: int) -> None:
-        self.latest = self.score(split) if self.trainer.is_global_zero else None
-        figures = self.trainer.strategy.broadcast(self.latest.figures if self.latest else None)
+        self.latest = self._score_and_log(split)
+
+    def test_step(self, split: str, index: int) -> None:
+        self._score_and_log(split)
+
+    def _score_and_log(self, split: str) -> Evaluation:
+        """The first rank scores, so that each row counts once. The others get its figures."""
+        evaluation = self.score(split) if self.trainer.is_global_zero else None
+        figures = self.trainer.strategy.broadcast(evaluation.figures if evaluation else None)
         assert figures is not None
-        self.latest = self.latest or Evaluation(figures)
-        self.log_dict({f"dev/{name}": value for name, value in figures.items()}, logger=False, batch_size=1)
-
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        """Biases, norms and scales get no weight decay."""
-        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        return [
-            {"params": [parameter for parameter in trained if parameter.ndim > 1]},
-            {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
-        ]
-
-    def warmup_steps(self, steps: int) -> int:
-        return math.ceil(self.warmup * steps if self.warmup < 1 else self.warmup)
-
-    def configure_optimizers(self) -> Any:
-        optimiser = torch.optim.AdamW(
-            self.parameter_groups(),
-            lr=self.lr,
-            betas=self.betas,
-            # Some gradients are zero but for rounding, such as an attention key's bias. 1e-8 would amplify that.
-            eps=1e-6,
-            weight_decay=self.weight_decay,
-            fused=self.trainer.precision != "16-mixed",  # loss scaling must unscale before clipping
-        )
-        steps = self.trainer.max_steps
-        warmup = self.warmup_steps(steps)
-
-        def factor(step: int) -> float:
-            if step < warmup:
-                return (step + 1) / warmup
-            done = (step - warmup) / max(steps - warmup, 1)
-            shapes = {"cosine": (1 + math.cos(math.pi * done)) / 2, "linear": 1 - done, "constant": 1.0}
-            return max(shapes[self.schedule], self.lr_floor)
-
-        scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, factor)
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
-
-    def configure_gradient_clipping(
-        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
-    ) -> None:
-        # Lightning's own clipping refuses a fused optimiser under mixed precision.
-        if gradient_clip_val:
-            clip: Any = nn.utils.clip_grad_value_ if gradient_clip_algorithm == "value" else nn.utils.clip_grad_norm_
-            clip(self.parameters(), gradient_clip_val)
+        # A gated run logs them itself, at the optimiser's step.
+        named = {f"{split}/{name}": value for name, value in figures.items()}
+        self.log_dict(named, logger=not self.fit_follows, batch_size=1)
+        return evaluation or Evaluation(figures)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
         checkpoint["dev_figures"] = self.latest.figures if self.latest else {}
+        checkpoint["weights_have_moved"] = self.weights_have_moved
         checkpoint.update(self.checkpoint_notes)
-        for name in self._frozen():
-            checkpoint["state_dict"].pop(name, None)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        expected = {name: value.shape for name, value in self.state_dict().items()}
-        stored = {name: value.shape for name, value in checkpoint["state_dict"].items()}
-        if expected.keys() - self._frozen() - stored.keys() or stored.items() - expected.items():
-            raise InputError("The checkpoint does not fit the model that the run starts from. Restore that model.")
-
-    def _frozen(self) -> set[str]:
-        return {name for name, value in self.named_parameters(remove_duplicate=False) if not value.requires_grad}
+        super().on_load_checkpoint(checkpoint)
+        self.weights_have_moved = checkpoint.get("weights_have_moved", True)
+        trainer = getattr(self.data, "trainer", None)
+        if trainer is not None and trainer.state.fn == "fit" and "optimizer_states" in checkpoint:
+            place_in_epoch(checkpoint, trainer, self.data.steps_per_epoch())
+            self.data.resumed_step = checkpoint["global_step"]

@@ -7,29 +7,44 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..datamodules.plans import TrainingPlans
+from ..defaults import defaults_of
 from ..detection.model import ENCODER, PlanModel
-from ..encoders.plans.batch import PlanBatch
+from ..losses.inputs import Pairs
 from ..losses.vicreg import VICReg
-from .base import Evaluation
+from .evaluation import Evaluation
 from .execution import ExecutionTask
+from .optimisation import optimiser_defaults
 
 _ROWS_SCORED = 1000
+_DEFAULTS = defaults_of("task/execution_stage1", "task")
 
 
 class ExecutionStage1(ExecutionTask):
-    """Selects on how many directions the dev vectors use. A collapsed encoder uses one."""
+    """Teaches the encoder that two views of a benign plan belong together. It takes `ExecutionTask`'s arguments.
+
+    The loss, VICReg by default, gets the [batch, size] vectors of the two views. The run keeps the checkpoint whose
+    dev vectors use the most directions. A collapsed encoder uses one.
+
+    >>> ExecutionStage1().statistic(np.eye(3))
+    3.0
+    """
 
     metric = "effective_rank"
+    trainer_defaults = defaults_of("task/execution_stage1", "trainer")
     usage = "nearkin train task=execution_stage2 task.init_from={model}"
 
+    def __init__(self, *args: Any, loss: Any = None, **common: Any) -> None:
+        super().__init__(*args, loss=VICReg() if loss is None else loss, **optimiser_defaults(_DEFAULTS) | common)
+
     def prepare(self, data: Any) -> None:
-        self._require_part("loss", self.loss, VICReg)
         super().prepare(data)
         self.model.encoder.call_head.requires_grad_(False)
 
-    def training_step(self, batch: PlanBatch, index: int) -> Tensor:
-        views = self.gather(torch.stack(self.model.encoder(batch).plans.chunk(2), dim=1))
-        return self.loss(views[:, 0], views[:, 1])
+    def training_step(self, batch: TrainingPlans, index: int) -> Tensor:
+        plans = self.model.encoder(batch).plans
+        anchors, views = self.gather(torch.stack([plans[batch.anchors], plans[batch.views]], dim=1)).unbind(1)
+        return self.compute_loss(Pairs(anchors, views))
 
     def evaluate(self, split: str) -> Evaluation:
         rows = self.data.rows[split]

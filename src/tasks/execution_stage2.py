@@ -1,31 +1,38 @@
 """Stage 2: contrast benign plans with adversarial ones, and make a detector."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from sklearn.decomposition import PCA
 from torch import Tensor, nn
 
+from ..bounds import Flag, NonNegative, Number, checked
+from ..datamodules.plans import TrainingPlans
+from ..defaults import defaults_of
 from ..detection.model import DETECTOR, PlanModel, Scored
-from ..encoders.plans.batch import PlanBatch
-from ..errors import require_number
+from ..errors import InputError
 from ..losses.adversarial_info_nce import AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
+from ..losses.inputs import Triplets
 from ..metrics.chance import Chance
 from ..metrics.detection import auroc_against_chance, best_threshold, detection_figures, f1_of
 from ..reports.energy import energy_sections
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
-from .base import Evaluation
+from .evaluation import Evaluation
 from .execution import ExecutionTask
+from .optimisation import optimiser_defaults
 
 _ROWS_A_PROTOTYPE = 500
 # Puts a call's logit on the scale of the cosine gap.
 _LOGIT_IN_ENERGY = 0.5
 _MISSES_SHOWN = 3
+_DEFAULTS = defaults_of("task/execution_stage2", "task")
 _FLAGGED, _ADVERSARIAL = range(2)  # the columns of an evaluation's rows
 
 
@@ -35,70 +42,93 @@ class _DetectionEvaluation(Evaluation):
 
 
 class ExecutionStage2(ExecutionTask):
-    """The energy gap can grow while runs are ranked worse than by chance, so it is logged and F1 selects.
+    """Contrasts benign plans with adversarial ones, and ships a detector. It takes `ExecutionTask`'s arguments too.
+
+    The loss gets [batch, size] triplets: a benign plan, its view and an adversarial plan. The run keeps the checkpoint
+    with the best dev F1. The energy gap is only logged, since it can grow while runs are ranked worse than by chance.
 
     Args:
+        temperature: For the loss, if it uses one.
         call_weight: The weight of the per-call loss, which needs `attack_call_ids`.
         warmup_within_epoch: Cut the warm-up to one epoch, as the published recipe does.
+
+    >>> task = ExecutionStage2(temperature=0.1)
+    >>> task.metric, type(task.loss).__name__
+    ('f1', 'AdversarialInfoNCE')
     """
 
     metric = "f1"
+    trainer_defaults = defaults_of("task/execution_stage2", "trainer")
     tie_breaker = "auroc"
     usage = "nearkin score TRACES --model {model}"
 
+    @checked("task")
     def __init__(
-        self, temperature: float = 0.07, call_weight: float = 1.0, warmup_within_epoch: bool = False, **common: Any
+        self,
+        temperature: Annotated[Number, Field(ge=1e-4)] = _DEFAULTS["temperature"],
+        call_weight: NonNegative = _DEFAULTS["call_weight"],
+        warmup_within_epoch: Flag = _DEFAULTS["warmup_within_epoch"],
+        *,
+        loss: Any = None,
+        **common: Any,
     ) -> None:
-        super().__init__(**common)
-        require_number("task.temperature", temperature, 1e-4)
-        require_number("task.call_weight", call_weight, 0)
+        super().__init__(loss=AdversarialInfoNCE() if loss is None else loss, **optimiser_defaults(_DEFAULTS) | common)
         self.temperature, self.call_weight, self.warmup_within_epoch = temperature, call_weight, warmup_within_epoch
         self.call_loss = AttackCallLoss()
-        self._threshold, self._is_exported = 0.0, False
+        self.threshold = 0.0
+
+    def configure_data(self, data: Any) -> None:
+        super().configure_data(data)
+        if not data.labelled:
+            raise InputError("Stage 2 needs adversarial plans too. Set data.classes to both.")
 
     def prepare(self, data: Any) -> None:
-        self._require_part("loss", self.loss, AdversarialInfoNCE)
         super().prepare(data)
-        self.call_weight *= data.attack_calls and data.table.has_attack_calls
-        self.model.call_weight.fill_(_LOGIT_IN_ENERGY if self.call_weight else 0.0)
-        self.model.encoder.call_head.requires_grad_(bool(self.call_weight))
+        if self.will_train:
+            self.call_weight *= data.attack_calls and data.table.has_attack_calls
+            self.model.call_weight.fill_(_LOGIT_IN_ENERGY if self.call_weight else 0.0)
+            self.model.encoder.call_head.requires_grad_(bool(self.call_weight))
 
     def warmup_steps(self, steps: int) -> int:
         asked = super().warmup_steps(steps)
         return min(asked, self.data.batches_per_epoch) if self.warmup_within_epoch else asked
 
-    def training_step(self, batch: PlanBatch, index: int) -> Tensor:
+    def training_step(self, batch: TrainingPlans, index: int) -> Tensor:
         encoded = self.model.encoder(batch)
-        anchors, views, negatives = self.gather(torch.stack(encoded.plans.chunk(3), dim=1)).unbind(1)
+        roles = [encoded.plans[role] for role in (batch.anchors, batch.views, batch.negatives)]
+        anchors, views, negatives = self.gather(torch.stack(roles, dim=1)).unbind(1)
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
             positive = torch.cosine_similarity(anchors, views).mean()
             negative = (nn.functional.normalize(anchors) @ nn.functional.normalize(negatives).T).mean()
         self.log_dict({"positive_cosine": positive, "negative_cosine": negative, "energy_gap": positive - negative})
-        loss = self.loss(anchors, views, negatives, self.temperature)
+        loss = self.compute_loss(Triplets(anchors, views, negatives, temperature=self.temperature))
         if self.call_weight:
-            errors, calls = self.gather(self.call_loss(encoded.call_logits, batch.attack, batch.plan, len(batch))).sum(
-                0
-            )
+            per_plan = self.call_loss(encoded.call_logits, batch.attack, batch.plan, len(batch))
+            errors, calls = self.gather(per_plan).sum(0)
             loss = loss + self.call_weight * errors / calls
         return loss
 
+    def calibrate(self) -> None:
+        """Fit the prototypes to the training plans, and then the threshold to the dev set."""
+        data, dev = self.data, self.data.rows["dev"].tolist()
+        benign, adversarial = (
+            rows[:: math.ceil(len(rows) / _ROWS_A_PROTOTYPE)].tolist()
+            for rows in (data.benign_rows, data.adversarial_rows)
+        )
+        self.model.fit_prototypes(data.table, benign, adversarial)
+        energies = self.model.score(data.table, dev).energies.double().numpy()
+        if np.isfinite(energies).all():
+            self.threshold = best_threshold(energies, data.adversarial[dev])
+
     def evaluate(self, split: str) -> Evaluation:
         data, rows = self.data, self.data.rows[split].tolist()
-        if split == "dev" and not self._is_exported:
-            sampled = (
-                each[:: -(-len(each) // _ROWS_A_PROTOTYPE)].tolist()
-                for each in (data.benign_rows, data.adversarial_rows)
-            )
-            self.model.fit_prototypes(data.table, *sampled)
         scored, adversarial = self.model.score(data.table, rows), data.adversarial[rows]
         energies = scored.energies.double().numpy()
         if not np.isfinite(energies).all():
             return Evaluation({"f1": np.nan})
-        if split == "dev" and not self._is_exported:
-            self._threshold = best_threshold(energies, adversarial)
         return _DetectionEvaluation(
-            detection_figures(energies, adversarial, self._threshold),
-            np.column_stack([energies > self._threshold, adversarial]),
+            detection_figures(energies, adversarial, self.threshold),
+            np.column_stack([energies > self.threshold, adversarial]),
             [data.table.tasks[row] for row in rows],
             self._details(rows, scored),
             ceiling=1.0,
@@ -120,7 +150,7 @@ class ExecutionStage2(ExecutionTask):
         hardest = [place for place in order if adversarial[place]][:_MISSES_SHOWN]
         hardest += [place for place in order[::-1] if not adversarial[place]][:_MISSES_SHOWN]
         return {
-            "threshold": self._threshold,
+            "threshold": self.threshold,
             "adversarial": adversarial.tolist(),
             "energies": scored.energies.tolist(),
             "map": PCA(2, random_state=0)
@@ -140,12 +170,20 @@ class ExecutionStage2(ExecutionTask):
         }
 
     def export(self, folder: Path) -> None:
-        self.evaluate("dev")  # fits the prototypes and the threshold to the selected weights
-        self.model.save(folder, DETECTOR, threshold=self._threshold, calibration=None)
+        self.calibrate_if_needed()
+        self.model.save(folder, DETECTOR, threshold=self.threshold, calibration=None)
 
     def load_exported(self, folder: Path) -> None:
         self.model, manifest = PlanModel.load(folder, DETECTOR)
-        self._threshold, self._is_exported = manifest["threshold"], True
+        self.threshold, self.weights_have_moved = manifest["threshold"], False
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["threshold"] = self.threshold
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        self.threshold = checkpoint.get("threshold", 0.0)  # one that stores none is calibrated before it is scored
 
     def report(self, run: RunFolder) -> list[Section]:
         return energy_sections(run)

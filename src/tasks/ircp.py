@@ -8,21 +8,30 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..bounds import DropoutRate, Flag, NonNegative, checked
 from ..conversations.embedding import coordinate_warning
 from ..conversations.evaluation import ScoredSplit
 from ..conversations.model import SentenceTransformerICP
 from ..datamodules.conversations import ConversationDataModule, MessageBatch
+from ..defaults import defaults_of
 from ..encoders.hardware import to_device
+from ..encoders.modes import evaluating
 from ..encoders.text import TextEncoder
-from ..errors import InputError, require_choice, require_number
+from ..encoders.text.encoder import require_text_encoder
+from ..errors import InputError
+from ..losses import Combined, PearsonLoss
+from ..losses.contract import apply_loss, named_losses
 from ..metrics.chance import Chance
 from ..metrics.correlation import spearman
-from ..reports.conversation import conversation_sections
+from ..reports.conversation import conversation_sections, tree_to_draw
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
-from .base import Evaluation, Task
+from .base import Task
+from .evaluation import Evaluation
+from .ircp_examples import examples_for, input_of
+from .optimisation import optimiser_defaults
 
-_MESSAGES_DRAWN = 40
+_DEFAULTS = defaults_of("task/ircp", "task")
 _CEILING_WORTH_A_WARNING = 0.95
 
 
@@ -32,48 +41,52 @@ class _StructureEvaluation(Evaluation):
 
 
 class IRCPTask(Task):
-    """
+    """Trains a sentence transformer whose cosines follow the distance between messages in their conversation.
+
+    The run keeps the checkpoint with the highest Spearman correlation on the dev set. The other arguments are those of
+    `Task`.
+
     Args:
+        encoder: A `TextEncoder`.
+        loss: Any loss, or a `Combined` of several. Each gets the examples that it takes. The default is Pearson.
         head_lr_factor: The heads learn this many times as fast as the encoder.
-        head_decay: The weight decay of the heads' first layer, which could learn the training messages by heart.
         distillation: The weight of staying near the frozen encoder's vectors, which keeps their meaning.
         coordinate_weight: The weight of the coordinate head's error, where the data has coordinates.
         structure_projection: False trains the encoder's own vectors alone, as the published recipe does.
+        freeze_encoder: Train the heads alone.
+        use_parent: The heads also see each message's parent.
+        head_dropout, head_decay: Keep the heads' first layer from learning the training messages by heart.
+
+    >>> task = IRCPTask(TextEncoder("all-MiniLM-L6-v2", layer=2))
+    >>> task.model.encode(["Thanks, that is all."]).shape
+    (1, 384)
     """
 
     metric = "spearman"
+    trainer_defaults = defaults_of("task/ircp", "trainer")
     usage = "nearkin search QUERY --database DATABASE --model {model}"
     data: ConversationDataModule
+    optional_parts = ("model.heads.coordinate_head.",)
 
+    @checked("task")
     def __init__(
         self,
         encoder: TextEncoder,
-        head_lr_factor: float = 20.0,
-        distillation: float = 1.0,
-        coordinate_weight: float = 1.0,
-        structure_projection: bool = True,
-        freeze_encoder: bool = False,
-        use_parent: bool = False,
-        head_dropout: float = 0.3,
-        head_decay: float = 0.01,
+        head_lr_factor: NonNegative = _DEFAULTS["head_lr_factor"],
+        distillation: NonNegative = _DEFAULTS["distillation"],
+        coordinate_weight: NonNegative = _DEFAULTS["coordinate_weight"],
+        structure_projection: Flag = _DEFAULTS["structure_projection"],
+        freeze_encoder: Flag = _DEFAULTS["freeze_encoder"],
+        use_parent: Flag = _DEFAULTS["use_parent"],
+        head_dropout: DropoutRate = _DEFAULTS["head_dropout"],
+        head_decay: NonNegative = _DEFAULTS["head_decay"],
+        *,
+        loss: Any = None,
         **common: Any,
     ) -> None:
-        super().__init__(None, **common)
-        self._require_part("encoder", encoder, TextEncoder)
-        for name, weight in (
-            ("head_lr_factor", head_lr_factor),
-            ("head_decay", head_decay),
-            ("distillation", distillation),
-            ("coordinate_weight", coordinate_weight),
-        ):
-            require_number(f"task.{name}", weight, 0)
-        for name, flag in (
-            ("structure_projection", structure_projection),
-            ("freeze_encoder", freeze_encoder),
-            ("use_parent", use_parent),
-        ):
-            require_choice(f"task.{name}", flag, (True, False))
-        require_number("task.head_dropout", head_dropout, 0, 0.9)
+        require_text_encoder(encoder, type(self).__name__)
+        loss = Combined(pearson=PearsonLoss()) if loss is None else loss
+        super().__init__(None, loss, **optimiser_defaults(_DEFAULTS) | common)
         if freeze_encoder and not structure_projection:
             raise InputError(
                 "With a frozen encoder and no structure projection, no vector can change. Allow one of them."
@@ -87,11 +100,20 @@ class IRCPTask(Task):
         self.freeze_encoder, self.use_parent = freeze_encoder, use_parent
         self._frozen_dev: Tensor | None = None
 
-    def prepare(self, data: Any) -> None:
+    def configure_data(self, data: Any) -> None:
         self._require_part("data", data, ConversationDataModule)
         if self.use_parent and data.messages is None:
             raise InputError("task.use_parent needs each message's parent, which pair files lack. Use data.database.")
-        self.data, heads = data, self.model.heads
+        data.serve({input_of(name, loss) for name, loss in named_losses(self.loss).items()})
+
+    def prepare(self, data: Any) -> None:
+        self.data, self._frozen_dev = data, None
+        if self.will_train:
+            self._choose_heads()
+            self._prepare_training_messages()
+
+    def _choose_heads(self) -> None:
+        data, heads = self.data, self.model.heads
         self.coordinate_weight *= not np.isnan(data.coordinates[data.train_rows]).all()
         heads.coordinate_head.requires_grad_(bool(self.coordinate_weight))
         if not self.coordinate_weight and not self.structure_projection:
@@ -99,8 +121,6 @@ class IRCPTask(Task):
         self.model.label_weights, self.model.predicts_coordinates = data.settings.weights, bool(self.coordinate_weight)
         if data.messages is not None:
             self.model.seen_conversations = data.messages.conversation_keys()[data.splits["train"] + data.splits["dev"]]
-        if self.will_train:
-            self._prepare_training_messages()
 
     def _prepare_training_messages(self) -> None:
         data, encoder = self.data, self.model.encoder
@@ -111,8 +131,8 @@ class IRCPTask(Task):
             sum(len(ids) == encoder.tokenizer.max_length for ids in self._tokens),
         )
         if self.distillation or self.freeze_encoder:
-            with self.trainer.precision_plugin.forward_context():
-                self._frozen_vectors = nn.functional.normalize(encoder.eval().encode(texts), dim=1)
+            with self.trainer.precision_plugin.forward_context(), evaluating(encoder):
+                self._frozen_vectors = nn.functional.normalize(encoder.encode(texts), dim=1)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         heads, fast = self.model.heads, {"lr": self.lr * self.head_lr_factor}
@@ -158,16 +178,11 @@ class IRCPTask(Task):
         return torch.stack(list(parts.values())).sum()
 
     def _label_losses(self, vectors: Tensor, batch: MessageBatch) -> dict[str, Tensor]:
-        parts, first = {}, int(self.data.uses_all_pairs)
-        for name, loss in self.loss.items():
-            if name == "triplet":
-                parts[name] = loss(*vectors[:, -3:].unbind(1))
-            elif name == "pearson" and first:
-                parts[name] = loss(vectors[:, 0] @ vectors[:, 0].T, batch.all_labels, batch.all_weights)
-            else:
-                cosines = (vectors[:, first] * vectors[:, first + 1]).sum(1)
-                parts[name] = loss(cosines, batch.pair_is_similar if name == "contrastive" else batch.pair_labels)
-        return parts
+        """`vectors` is [batch, columns, size], like `batch.messages`."""
+        return {
+            name: apply_loss(loss, examples_for(name, loss, vectors, batch))
+            for name, loss in named_losses(self.loss).items()
+        }
 
     def evaluate(self, split: str) -> Evaluation:
         scored = self.data.scored[split]
@@ -177,7 +192,7 @@ class IRCPTask(Task):
             self._frozen_dev = base if split == "dev" and self.freeze_encoder else self._frozen_dev
         parents = None if scored.parents is None else nn.functional.pad(base, (0, 0, 0, 1))[scored.parents]
         vectors, predicted = (part.cpu().numpy() for part in self.model.heads(base, parents))
-        figures = scored.figures(vectors, predicted if self.coordinate_weight else None)
+        figures = scored.figures(vectors, predicted if self.model.predicts_coordinates else None)
         rows = np.column_stack([scored.cosines(vectors), scored.pairs.labels])
         details = {"cosines": rows[:2000, 0].round(4).tolist(), "labels": rows[:2000, 1].round(4).tolist()}
         warnings = [*_tied_labels_warning(scored), *coordinate_warning(_coordinate_errors(figures), f"the {split} set")]
@@ -200,18 +215,21 @@ class IRCPTask(Task):
     def load_exported(self, folder: Path) -> None:
         self.model, self._frozen_dev = SentenceTransformerICP.load(folder, "cpu"), None
 
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["label_weights"] = [float(weight) for weight in self.model.label_weights]
+        checkpoint["seen_conversations"] = torch.from_numpy(self.model.seen_conversations)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.model.predicts_coordinates = "model.heads.coordinate_head.weight" in checkpoint["state_dict"]
+        super().on_load_checkpoint(checkpoint)
+        if "label_weights" in checkpoint:  # those of format 1 and 2 lack both
+            self.model.label_weights = checkpoint["label_weights"]
+            self.model.seen_conversations = checkpoint["seen_conversations"].cpu().numpy()
+
     def report(self, run: RunFolder) -> list[Section]:
         messages = self.data.messages
-        if messages is None:
-            return conversation_sections(run, None)
-
-        def interest(number: int) -> tuple[bool, float]:
-            size = len(messages.conversations[number].messages)
-            return size <= _MESSAGES_DRAWN, size + 3 * messages.coordinates[messages.starts[number] :][:size, 1].sum()
-
-        rows = messages.rows_of([max(self.data.splits["dev"], key=interest)])
-        parents = np.where(messages.parents[rows] < 0, -1, messages.parents[rows] - rows[0])
-        return conversation_sections(run, (parents.tolist(), messages.coordinates[rows]))
+        return conversation_sections(run, None if messages is None else tree_to_draw(messages, self.data.splits["dev"]))
 
 
 def _coordinate_errors(figures: dict[str, float]) -> tuple[float, float] | None:

@@ -3,58 +3,90 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from ..alignment.aligner import ALIGNERS, Aligner
+from ..alignment.aligner import Aligner
+from ..bounds import Flag, Number, checked
 from ..datamodules.parallel import PairBatch, ParallelDataModule
+from ..defaults import defaults_of
 from ..encoders.text import TextEncoder
-from ..errors import require_choice, require_number
+from ..encoders.text.encoder import require_text_encoder
 from ..formats.languages import plain
+from ..losses.contract import uses_temperature
 from ..losses.info_nce import SymmetricInfoNCE
+from ..losses.inputs import Pairs
 from ..metrics.links import link_figures
 from ..metrics.precision_at_one import PrecisionAtOne
 from ..metrics.strict_f1 import StrictF1
-from .base import Evaluation, Task
+from .base import Task
+from .evaluation import Evaluation
+from .optimisation import optimiser_defaults
 
 _HIGHEST_SCALE = 100
+_DEFAULTS = defaults_of("task/jisr_align", "task")
 
 
 class JisrTask(Task):
-    """Symmetric InfoNCE on sentence pairs. P@1 saturates early, so it guards the gate and never selects."""
+    """Trains a sentence encoder on translation pairs, and selects it by the F1 of the alignments that it gives.
+
+    P@1 saturates early, so it only guards the gate. The other arguments are those of `Task`.
+
+    Args:
+        encoder: A `TextEncoder`, since the aligner reads its tokens' states.
+        loss: Any loss. It gets the [batch, size] vectors of the sources and the targets. The default is InfoNCE.
+        temperature, learn_temperature: Where the temperature starts, and whether it is learnt.
+        center: `batch` subtracts each language's mean from its vectors before the loss.
+        aligner: The aligner that scores the dev set.
+
+    >>> task = JisrTask(encoder=TextEncoder("all-MiniLM-L6-v2", layer=2), temperature=0.1)
+    >>> task.metric, round(task.log_scale.exp().item())
+    ('f1', 10)
+    """
 
     metric = "f1"
+    trainer_defaults = defaults_of("task/jisr_align", "trainer")
     must_not_fall = ("p_at_1",)
     keeps_unused_tags = True  # the aligner gives each language its tag, trained on or not
     data: ParallelDataModule
 
+    @checked("task")
     def __init__(
         self,
-        temperature: float = 0.05,
-        learn_temperature: bool = True,
-        center: str = "batch",
-        aligner: str = "tokens",
+        temperature: Annotated[Number, Field(ge=1 / _HIGHEST_SCALE)] = _DEFAULTS["temperature"],
+        learn_temperature: Flag = _DEFAULTS["learn_temperature"],
+        center: Literal["batch", "none"] = _DEFAULTS["center"],
+        aligner: Literal["tokens", "spans"] = _DEFAULTS["aligner"],
+        *,
+        encoder: TextEncoder,
+        loss: Any = None,
         **common: Any,
     ) -> None:
-        super().__init__(**common)
-        self._require_part("encoder", self.encoder, TextEncoder)
-        self._require_part("loss", self.loss, SymmetricInfoNCE)
-        require_number("task.temperature", temperature, 1 / _HIGHEST_SCALE)
-        require_choice("task.learn_temperature", learn_temperature, (True, False))
-        require_choice("task.center", center, ("batch", "none"))
-        require_choice("task.aligner", aligner, ALIGNERS)
+        require_text_encoder(encoder, type(self).__name__)
+        super().__init__(
+            encoder, SymmetricInfoNCE() if loss is None else loss, **optimiser_defaults(_DEFAULTS) | common
+        )
         self.center, self.aligner = center, aligner
         if center == "batch":
             self.encoder.freeze_output_shift()
-        self.log_scale = nn.Parameter(torch.tensor(-math.log(temperature)), requires_grad=learn_temperature)
+        is_learnt = learn_temperature and uses_temperature(self.loss)
+        self.log_scale = nn.Parameter(torch.tensor(-math.log(temperature)), requires_grad=is_learnt)
+
+    def configure_data(self, data: Any) -> None:
+        self._require_part("data", data, ParallelDataModule)
+
+    def prepare_data(self) -> None:
+        """One rank tokenises and mines while the others wait, however long that takes. They reuse its files."""
+        self.prepare_for(self.trainer.state.fn or "fit")
 
     def prepare(self, data: Any) -> None:
-        self._require_part("data", data, ParallelDataModule)
         super().prepare(data)
-        self.encoder.means = {}  # they describe the weights that training is about to change
+        if self.will_train:
+            self.encoder.means = {}  # they describe the weights that training is about to change
         source, target = data.languages
         self.usage = f"nearkin align SOURCE TARGET --src-lang {source} --tgt-lang {target} --model {{model}}"
 
@@ -62,9 +94,9 @@ class JisrTask(Task):
         sides = self.gather(torch.stack(self.encoder(batch.tokens).chunk(2), dim=1))
         if self.center == "batch":
             sides = sides - sides.mean(0)
-        repeated = (batch.keys[:, None] == batch.keys).any(2)
         self.log("temperature", (-self.log_scale.detach()).exp())
-        return self.loss(sides[:, 0], sides[:, 1], self.log_scale.exp(), repeated)
+        sources, targets = sides.unbind(1)
+        return self.compute_loss(Pairs(sources, targets, related=batch.related, scale=self.log_scale.exp()))
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         super().optimizer_step(*args, **kwargs)

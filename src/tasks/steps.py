@@ -18,17 +18,30 @@ def require_finite_weights(task: nn.Module, step: int) -> None:
 
 
 class StepKeeper(Callback):
-    def __init__(self, seed: int) -> None:
+    """Every task adds this callback to its trainer. `seed` defaults to the datamodule's."""
+
+    def __init__(self, seed: int | None = None) -> None:
         self.seed = seed
         self._finite: Tensor | bool = True
+        self._threads: int | None = None
+
+    def setup(self, trainer: Trainer, task: Any, stage: str) -> None:
+        task.prepare_for(stage)  # also for a subclass whose own `setup` does not call that of `Task`
+
+    def on_fit_start(self, trainer: Trainer, task: Any) -> None:
+        self._finite, self._threads = True, torch.get_num_threads()
 
     def on_train_batch_start(self, trainer: Trainer, task: Any, batch: Any, index: int) -> None:
-        # Checkpoints hold no random state, so dropout must depend on the step alone.
-        seed = int(np.random.SeedSequence([self.seed, index, trainer.global_rank]).generate_state(1)[0])
+        # Checkpoints hold no random state, so dropout must depend on the batch's number in the run alone.
+        accumulate = trainer.accumulate_grad_batches
+        number = trainer.global_step * accumulate + index % accumulate
+        entropy = [task.data.seed if self.seed is None else self.seed, number, trainer.global_rank]
+        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
         if task.device.type == "cpu":
             torch.default_generator.manual_seed(seed)
         else:
             torch.manual_seed(seed)
+        task.weights_have_moved = True
         task.log("lr", trainer.optimizers[0].param_groups[0]["lr"])
 
     def on_train_batch_end(self, trainer: Any, task: Any, outputs: Any, batch: Any, index: int) -> None:
@@ -42,6 +55,22 @@ class StepKeeper(Callback):
     def on_validation_start(self, trainer: Trainer, task: Any) -> None:
         self._require_finite_loss(trainer)
         require_finite_weights(task, trainer.global_step)
+
+    def on_train_end(self, trainer: Trainer, task: Any) -> None:
+        self._give_back_threads()
+        if trainer.is_global_zero:
+            task.calibrate_if_needed()
+
+    def on_fit_end(self, trainer: Trainer, task: Any) -> None:
+        self._give_back_threads()
+
+    def on_exception(self, trainer: Trainer, task: Any, exception: BaseException) -> None:
+        self._give_back_threads()
+
+    def _give_back_threads(self) -> None:
+        """A task may fit on fewer threads, which the caller must not inherit."""
+        if self._threads is not None:
+            torch.set_num_threads(self._threads)
 
     def _require_finite_loss(self, trainer: Trainer) -> None:
         if not self._finite:

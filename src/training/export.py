@@ -11,9 +11,10 @@ from torch import nn
 
 from ..encoders.text import TextEncoder
 from ..encoders.text.serving import reset_unused_prompts, served_differently
-from ..errors import RunError
+from ..errors import InputError, RunError
 from ..storage.manifest import MANIFEST, record_checksums
-from ..tasks.base import Evaluation, Task
+from ..tasks.base import Task
+from ..tasks.evaluation import Evaluation
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,17 @@ class Scores(NamedTuple):
         return cls(dev, task.score("test").figures if task.data.has_test else {})
 
 
+def require_exportable(task: Task) -> None:
+    """Refuse before training an encoder that the run could not ship after it."""
+    needs = {"save": type(task).export is Task.export, "load": type(task).load_exported is Task.load_exported}
+    if missing := [name for name, is_needed in needs.items() if is_needed and not hasattr(task.encoder, name)]:
+        raise InputError(
+            f"The encoder {type(task.encoder).__name__} has no {' and no '.join(missing)} method, so it could not be "
+            "shipped. Give it save(folder) and a classmethod load(folder), or override the task's export and "
+            "load_exported."
+        )
+
+
 def export(task: Task, folder: Path) -> None:
     for encoder in _text_encoders(task):
         if unused := reset_unused_prompts(encoder, task.keeps_unused_tags):
@@ -38,6 +50,7 @@ def export(task: Task, folder: Path) -> None:
                 "without their text. To train with one, put it in encoder.tags and call self.encoder(texts, NAME).",
                 ", ".join(unused),
             )
+    task.calibrate_if_needed()
     with torch.no_grad():
         task.eval().export(folder)
     if (folder / MANIFEST).is_file():  # a task may have added weights of its own after the encoder's
@@ -46,21 +59,27 @@ def export(task: Task, folder: Path) -> None:
 
 def check_export(folder: Path, trained: Task, new_task: Callable[[], Task], selected: float) -> Scores:
     """Score a fresh task that has seen nothing of the training but `folder`. It must match the `selected` metric."""
-    scores = _scores_of_export(folder, trained, new_task(), selected)
+    try:
+        scores = _scores_of_export(folder, trained, new_task(), selected)
+    finally:
+        trained.trainer.strategy.connect(trained)
     gc.collect()  # the fresh task's weights map the folder's files, and Windows renames no folder while they do
     return scores
 
 
 def _scores_of_export(folder: Path, trained: Task, fresh: Task, selected: float) -> Scores:
-    device = fresh.device
-    fresh.will_train = False
-    fresh.prepare(trained.data)
+    strategy = trained.trainer.strategy
+    fresh.trainer, fresh.data, fresh.fit_follows = trained.trainer, None, False
+    strategy.connect(fresh)
+    fresh.prepare_for("validate")
     fresh.setup("validate")
     fresh.configure_model()
     blanked = _blank_learnt_weights(fresh, trained)
     fresh.load_exported(folder)
+    fresh.weights_have_moved = False  # the folder must hold what `calibrate` fitted
+    strategy.model_to_device()
     try:
-        dev = fresh.to(device).score("dev")
+        dev = fresh.score("dev")
     except Exception as error:  # blank weights may break a task's evaluation in any way
         if advice := _advice_on_missing_weights(fresh, blanked):
             raise RunError(f"The exported model cannot be scored. {advice}{_KEPT}") from error

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..defaults import defaults_of
 from ..errors import InputError, require_choice, require_number
 from ..metrics.bootstrap import bootstrap_interval
 from ..metrics.chance import Chance
-from ..tasks.base import Evaluation, Task
+from ..tasks.base import Task
+from ..tasks.evaluation import Evaluation
 
-# Smaller changes are rounding.
-TIE = 1e-9
-SIGNIFICANCE = 0.01
+_DEFAULTS = defaults_of("config", "gate")
+SIGNIFICANCE: float = _DEFAULTS["significance"]
+# Smaller changes are the rounding of a metric in fp32.
+TIE = 1e-7
 
 
 def gain(task: Task, before: float, after: float) -> float:
@@ -42,7 +45,8 @@ def gain_interval(task: Task, warm_start: Evaluation, best: Evaluation) -> list[
 
 @dataclass(frozen=True)
 class Gate:
-    """
+    """The checks that a checkpoint must pass.
+
     Args:
         require: `gain` over the warm start, or an `interval` of that gain which excludes zero.
         significance: The risk that a run without skill passes as better than chance. None turns that test off.
@@ -50,7 +54,7 @@ class Gate:
         debug_setting: The trainer setting that makes this a debug run.
     """
 
-    require: str = "gain"
+    require: str = _DEFAULTS["require"]
     significance: float | None = SIGNIFICANCE
     validations: int = 1
     debug_setting: str | None = None

@@ -34,7 +34,7 @@ class MetricsLog(Logger):
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        # The whole run is one Lightning epoch, so its number says nothing.
+        # The epoch follows from the step, and the report would plot it as a curve.
         row = self._rows.setdefault(int(step or 0), {})
         row.update({name: float(value) for name, value in metrics.items() if name != "epoch"})
 

@@ -3,30 +3,33 @@
 import logging
 import shutil
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
 import torch
-from lightning import Trainer, seed_everything
+from lightning import Trainer
+from lightning.fabric.utilities.warnings import PossibleUserWarning
 from lightning.pytorch.loggers import WandbLogger
 
-from ..config.compose import RunConfig
 from ..datamodules.base import StepDataModule
-from ..errors import require_number
 from ..reports.model_card import model_card
 from ..reports.run_report import write_run_report
 from ..storage.atomic import atomic_folder, write_text
 from ..storage.manifest import write_json
 from ..storage.run_folder import RunFolder
-from ..tasks.base import Evaluation, Task
-from .build import build_task, build_trainer, construct, wait_for_ranks_to_prepare
+from ..tasks.base import Task
+from ..tasks.evaluation import Evaluation
+from .callbacks.selection import Selection
 from .checkpoints import read_checkpoint
-from .export import Scores, check_export, export
+from .export import Scores, check_export, export, require_exportable
 from .gate import Gate
 from .schedule import plan_schedule
-from .selection import Selection
 from .signals import StopSignals
+from .trainer import as_list, build_trainer, require_trainer_settings
 from .verdict import conclusions
 
 log = logging.getLogger(__name__)
@@ -34,33 +37,78 @@ log = logging.getLogger(__name__)
 _LIBRARIES = ("nearkin", "torch", "lightning", "transformers", "sentence-transformers", "datasets")
 
 
-def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, Any] | None:
-    began, values = time.monotonic(), config.values
-    for library in ("lightning", "lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(library).setLevel(logging.ERROR)
-    require_number("seed", values["seed"], 0, 2**32 - 1, whole=True)
-    seed_everything(values["seed"], verbose=False)
-    data = construct("data", values["data"], seed=values["seed"])
-    data.load()
-    schedule = plan_schedule(values["trainer"], data.batches_per_epoch)
-    data.shared_folder, data.overfit_batches = run.shared_by_ranks, schedule.overfit_batches
-    gate = Gate(values["gate"]["require"], values["gate"]["significance"], schedule.validations, schedule.debug_setting)
-    selection = Selection(run, gate)
-    trainer = build_trainer(values, data, schedule, run, selection, signals)
-    if trainer.is_global_zero:
-        run.require_same_data(data.fingerprints)
-    task = build_task(values, trainer)
-    task.prepare(data)
-    wait_for_ranks_to_prepare(trainer, time.monotonic() - began)
+@dataclass
+class Recipe:
+    """What a gated run trains, whether a config or a Python caller put it together.
 
-    signals.wait_for_step()
-    _fit(trainer, task, data, run, selection)
-    if not trainer.is_global_zero:
-        return None
+    Attributes:
+        new_task: Makes a task like `task` that has seen nothing of the training, to check the export with.
+        trainer: The Trainer's keywords, with at least those of `conf/trainer/default.yaml`.
+        values: The plain settings, with at least `seed`, `gate` and `checkpoint`.
+        began: When the work began, by `time.monotonic`.
+    """
 
+    name: str
+    task: Task
+    data: StepDataModule
+    new_task: Callable[[], Task]
+    trainer: dict[str, Any]
+    values: dict[str, Any]
+    began: float
+
+
+def run_gated(recipe: Recipe, run: RunFolder, signals: StopSignals) -> dict[str, Any] | None:
+    """The content of `result.json`, or None in a process that only helps."""
+    task, data, settings = recipe.task, recipe.data, recipe.trainer
+    require_trainer_settings(settings)
+    require_exportable(task)
+    data.load_once()
+    task.configure_data(data)
+    schedule = plan_schedule(settings, data.batches_per_epoch)
+    selection = next((each for each in as_list(settings.get("callbacks")) if isinstance(each, Selection)), Selection())
+    gate = recipe.values["gate"]
+    selection.begin_run(run, Gate(gate["require"], gate["significance"], schedule.validations, schedule.debug_setting))
+    with _lightning_quiet():
+        loading_seconds = time.monotonic() - recipe.began
+        trainer = build_trainer(
+            settings, recipe.values["checkpoint"], schedule, run, selection, signals, loading_seconds
+        )
+        data.require_shareable(trainer.world_size)
+        if trainer.is_global_zero:
+            run.require_same_data(data.fingerprints)
+        task.fit_follows, data.shared_folder = True, run.shared_by_ranks
+        data.overfit_batches, data.batches_in_debug_epoch = schedule.overfit_batches, schedule.batches_in_debug_epoch
+        try:
+            _fit(trainer, task, data, run, selection)
+        finally:  # the caller may go on to use both
+            task.fit_follows, data.shared_folder = False, None
+            data.overfit_batches = data.batches_in_debug_epoch = 0
+    return _conclude(recipe, trainer, run, selection) if trainer.is_global_zero else None
+
+
+@contextmanager
+def _lightning_quiet() -> Iterator[None]:
+    """Lightning would announce its hardware and its tips at each of a run's stages."""
+    loggers = [logging.getLogger(name) for name in ("lightning", "lightning.pytorch", "lightning.fabric")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            # Its advice on loaders and logging intervals is about choices that the run has made on purpose.
+            warnings.simplefilter("ignore", PossibleUserWarning)
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+
+
+def _conclude(recipe: Recipe, trainer: Trainer, run: RunFolder, selection: Selection) -> dict[str, Any]:
+    """Give the task its selected weights, ship them if they are earned, and write the report and the result."""
+    task, data, values = recipe.task, recipe.data, recipe.values
     result: dict[str, Any] = {
         "format_version": run.manifest()["format_version"],
-        "task": config.choices["task"],
+        "task": recipe.name,
         "metric": task.metric,
         "higher_is_better": task.higher_is_better,
         "warm_start": selection.warm_start.figures[task.metric],
@@ -74,11 +122,12 @@ def train(config: RunConfig, run: RunFolder, signals: StopSignals) -> dict[str, 
         "versions": {library: version(library) for library in _LIBRARIES},
     }
     task.load_state_dict(read_checkpoint(run.best_checkpoint)["state_dict"], strict=False)
-    task.latest = Evaluation(selection.best)
-    task.to(trainer.strategy.root_device)
-    best = _ship_if_earned(task, lambda: build_task(values, trainer), run, selection, result, values)
+    task.latest, task.weights_have_moved = Evaluation(selection.best), True
+    trainer.strategy.connect(task)
+    trainer.strategy.model_to_device()  # the trainer gave the device back when its last stage ended
+    best = _ship_if_earned(task, recipe.new_task, run, selection, result, values)
     write_json(run.details_file, {"warm_start": selection.warm_start.details, "best": best.details})
-    result["seconds"] = round(time.monotonic() - began, 1)
+    result["seconds"] = round(time.monotonic() - recipe.began, 1)
     write_run_report(run, result, task.report(run))
     shutil.rmtree(run.shared_by_ranks, ignore_errors=True)
     write_json(run.result_file, result)  # last, since it marks the run as finished
@@ -91,11 +140,7 @@ def _fit(trainer: Trainer, task: Task, data: StepDataModule, run: RunFolder, sel
     checkpoint = run.last_checkpoint if run.last_checkpoint.exists() else None
     if checkpoint:
         log.info("Resuming from step %d of %d.", read_checkpoint(checkpoint)["global_step"], trainer.max_steps)
-    threads = torch.get_num_threads()
-    try:
-        trainer.fit(task.train(), datamodule=data, ckpt_path=checkpoint, weights_only=True)
-    finally:  # a task may fit on fewer threads, which a sweep's next job must not inherit
-        torch.set_num_threads(threads)
+    trainer.fit(task.train(), datamodule=data, ckpt_path=checkpoint, weights_only=True)
     if selection.latest_step != trainer.global_step:
         trainer.validate(task, datamodule=data, verbose=False)
     for logger in trainer.loggers:

@@ -1,6 +1,7 @@
 """A run's length and when it is validated, from Lightning's trainer settings.
 
-The whole run is one Lightning epoch, so the settings that count epochs, or cut them short, are applied here.
+The gate must know beforehand how many checkpoints a run chooses among, and a run may last a fraction of an epoch. So
+these settings are turned into steps here, and Lightning is given the steps.
 """
 
 import math
@@ -29,6 +30,7 @@ class Schedule:
     steps_per_epoch: float
     validate_every: int
     overfit_batches: int  # 0 unless the run repeats its first so many batches
+    batches_in_debug_epoch: int  # 0 unless a setting cuts the epoch short
     debug_setting: str | None  # the one that makes this a debug run, which never ships
 
     @property
@@ -41,14 +43,15 @@ def plan_schedule(settings: dict[str, Any], batches_per_epoch: int) -> Schedule:
     require_number("trainer.accumulate_grad_batches", accumulate, 1, whole=True)
     debug = _debug_settings(settings)
     overfit = _batches("overfit_batches", debug, batches_per_epoch)
-    epoch = (overfit or _batches("limit_train_batches", debug, batches_per_epoch) or batches_per_epoch) / accumulate
+    cut_to = overfit or _batches("limit_train_batches", debug, batches_per_epoch)
+    epoch = (cut_to or batches_per_epoch) / accumulate
     steps = _steps(settings, epoch)
     if "fast_dev_run" in debug:
         steps = 1 if debug["fast_dev_run"] is True else debug["fast_dev_run"]
         require_number("trainer.fast_dev_run", steps, 1, whole=True)
     only_at_the_end = "fast_dev_run" in debug or debug.get("limit_val_batches") == 0
     validate_every = steps if only_at_the_end else min(_validate_every(settings, steps, epoch), steps)
-    return Schedule(steps, epoch, validate_every, overfit, next(iter(debug), None))
+    return Schedule(steps, epoch, validate_every, overfit, cut_to, next(iter(debug), None))
 
 
 def _debug_settings(settings: dict[str, Any]) -> dict[str, Any]:

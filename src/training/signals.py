@@ -3,8 +3,10 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, TracebackType
+from typing import Self
 
 from .ranks import is_main_process
 
@@ -59,3 +61,37 @@ class StopSignals:
         self.received = number
         if insists or not self._patient:
             self.exit(number)
+
+
+class CallersSignals(StopSignals):
+    """For a run in the caller's process, such as a notebook's, which must outlive it.
+
+    Inside the block a stop travels as `Interrupted`, since Lightning answers a KeyboardInterrupt by exiting. At its
+    end, the caller's handlers come back, and Ctrl-C is raised as KeyboardInterrupt and SIGTERM as SystemExit.
+    """
+
+    def __enter__(self) -> Self:
+        self._callers_handlers = {number: signal.getsignal(number) for number in self._numbers}
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        for each, handler in self._callers_handlers.items() if _may_handle_signals() else ():
+            signal.signal(each, handler or signal.SIG_DFL)
+        number = error.number if isinstance(error, Interrupted) else self.received if error is None else 0
+        if number == signal.SIGINT or (
+            isinstance(error, SystemExit) and isinstance(error.__context__, KeyboardInterrupt)
+        ):
+            raise KeyboardInterrupt(self.advice) from None
+        if number:
+            raise SystemExit(128 + number) from None
+
+    def install(self) -> None:
+        if _may_handle_signals():
+            super().install()
+
+    def exit(self, number: int) -> None:
+        raise Interrupted(number)
+
+
+def _may_handle_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()

@@ -4,9 +4,10 @@ import logging
 from dataclasses import asdict
 from typing import Any
 
-from ..tasks.base import Evaluation, Task
+from ..tasks.base import Task
+from ..tasks.evaluation import Evaluation
+from .callbacks.selection import Selection
 from .gate import SIGNIFICANCE, gain, gain_interval, within_chance
-from .selection import Selection
 
 log = logging.getLogger(__name__)
 

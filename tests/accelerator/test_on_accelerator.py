@@ -74,7 +74,7 @@ def test_a_bf16_run_stops_and_resumes(nearkin, quick, task, monkeypatch):
     hook = StepKeeper.on_train_batch_start
 
     def signalling(self, trainer, module, batch, index):
-        if index == 6:
+        if trainer.global_step == 6:
             os.kill(os.getpid(), signal.SIGTERM)
         hook(self, trainer, module, batch, index)
 

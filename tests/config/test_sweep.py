@@ -68,7 +68,7 @@ def test_submitit_saves_requeues_and_resumes(quick, trained, tmp_path):
         "from nearkin.tasks.execution_stage1 import ExecutionStage1\n"
         "class Task(ExecutionStage1):\n"
         "    def on_train_batch_start(self, batch, index):\n"
-        "        if index == 6:\n"
+        "        if self.global_step == 6:\n"
         "            os.kill(os.getpid(), signal.SIGUSR2)\n"
     )
     settings = [

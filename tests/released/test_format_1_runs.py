@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,16 @@ from safetensors.torch import load_file
 from stand_ins import TASKS
 
 from nearkin import Detector
+from nearkin.config.compose import RunConfig
+from nearkin.config.objects import build_task
+from nearkin.config.resuming import recipe_changes
+from nearkin.detection.model import new_encoder
 from nearkin.storage.run_folder import RunFolder
+from nearkin.tasks import ExecutionStage1
 from nearkin.training.checkpoints import read_checkpoint
 
 STORED = Path(__file__).parents[1] / "format_1_runs"
+FORMAT_2 = STORED.with_name("format_2_runs")
 EXPECTED = json.loads((STORED / "expected/figures.json").read_text())
 
 
@@ -38,6 +45,47 @@ def test_a_stopped_run_resumes_to_the_first_releases_weights(nearkin, task):
         rtol=0,
     )
     assert {name: run.result()[name] for name in EXPECTED[task]} == pytest.approx(EXPECTED[task], abs=5e-3)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_stopped_run_of_format_2_resumes_to_its_releases_weights(nearkin, task, tmp_path):
+    run = RunFolder(shutil.copytree(FORMAT_2 / "stopped" / task, tmp_path / "second"))
+    run.config_file.write_text(run.config_file.read_text().replace("{stored}", str(tmp_path)))
+    expected = json.loads((FORMAT_2 / "expected/figures.json").read_text())[task]
+    assert f"Resuming from step {expected['stopped_at']} of 24" in nearkin("train", f"resume={run.path}").err
+    weights = read_checkpoint(run.last_checkpoint)["state_dict"]
+    torch.testing.assert_close(weights, load_file(FORMAT_2 / f"expected/{task}.safetensors"), atol=1e-3, rtol=0)
+    assert {name: run.result()[name] for name in expected["result"]} == pytest.approx(expected["result"], abs=5e-3)
+
+
+def test_an_old_run_of_a_users_config_keeps_the_old_constructors_defaults(nearkin):
+    """Its config names a built-in class, and leaves out keys whose default in that class has since changed."""
+    config = RunFolder("stopped/execution_stage2").config_file
+    values = yaml.safe_load(config.read_text())
+    del values["task"]["call_weight"], values["task"]["lr_floor"]
+    task = build_task(RunConfig(values, {}, defaults_version=1))
+    assert (task.call_weight, task.lr_floor) == (1.0, 0.0)
+    assert build_task(RunConfig(values, {})).call_weight == 10.0
+
+
+@pytest.mark.parametrize("setting", ["optimizer=sgd", "optimizer.eps=1e-3", "+task.betas=[0.5,0.5]"])
+def test_an_old_run_keeps_its_optimiser(nearkin, setting):
+    outcome = nearkin("train", "resume=stopped/execution_stage1", setting)
+    assert outcome.status == 2 and "cannot change" in outcome.err
+
+
+def test_a_moved_class_is_no_changed_recipe(nearkin):
+    stored = yaml.safe_load(RunFolder("stopped/execution_stage2").config_file.read_text())
+    today = stored | {"encoder": stored["encoder"] | {"_target_": "nearkin.detection.model.new_encoder"}}
+    assert today != stored and recipe_changes(stored, today) == []
+
+
+def test_an_old_checkpoint_loads_in_plain_lightning():
+    encoder = partial(new_encoder, width=8, size=4)
+    path = STORED / "stopped/execution_stage1/checkpoints/last.ckpt"
+    weights = ExecutionStage1.load_from_checkpoint(path, encoder=encoder).state_dict()
+    stored = read_checkpoint(path)["state_dict"]
+    torch.testing.assert_close({name: weights[name] for name in stored}, stored)
 
 
 def test_a_finished_sweep_is_accepted_and_left_as_it_is(nearkin):

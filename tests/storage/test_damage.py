@@ -13,7 +13,8 @@ from stand_ins import make_bert
 
 from nearkin import Aligner, Detector, InputError, SentenceTransformerICP
 from nearkin.config.command_line import read_command_line
-from nearkin.config.compose import compose_config, stored_values
+from nearkin.config.compose import compose_config
+from nearkin.config.resuming import stored_values
 from nearkin.samples import SAMPLES
 from nearkin.storage.run_folder import RunFolder
 from nearkin.training.checkpoints import read_checkpoint

@@ -22,7 +22,7 @@ def _train_until(arguments, batch, number):
     original = getattr(StepKeeper, hook)
 
     def signalling(self, trainer, task, *rest):
-        if batch < 0 or rest[1] == batch:
+        if batch < 0 or trainer.global_step == batch // trainer.accumulate_grad_batches:
             os.kill(os.getpid(), number)
         original(self, trainer, task, *rest)
 

@@ -11,10 +11,11 @@ from stand_ins import TASKS, toy_pairs, write_rows
 
 from nearkin.config.command_line import read_command_line
 from nearkin.config.compose import compose_config
+from nearkin.encoders import TextEncoder
 from nearkin.storage.run_folder import RunFolder
 from nearkin.tasks.jisr import JisrTask
 from nearkin.training.checkpoints import read_checkpoint
-from nearkin.training.selection import reason_not_to_ship
+from nearkin.training.gate import reason_not_to_ship
 
 ROOT = Path(__file__).parents[2]
 
@@ -41,8 +42,8 @@ def test_a_tie_with_the_warm_start_loses(nearkin, quick, task):
     assert not RunFolder("run").final.exists() and RunFolder("run").result()["best_step"] == 0
 
 
-def test_the_gate_needs_p_at_1_to_hold():
-    task = JisrTask(encoder=None, center="none")
+def test_the_gate_needs_p_at_1_to_hold(bert):
+    task = JisrTask(encoder=TextEncoder(bert))
     assert reason_not_to_ship(task, {"f1": 0.5, "p_at_1": 0.9}, {"f1": 0.6, "p_at_1": 0.9}) is None
     assert "p_at_1 fell" in reason_not_to_ship(task, {"f1": 0.5, "p_at_1": 0.9}, {"f1": 0.6, "p_at_1": 0.89})
 
@@ -104,6 +105,12 @@ def test_the_scale_is_learnt_and_clamped(nearkin, quick, settings, moves):
 def test_the_schedule(trained):
     rates = RunFolder(trained("jisr_align")).curve("lr")[1]
     assert rates == pytest.approx([2.5e-3, 5e-3, *(2.5e-3 * (1 + math.cos(math.pi * step / 38)) for step in range(38))])
+
+
+def test_the_optimiser_of_the_config_is_fused_adamw(trained):
+    (stored,) = read_checkpoint(trained("jisr_align") / "checkpoints/last.ckpt")["optimizer_states"]
+    settings = {(group["fused"], group["eps"], group["betas"]) for group in stored["param_groups"]}
+    assert settings == {(True, 1e-6, (0.9, 0.98))}
 
 
 def test_checkpoints_leave_out_the_frozen_table(trained):
@@ -173,7 +180,7 @@ def test_a_users_own_task_ships_resumes_and_sweeps(nearkin, bert, tmp_path):
     example = shutil.copytree(
         ROOT / "examples/retrieval", tmp_path / "mine", ignore=shutil.ignore_patterns("__pycache__")
     )
-    assert sum(len(file.read_text().splitlines()) for file in example.rglob("*.*")) < 60
+    assert sum(len(file.read_text().splitlines()) for file in example.rglob("retrieval.*")) < 60
     write_rows(tmp_path / "rows.jsonl", [{"Question": first, "Passage": second} for first, second in toy_pairs(400)])
     settings = [
         "task=retrieval",

@@ -7,13 +7,10 @@ from lightning.pytorch.callbacks import RichProgressBar
 
 
 class StepProgress(RichProgressBar):
-    """One bar for the whole run, on standard error. It shows no loss, since reading that waits for the device."""
+    """A bar for the current epoch, on standard error. It shows no loss, since reading that waits for the device."""
 
     def __init__(self) -> None:
         super().__init__(console_kwargs={"stderr": True})
-
-    def _get_train_description(self, current_epoch: int) -> str:
-        return "Training"
 
     def get_metrics(self, trainer: Trainer, task: Any) -> dict[str, Any]:
         return {}

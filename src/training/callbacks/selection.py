@@ -3,17 +3,20 @@
 import logging
 from typing import Any
 
-from lightning import Callback, Trainer
+from lightning import Trainer
+from lightning.pytorch.callbacks import Checkpoint
 
-from ..storage.run_folder import RunFolder
-from ..tasks.base import Evaluation, Task
-from .checkpoints import read_checkpoint
-from .gate import TIE, Gate, gain, reason_not_to_ship
+from ...errors import InputError
+from ...storage.run_folder import RunFolder
+from ...tasks.base import Task
+from ...tasks.evaluation import Evaluation
+from ..checkpoints import read_checkpoint
+from ..gate import TIE, Gate, gain, reason_not_to_ship
 
 log = logging.getLogger(__name__)
 
 
-class Selection(Callback):
+class Selection(Checkpoint):
     """Keeps `best.ckpt`, beginning with the warm start, which Lightning's ModelCheckpoint would overlook.
 
     A checkpoint that passes the gate outranks any that does not. Its figures and the gate's answer are stored inside
@@ -21,18 +24,33 @@ class Selection(Callback):
 
     Attributes:
         refusal: Why the best checkpoint may not ship, or None if it may.
+        best_model_path, best_model_score: As in ModelCheckpoint.
     """
 
+    run: RunFolder
+    gate: Gate
     warm_start: Evaluation
 
-    def __init__(self, run: RunFolder, gate: Gate) -> None:
-        self.run, self.gate = run, gate
+    def __init__(self, run: RunFolder | None = None, gate: Gate | None = None) -> None:
+        self.best_model_path = ""
+        self.best_model_score: float | None = None
+        if run is not None and gate is not None:
+            self.begin_run(run, gate)
+
+    def begin_run(self, run: RunFolder, gate: Gate) -> None:
+        self.run, self.gate, self.best_model_path = run, gate, str(run.best_checkpoint)
         self.best: dict[str, float] = {}
         self.best_step = 0
         self.refusal: str | None = None
         self.latest_step: int | None = None
 
+    def setup(self, trainer: Trainer, task: Any, stage: str) -> None:
+        if not self.best_model_path:
+            raise InputError("Selection needs a gated run. Use nearkin.fit, or else Lightning's ModelCheckpoint.")
+
     def on_validation_end(self, trainer: Trainer, task: Any) -> None:
+        if trainer.sanity_checking:
+            return
         figures, step = task.latest.figures, trainer.global_step
         if self.latest_step is None:  # a resumed run too begins by scoring the warm start
             self._begin(trainer, task)
@@ -46,6 +64,7 @@ class Selection(Callback):
             task.checkpoint_notes["refusal"] = refusal
             trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
             del task.checkpoint_notes["refusal"]
+        self.best_model_score = self.best.get(task.metric)
         when = f"Step {step} of {trainer.max_steps}" if step else "Warm start"
         mark = "" if not step else " (best)" if is_kept else f" (not kept: {refusal})" if refusal else ""
         log.info("%s: dev %s %.4f%s", when, task.metric, figures[task.metric], mark)

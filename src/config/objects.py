@@ -1,0 +1,100 @@
+"""From config values to objects, with a wrong setting reported as bad input."""
+
+import time
+from functools import partial
+from typing import Any
+
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from lightning import seed_everything
+
+from ..arguments import parameters_of
+from ..datamodules.base import StepDataModule
+from ..errors import InputError, require_number
+from ..storage.run_folder import USES, RunFolder
+from ..tasks.base import Task
+from ..training.run import Recipe
+from ..training.trainer import as_list
+from .compose import RunConfig
+from .earlier_defaults import earlier_arguments
+
+
+def build_recipe(config: RunConfig, run: RunFolder) -> Recipe:
+    began, values = time.monotonic(), config.values
+    require_number("seed", values["seed"], 0, 2**32 - 1, whole=True)
+    seed_everything(values["seed"], verbose=False)
+    data = construct("data", values["data"], config.defaults_version, seed=values["seed"])
+    if not isinstance(data, StepDataModule):
+        raise InputError(f"{type(data).__name__} is no subclass of nearkin.StepDataModule. Name one in data._target_.")
+    # Before the task is built, so that bad data is refused without a download, and a seed gives the same new weights.
+    data.load_once()
+    task = build_task(config)
+    trainer = _instantiated("trainer", values["trainer"])
+    callbacks = [construct(f"callbacks.{name}", each) for name, each in (values.get("callbacks") or {}).items() if each]
+    trainer["callbacks"] = [*callbacks, *as_list(trainer.get("callbacks"))]
+    if values["logger"]:
+        trainer["logger"] = [_logger(values["logger"], run), *as_list(trainer.get("logger"))]
+    return Recipe(config.choices["task"], task, data, partial(build_task, config), trainer, values, began)
+
+
+def build_task(config: RunConfig) -> Task:
+    values = config.values
+    parts = {name: construct(name, values[name]) for name in ("encoder", "loss") if values.get(name)}
+    task: Task = construct("task", values["task"], config.defaults_version, **parts)
+    if not isinstance(task, Task):
+        raise InputError(f"{type(task).__name__} is no task. Name a subclass of nearkin.Task in task._target_.")
+    if task.has_own_optimizer and config.choices.get("optimizer", "adamw") != "adamw":
+        raise InputError(f"{type(task).__name__} sets its own optimizer. Leave out optimizer=.")
+    if values.get("optimizer") and not task.has_own_optimizer:
+        # Not an argument, since the constructor of a user's task need not pass those on.
+        task.use_optimizer(construct("optimizer", values["optimizer"] | {"_partial_": True}))
+    return task
+
+
+def construct(group: str, values: Any, defaults_version: int = USES["defaults"], **given: Any) -> Any:
+    """The object that a config group describes. With `_partial_`, its constructor."""
+    if not isinstance(values, dict) or "_target_" not in values:
+        raise InputError(f"The {group} config names no class. Add _target_ to it.")
+    make = _instantiated(group, values, _partial_=True)
+    if values.get("_partial_"):
+        return make
+    parameters = parameters_of(make.func)
+    earlier = earlier_arguments(defaults_version, make.func)
+    given |= {name: earlier[name] for name in earlier.keys() & parameters.keys() - make.keywords.keys()}
+    try:
+        return make(**given)
+    except TypeError as error:
+        # Only now, since a class that takes **keywords may read some that no signature names.
+        passed = {*make.keywords, *given, *list(parameters)[: len(make.args)]}
+        problems = [f"it takes no {name}" for name in sorted(passed - parameters.keys())]
+        problems += [f"it needs {name}" for name in _required(make.func) if name not in passed]
+        if not problems:
+            raise
+        raise InputError(
+            f"The {group} settings do not fit {make.func.__name__}: {problems[0]}. "
+            f"Check the {group}= choice and its keys."
+        ) from error
+
+
+def _required(make: Any) -> list[str]:
+    return [name for name, each in parameters_of(make).items() if each.default is each.empty]
+
+
+def _instantiated(group: str, values: dict[str, Any], **options: Any) -> Any:
+    try:
+        return instantiate(values, _convert_="all", **options)
+    except InstantiationException as error:
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
+        raise InputError(
+            f"The {group} class {values.get('_target_', 'in its settings')} cannot be loaded "
+            f"({error.__cause__ or error}). Your own module must lie in the --config-dir folder."
+        ) from error
+
+
+def _logger(values: dict[str, Any], run: RunFolder) -> Any:
+    try:
+        return construct("logger", values, save_dir=str(run.path))
+    except ModuleNotFoundError as error:
+        extra = "wandb" if "wandb" in values["_target_"].lower() else "tensorboard"
+        raise InputError(f"This logger is not installed. Run: pip install {extra}") from error

@@ -1,0 +1,28 @@
+"""The examples that each of IRCP's losses gets out of a batch of messages."""
+
+from typing import Any
+
+from torch import Tensor
+
+from ..datamodules.conversations import INPUT_OF_NAME, MessageBatch
+from ..losses.contract import input_kind
+from ..losses.inputs import LabelledPairs, LabelMatrix, LossInput, Pairs, Triplets
+
+
+def input_of(name: str, loss: Any) -> str:
+    """A loss that declares no input is known by its name in the config, as in the first release."""
+    return input_kind(loss) or INPUT_OF_NAME.get(name, LabelledPairs.kind)
+
+
+def examples_for(name: str, loss: Any, vectors: Tensor, batch: MessageBatch) -> LossInput:
+    """`vectors` holds the [batch, columns, size] unit vectors of `batch.messages`."""
+    kind = input_of(name, loss)
+    if kind in (Pairs.kind, Triplets.kind):
+        return Triplets(*vectors[:, batch.triplet_columns].unbind(1))
+    if kind == LabelMatrix.kind and batch.all_labels is not None and batch.all_weights is not None:
+        cosines = vectors[:, batch.matrix_column] @ vectors[:, batch.matrix_column].T
+        return LabelMatrix(cosines, batch.all_labels, batch.all_weights)
+    first, second = vectors[:, batch.pair_columns].unbind(1)
+    labels = batch.pair_is_similar if name == "contrastive" else batch.pair_labels
+    assert labels is not None
+    return LabelledPairs((first * second).sum(1), labels, batch.pair_is_similar)
