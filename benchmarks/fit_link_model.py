@@ -1,107 +1,117 @@
-"""Fit the `tokens` aligner's link model on the dev gold sets, as a conditional random field.
+"""Fit a link model by the recipe of the bundled one: `LinkModelTask` on the dev gold sets, with two encoders.
 
-With --cross-validate, nothing is written: each corpus is scored by a model that was fitted without it.
+The model goes to `link_model/` in the work folder. With --cross-validate, nothing is written, and each corpus is scored
+by a model that was fitted without it. Its last step is used, so nothing is selected on the corpus.
 """
 
+import json
+import logging
 import random
 
 import numpy as np
 import torch
 from harness import argument_parser, print_table
-from link_examples import ENCODERS, encode_sets, example, variations
-from safetensors.torch import save_file
+from lightning import Trainer, seed_everything
+from long_links import long_link_documents
 
-from nearkin.alignment.features import FEATURES, SHAPES
-from nearkin.alignment.link_model import WEIGHTS, LinkModel
-from nearkin.alignment.search import Lattice, posteriors
+from nearkin.alignment.embedding import EmbeddedPair, Side, embed_sides
+from nearkin.alignment.link_model import bundled_link_model
 from nearkin.alignment.tokens import align_tokens
+from nearkin.datamodules.gold_links import GoldDocument, GoldLinkDataModule
+from nearkin.encoders import TextEncoder
+from nearkin.formats.documents.document import read_documents
+from nearkin.formats.languages import plain
 from nearkin.metrics.links import count_links, link_figures
+from nearkin.tasks import LinkModelTask
 
+GOLD = {"textberg": "textberg-de-fr", "mac": "mac-zh-en", "ntrex": "ntrex-ar-en", "egyptian": "flores-arz-ar-en"}
+ENCODERS = {"labse": "LaBSE", "small": "paraphrase-multilingual-MiniLM-L12-v2"}
 # People labelled the first two. The others are constructed, and cleaner than real text.
 WEIGHT_OF_SET = {"textberg": 2.0, "mac": 1.0, "ntrex": 0.7, "egyptian": 0.4, "long": 0.7}
-# The 5-layer encoder is scored but not fitted on. It is Jisr's warm start, which must not have seen the dev sets.
+# Jisr's 5-layer warm start is not among them, since it must not have seen the dev sets.
 WEIGHT_OF_ENCODER = {"labse": 1.0, "small": 0.4}
 
 
-def surrogate_loss(model, item):
-    """Has the gradient of the gold's negative log-likelihood: expected counts less the gold's expected counts."""
-    scores, nulls = model(item.rows), [model.null(rows)[:, 0] for rows in item.nulls]
-    loss = 0
-    for sign, gold in ((1, 0), (-1, 1)):
-        links = np.full(item.band.start[-1] * len(SHAPES), -np.inf, np.float32)
-        links[item.places] = scores.detach().numpy() + gold * item.link_penalty
-        left_out = [each.detach().numpy() + gold * cost for each, cost in zip(nulls, item.null_penalties, strict=True)]
-        lattice = Lattice(item.band, SHAPES, links.reshape(-1, len(SHAPES)), *left_out)
-        expected, _, *gaps = posteriors(lattice, *model.gap.tolist())
-        counts = [expected.links.ravel()[item.places], expected.source_nulls, expected.target_nulls, np.float32(gaps)]
-        for count, score in zip(counts, [scores, *nulls, model.gap], strict=True):
-            loss = loss + sign * torch.from_numpy(count) @ score
-    return loss
+class Embedded(GoldLinkDataModule):
+    def __init__(self, documents):
+        super().__init__(train="given")
+        self.given = documents
+
+    def read_documents(self):
+        return {"train": self.given, "dev": []}
 
 
-def fit(weighted, epochs=10, decay=3.0, batch=8):
-    """The strong decay is what carries the weights over to other corpora."""
-    torch.manual_seed(0)
-    chance, model = random.Random(0), LinkModel()
-    sample = torch.cat([item.rows[item.link_penalty == 0, :FEATURES] for item, _ in weighted])
-    model.mean.copy_(sample.mean(0))
-    model.deviation.copy_(sample.std(0).clamp(min=0.02))
-    for layer in (model.linear, model.curved[2], model.null):
-        torch.nn.init.zeros_(layer.weight)
-    groups = [
-        {"params": [model.linear.weight, model.curved[0].weight, model.curved[2].weight], "weight_decay": decay},
-        {"params": [model.linear.bias, model.curved[0].bias, model.null.weight, model.gap], "lr": 0.06},
+def dev_documents(data):
+    sets = {name: read_documents(data / f"alignment/gold/{stem}.dev.jsonl", gold=True) for name, stem in GOLD.items()}
+    files = [data / f"alignment/pairs/{name}.dev.jsonl" for name in ("ntrex", "flores")]
+    rows = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    return sets | {"long": long_link_documents([(row["ar"], row["en"]) for row in rows], seed=0)}
+
+
+def embedded_sets(sets, cache, encoder):
+    file = cache / f"{encoder}.pt"
+    if not file.exists():
+        texts = [
+            ([plain(line) or "." for line in lines], language)
+            for documents in sets.values()
+            for document in documents
+            for lines, language in zip((document.source, document.target), document.languages, strict=True)
+        ]
+        sides = embed_sides(TextEncoder(ENCODERS[encoder]).for_inference(), texts)
+        cache.mkdir(parents=True, exist_ok=True)
+        torch.save([(side.texts, side.vectors, side.tokens, side.starts.tolist()) for side in sides], file)
+    sides = (Side(*fields, np.array(starts)) for *fields, starts in torch.load(file, weights_only=True))
+    weights = {name: weight * WEIGHT_OF_ENCODER[encoder] for name, weight in WEIGHT_OF_SET.items()}
+    return {
+        name: [GoldDocument(each, weights[name], embedded=EmbeddedPair.of(next(sides), next(sides))) for each in found]
+        for name, found in sets.items()
+    }
+
+
+def fit(embedded, left_out=None):
+    """The small encoder gives half of the documents of each large set."""
+    seed_everything(0, verbose=False)
+    rng = random.Random(0)
+    documents = [
+        document
+        for encoder, sets in embedded.items()
+        for name, found in sets.items()
+        for document in found
+        if name != left_out and (encoder == "labse" or len(found) < 4 or rng.random() < 0.5)
     ]
-    optimiser = torch.optim.AdamW(groups, lr=0.015, weight_decay=0.0)
-    steps = epochs * -(-len(weighted) // batch)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step / steps)
-    for _ in range(epochs):
-        order = chance.sample(weighted, len(weighted))
-        for first in range(0, len(order), batch):
-            optimiser.zero_grad()
-            for item, weight in order[first : first + batch]:
-                (surrogate_loss(model, item) * weight / 100).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0)
-            optimiser.step()
-            schedule.step()
-    return model.requires_grad_(False)
+    task = LinkModelTask(None, start_from="scratch")
+    quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False)
+    trainer = Trainer(accelerator="cpu", limit_val_batches=0, **task.trainer_defaults, **quiet)
+    trainer.fit(task, datamodule=Embedded(documents))
+    return task.model
 
 
 def f1(model, documents):
-    counts = [count_links(align_tokens(each.sides, each.units, 0.0, model), each.links)[0] for each in documents]
+    counts = [count_links(align_tokens(*each.embedded, 0.0, model), each.document.links)[0] for each in documents]
     return link_figures(np.sum(counts, 0))["vecalign_f1"]
-
-
-def make_examples(encoded):
-    chance = random.Random(0)
-    return [
-        (name, example(varied), WEIGHT_OF_SET[name] * WEIGHT_OF_ENCODER[encoder])
-        for encoder in WEIGHT_OF_ENCODER
-        for name, documents in encoded[encoder].items()
-        for document in documents
-        if encoder == "labse" or len(documents) < 4 or chance.random() < 0.5
-        for varied in variations(document, chance)
-    ]
 
 
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--cross-validate", action="store_true")
     arguments = parser.parse_args()
-    encoded = {name: encode_sets(arguments.data, arguments.work / "encoded", name) for name in ENCODERS}
-    examples = make_examples(encoded)
+    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+    sets = dev_documents(arguments.data)
+    embedded = {encoder: embedded_sets(sets, arguments.work / "encoded", encoder) for encoder in ENCODERS}
     if arguments.cross_validate:
-        models = {
-            held: fit([(item, weight) for name, item, weight in examples if name != held])
-            for held in ("textberg", "mac", "long")
-        }
+        fitted = {name: fit(embedded, left_out=name) for name in ("textberg", "mac", "long")}
     else:
-        model = fit([(item, weight) for _, item, weight in examples])
-        WEIGHTS.parent.mkdir(exist_ok=True)
-        save_file(model.state_dict(), WEIGHTS)
-        models = dict.fromkeys(WEIGHT_OF_SET, model)
-    rows = [{"encoder": key} | {name: f1(models[name], sets[name]) for name in models} for key, sets in encoded.items()]
-    print_table(f"Strict F1 on dev, {'left out of' if arguments.cross_validate else 'part of'} the fit", rows)
+        fitted = dict.fromkeys(sets, fit(embedded))
+        (arguments.work / "link_model").mkdir(exist_ok=True)
+        fitted["textberg"].save(arguments.work / "link_model")
+    ways = {"bundled, fitted on all": dict.fromkeys(fitted, bundled_link_model())}
+    ways["fitted without that set" if arguments.cross_validate else "fitted anew on all"] = fitted
+    rows = [
+        {"encoder": encoder, "link model": way} | {name: f1(model, found[name]) for name, model in models.items()}
+        for encoder, found in embedded.items()
+        for way, models in ways.items()
+    ]
+    print_table("Strict F1 on the dev gold sets", rows)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ def align(
     device: options.Device = None,
     src_encoding: Annotated[str | None, Option(help="The source text's encoding. Default: --encoding.")] = None,
     tgt_encoding: Annotated[str | None, Option(help="The target text's encoding. Default: --encoding.")] = None,
+    link_model: options.LinkModel = None,
 ) -> None:
     """Link the sentences of a text to those of its translation.
 
@@ -64,7 +65,9 @@ def align(
     from ..alignment.aligner import Aligner
     from ..formats.documents.writers import WRITERS
 
-    loaded = Aligner.load(model, aligner=aligner, del_cost=del_cost, center=center, device=device)
+    loaded = Aligner.load(
+        model, aligner=aligner, del_cost=del_cost, center=center, device=device, link_model=link_model
+    )
     aligned = align_with_progress(loaded, documents)
     kept = [replace(each, links=[link for link in each.links or [] if link.score >= min_score]) for each in aligned]
     found, written = (sum(len(each.links or []) for each in some) for some in (aligned, kept))

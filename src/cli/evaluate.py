@@ -30,6 +30,7 @@ def align(
     as_json: options.AsJson = False,
     encoding: options.Encoding = DEFAULT_ENCODING,
     device: options.Device = None,
+    link_model: options.LinkModel = None,
 ) -> None:
     """Strict F1 of the aligner, by the Jisr recipe's convention (f1) and by Vecalign's.
 
@@ -49,7 +50,9 @@ def align(
     from ..alignment.aligner import Aligner
     from ..metrics.links import count_links, link_figures
 
-    loaded = Aligner.load(model, aligner=aligner, del_cost=del_cost, center=center, device=device)
+    loaded = Aligner.load(
+        model, aligner=aligner, del_cost=del_cost, center=center, device=device, link_model=link_model
+    )
     counts = {}
     for name, documents in sets.items():
         pairs = zip(align_with_progress(loaded, documents), documents, strict=True)

@@ -16,6 +16,7 @@ TargetLanguage = Annotated[str | None, Option("--tgt-lang", help="The target's l
 AlignerName = Annotated[str, Option("--aligner", help="tokens, or the published recipe's slower spans.")]
 DelCost = Annotated[float | None, Option(help="The cost of a null link. Default: 0 for tokens, 0.45 for spans.")]
 Center = Annotated[str, Option(help="Centre vectors on the document (doc), on the model's means (global), or none.")]
+LinkModel = Annotated[Path | None, Option(help="The final/ of a task=link_model run. Default: the bundled weights.")]
 
 DetectorModel = Annotated[Path | None, Option("--model", help="A detector folder. Default: the bundled detector.")]
 

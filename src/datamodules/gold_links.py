@@ -1,0 +1,158 @@
+"""Documents with gold links, for fitting the aligner's link model."""
+
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..alignment.embedding import EmbeddedPair, embed_sides
+from ..alignment.gold_lattice import GoldLattice, Stretch, draw_stretches, gold_lattice, links_within
+from ..alignment.gold_sets import read_gold_sets
+from ..bounds import NonNegative, checked
+from ..defaults import defaults_of
+from ..encoders.modes import evaluating
+from ..errors import InputError
+from ..formats.documents.document import Document
+from ..formats.languages import plain, require_language_pair
+from ..formats.sentence_pairs import PairReader
+from ..samples import SAMPLES
+from ..splits import split_groups
+from .base import StepDataModule
+
+log = logging.getLogger(__name__)
+
+_DEFAULTS = defaults_of("data/gold_links")
+_DEV_SHARE = 0.2
+
+
+@dataclass
+class GoldDocument:
+    document: Document
+    weight: float = 1.0
+    del_cost: float = 0.0
+    embedded: EmbeddedPair | None = None
+
+
+@dataclass
+class LatticeBatch:
+    lattices: list[GoldLattice]
+    weights: list[float]
+
+
+class GoldLinkDataModule(StepDataModule):
+    """Gold documents for `LinkModelTask`. A training row is a stretch of one. All are embedded, and kept in memory.
+
+    Args:
+        train, dev, test: Gold files. Documents are constructed from a file of pairs. Without `dev`, a fifth of the
+            documents is split off. Without `train`, the bundled sample is used.
+        weights: How much each file of `train` counts. None counts all alike.
+        languages: The columns of a file of pairs.
+
+    >>> data = GoldLinkDataModule()
+    >>> data.setup("fit")
+    >>> len(data.documents["dev"])
+    4
+    """
+
+    @checked("data")
+    def __init__(
+        self,
+        train: Any = None,
+        dev: Any = None,
+        test: Any = None,
+        weights: list[NonNegative] | None = None,
+        languages: tuple[str, str] = _DEFAULTS["languages"],
+        **common: Any,
+    ) -> None:
+        super().__init__(**{"batch_size": _DEFAULTS["batch_size"]} | common)
+        if train is None:
+            self.use_sample(dev=dev, test=test)
+            train, dev = SAMPLES / "pairs.tsv", SAMPLES / "dev_documents.jsonl"
+        if not isinstance(languages, list | tuple) or len(languages) != 2:
+            raise InputError(f"data.languages is {languages!r}. Give a list of two, as in data.languages=[ar,en].")
+        self._files, self.weights = {"train": train, "dev": dev, "test": test}, weights
+        self._reader = PairReader(require_language_pair(*languages), (languages[0], languages[1]), self.encoding)
+        self.documents: dict[str, list[GoldDocument]] = {}
+        self.lattices: list[GoldLattice] = []
+
+    def read_documents(self) -> dict[str, list[GoldDocument]]:
+        """The documents of each split. A subclass may give them `embedded` already."""
+        documents = {}
+        for split, spec in ((split, spec) for split, spec in self._files.items() if spec is not None):
+            sets, _, self.fingerprints[split] = read_gold_sets(split, spec, self._reader)
+            weights: Sequence[float] = self.weights if split == "train" and self.weights else [1.0] * len(sets)
+            if len(weights) != len(sets):
+                raise InputError(f"data.weights has {len(weights)} numbers for {len(sets)} files. Give one for each.")
+            read = [
+                GoldDocument(_without_blank_lines(document), weight, gold.del_cost or 0.0)
+                for gold, weight in zip(sets, weights, strict=True)
+                for document in gold.documents
+            ]
+            documents[split] = [each for each in read if each.document.source and each.document.target]
+            self.count(f"{split} documents left out for an empty side", len(read) - len(documents[split]))
+        return documents
+
+    def load(self) -> None:
+        self.documents = self.read_documents()
+        if "dev" not in self.documents:
+            self._split_off_dev()
+        evaluated = {tuple(each.document.source) for split in ("dev", "test") for each in self.documents.get(split, [])}
+        if any(tuple(each.document.source) in evaluated for each in self.documents["train"]):
+            log.warning("A training document is also in dev or test, which flatters the figures.")
+        rng = random.Random(self.split_seed)
+        self._stretches = [
+            (each, stretch)
+            for each in self.documents["train"]
+            for stretch in draw_stretches(each.document.links or [], rng)
+        ][: self.limit]
+        self.count("training documents", len(self.documents["train"]))
+        self.count("training stretches", len(self._stretches))
+        self.train_size, self.has_test = len(self._stretches), "test" in self.documents
+
+    def _split_off_dev(self) -> None:
+        documents = self.documents["train"]
+        held = split_groups(map(str, range(len(documents))), (1 - _DEV_SHARE, _DEV_SHARE), self.split_seed)[1]
+        if not 0 < len(held) < len(documents):
+            raise InputError(f"{len(documents)} documents are too few to split off a dev set. Name one with data.dev.")
+        self.documents["dev"] = [each for number, each in enumerate(documents) if str(number) in held]
+        self.documents["train"] = [each for number, each in enumerate(documents) if str(number) not in held]
+        self.count("documents split off as the dev set", len(held))
+
+    def embed(self, encoder: Any) -> None:
+        waiting = [each for split in self.documents.values() for each in split if each.embedded is None]
+        if not waiting:
+            return
+        log.info("Encoding %d documents.", len(waiting))
+        sides = [
+            ([plain(line) for line in lines], language)
+            for document in (each.document for each in waiting)
+            for lines, language in zip((document.source, document.target), document.languages, strict=True)
+        ]
+        with evaluating(encoder):
+            embedded = iter(embed_sides(encoder, sides))
+        for each in waiting:
+            each.embedded = EmbeddedPair.of(next(embedded), next(embedded))
+
+    def connect(self, encoder: Any) -> None:
+        self.embed(encoder)
+        self.lattices = []
+        for gold, stretch in self._stretches:
+            assert gold.embedded is not None
+            source, target = gold.embedded.sides
+            pair = EmbeddedPair.of(source.select(stretch.source), target.select(stretch.target))
+            self.lattices.append(gold_lattice(pair, links_within(gold.document.links or [], stretch)))
+
+    def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> LatticeBatch:
+        return LatticeBatch(
+            [self.lattices[row] for row in rows[mine]], [self._stretches[row][0].weight for row in rows[mine]]
+        )
+
+
+def _without_blank_lines(document: Document) -> Document:
+    """The aligner never sees them."""
+    kept = Stretch(*([i for i, line in enumerate(side) if plain(line)] for side in (document.source, document.target)))
+    source, target = [document.source[i] for i in kept.source], [document.target[j] for j in kept.target]
+    return replace(document, source=source, target=target, links=links_within(document.links or [], kept))
