@@ -1,0 +1,2 @@
+gradient_norm:
+  _target_: gradient_norm.GradientNorm

@@ -1,0 +1,3 @@
+_target_: torch.optim.RMSprop
+_partial_: true
+alpha: 0.9

@@ -1,0 +1,3 @@
+_target_: hashed_words.HashedWords
+buckets: 20000
+size: 64
