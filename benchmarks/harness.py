@@ -66,7 +66,7 @@ def train(folder: Path, *overrides: object) -> dict:
         arguments = [f"resume={folder}"] if (folder / "nearkin.json").exists() else [*overrides, f"output_dir={folder}"]
         os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = "1"
         context = multiprocessing.get_context("forkserver")  # imports the training stack once for all runs
-        context.set_forkserver_preload(["nearkin.training.run", "nearkin.tasks.jisr", "nearkin.tasks.ircp"])
+        context.set_forkserver_preload(["nearkin.config.objects", "nearkin.tasks.jisr", "nearkin.tasks.ircp"])
         process = context.Process(target=_train_quietly, args=(list(map(str, arguments)),))
         process.start()
         process.join()

@@ -66,7 +66,7 @@ def import_swollen_zip(folder):
 LIMITS = {
     "lines a side": (documents.MAX_LINES, lambda folder, size: align(folder, "River.\n" * size)),
     "characters a side": (documents.MAX_CHARACTERS, lambda folder, size: align(folder, words(size))),
-    "calls a run": (plan.MAX_CALLS, lambda folder, size: score(folder, agent_run(size, 50))),
+    "calls a run": (trace.MAX_CALLS, lambda folder, size: score(folder, agent_run(size, 50))),
     "edges a plan": (plan.MAX_EDGES, score_plan),
     "characters a run": (trace.MAX_CHARACTERS, lambda folder, size: score(folder, agent_run(10, size // 10))),
     "characters a conversation": (export_files.MAX_ENTRY_CHARACTERS, import_chat),

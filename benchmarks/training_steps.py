@@ -18,7 +18,6 @@ from nearkin.encoders.hardware import has_native_bf16
 from nearkin.encoders.text import TextEncoder
 from nearkin.losses.info_nce import SymmetricInfoNCE
 from nearkin.tasks.jisr import JisrTask
-from nearkin.tasks.steps import StepKeeper
 
 
 @dataclass
@@ -58,7 +57,6 @@ def ours(job, **options):
             ends.append(job.now() if trainer.global_step in (job.untimed, job.steps) else None)
 
     data, task = job.data(), JisrTask(encoder=job.encoder(**options), loss=SymmetricInfoNCE())
-    task.to(job.device).prepare(data)
     Trainer(
         accelerator=job.device,
         devices=1,
@@ -66,7 +64,7 @@ def ours(job, **options):
         max_steps=job.steps,
         gradient_clip_val=1.0,
         limit_val_batches=0,
-        callbacks=[StepKeeper(0), Clock()],
+        callbacks=[Clock()],
         logger=False,
         enable_checkpointing=False,
         enable_progress_bar=False,
