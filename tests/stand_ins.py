@@ -29,12 +29,17 @@ def write_rows(path, rows):
     return path
 
 
-def make_bert(folder, family="bert", own_head=False, width=32, words=None):
+def make_bert(folder, family="bert", own_head=False, width=32, words=None, layers=2):
     torch.manual_seed(0)
     sample = re.findall(r"[a-z]+|[.,?!]", (SAMPLES / "conversations.jsonl").read_text().lower())
     tokens = dict.fromkeys(["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", *(words or [*ARABIC, *ENGLISH, *sample])])
     BertTokenizer({token: index for index, token in enumerate(tokens)}, model_max_length=128).save_pretrained(folder)
-    sizes = {"hidden_size": width, "intermediate_size": 2 * width, "num_attention_heads": 2, "num_hidden_layers": 2}
+    sizes = {
+        "hidden_size": width,
+        "intermediate_size": 2 * width,
+        "num_attention_heads": 2,
+        "num_hidden_layers": layers,
+    }
     config = AutoConfig.for_model(family, vocab_size=len(tokens), pad_token_id=1, max_position_embeddings=140, **sizes)
     AutoModel.from_config(config).save_pretrained(folder)
     head = [Pooling(width, "cls"), Dense(width, 24), Normalize()] if own_head else [Pooling(width, "mean")]

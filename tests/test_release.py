@@ -9,6 +9,9 @@ import sys
 import zipfile
 from pathlib import Path
 
+import torch
+from stand_ins import make_bert, toy_pairs
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -20,6 +23,29 @@ def test_the_readmes_commands(nearkin, tmp_path):
     for command in commands:
         outcome = nearkin(*shlex.split(command))
         assert outcome.status == 0, f"{command}\n{outcome.err}"
+
+
+def test_the_python_page_runs_as_it_is_written(tmp_path, monkeypatch, without_report):
+    """With a stand-in for the encoder, which a folder of its name supplies."""
+    monkeypatch.chdir(tmp_path)
+    make_bert(tmp_path / "paraphrase-multilingual-MiniLM-L12-v2", layers=5)
+    Path("pairs.tsv").write_text("ar\ten\n" + "".join(f"{ar}\t{en}\n" for ar, en in toy_pairs(300)), encoding="utf-8")
+    blocks = re.findall(r"```python\n(.+?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL)
+    names = {}
+    exec("".join(blocks).replace('"output_dir=runs/b"', '"output_dir=runs/b", "data.train=pairs.tsv"'), names)
+    assert names["result"].run.path == Path("runs/b") and Path("runs/a/result.json").exists()
+    stored = torch.load(names["result"].run.best_checkpoint)["state_dict"]
+    torch.testing.assert_close({name: names["task"].state_dict()[name] for name in stored}, stored)
+
+
+def test_the_docs_link_to_files_and_headings_that_exist():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.+)$", target.read_text(encoding="utf-8"), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
 def test_the_wheel_holds_every_file_and_trains_in_another_folder(tmp_path):
