@@ -20,7 +20,7 @@ from nearkin.alignment.tokens import align_tokens
 from nearkin.datamodules.gold_links import GoldDocument, GoldLinkDataModule
 from nearkin.encoders import TextEncoder
 from nearkin.formats.documents.document import read_documents
-from nearkin.formats.languages import plain
+from nearkin.formats.languages import normalise
 from nearkin.metrics.links import count_links, link_figures
 from nearkin.tasks import LinkModelTask
 
@@ -52,7 +52,7 @@ def embedded_sets(sets, cache, encoder):
     file = cache / f"{encoder}.pt"
     if not file.exists():
         texts = [
-            ([plain(line) or "." for line in lines], language)
+            ([normalise(line) or "." for line in lines], language)
             for documents in sets.values()
             for document in documents
             for lines, language in zip((document.source, document.target), document.languages, strict=True)

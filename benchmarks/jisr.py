@@ -8,7 +8,7 @@ from harness import argument_parser, print_table, train
 from nearkin.alignment.aligner import Aligner
 from nearkin.encoders.text import TextEncoder
 from nearkin.formats.documents.document import read_documents
-from nearkin.formats.languages import plain
+from nearkin.formats.languages import normalise
 from nearkin.metrics.links import count_links, link_figures
 from nearkin.metrics.precision_at_one import PrecisionAtOne
 
@@ -33,9 +33,9 @@ def test_figures(encoder, data):
     for title, name in FLORES.items():
         rows = [json.loads(line) for line in (data / f"alignment/pairs/{name}.test.jsonl").read_text().splitlines()]
         if english is None or english[0] != [row["en"] for row in rows]:
-            english = [row["en"] for row in rows], encoder.encode([plain(row["en"]) for row in rows], "en")
+            english = [row["en"] for row in rows], encoder.encode([normalise(row["en"]) for row in rows], "en")
         retrieval = PrecisionAtOne()
-        retrieval.update(encoder.encode([plain(row["ar"]) for row in rows], "ar"), english[1])
+        retrieval.update(encoder.encode([normalise(row["ar"]) for row in rows], "ar"), english[1])
         figures[f"P@1 {title}"] = float(retrieval.compute())
     return figures
 

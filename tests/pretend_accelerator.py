@@ -228,7 +228,7 @@ def _make_it_the_default():
         if settings.get("accelerator", "auto") == "auto":
             settings["strategy"] = SingleDeviceStrategy(f"{NAME}:0", accelerator=_Accelerator())
             if settings.get("precision") == "bf16-mixed":
-                settings["plugins"] = [*settings["plugins"], MixedPrecision(settings.pop("precision"), NAME)]
+                settings["plugins"] = [*settings.get("plugins", []), MixedPrecision(settings.pop("precision"), NAME)]
         build(trainer, **settings)
 
     Trainer.__init__ = on_device

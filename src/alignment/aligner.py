@@ -12,7 +12,7 @@ from torch import Tensor
 from ..encoders.text import TextEncoder
 from ..errors import InputError, require_choice, require_number
 from ..formats.documents.document import MAX_LINES, Document, Link
-from ..formats.languages import plain, require_language_pair
+from ..formats.languages import normalise, require_language_pair
 from ..formats.python_values import as_texts
 from . import spans, tokens
 from .disorder import describe_disorder
@@ -178,4 +178,4 @@ class Aligner:
 
 def _sentences(lines: Sequence[str]) -> dict[int, str]:
     """What the encoder is shown of each line that is not blank."""
-    return {index: shown for index, line in enumerate(lines) if (shown := plain(line))}
+    return {index: shown for index, line in enumerate(lines) if (shown := normalise(line))}

@@ -14,7 +14,7 @@ from datasets.exceptions import DatasetGenerationError
 
 from ..encoders.text.tokenizer import Tokenizer
 from ..errors import InputError
-from ..formats.languages import plain
+from ..formats.languages import normalise
 from ..formats.paths import PathSpec, as_list, find_files, fingerprint, format_suffix
 from ..formats.rows import Row
 from ..formats.sentence_pairs import PairReader, sentence_key
@@ -58,7 +58,8 @@ class PairCorpus:
 
         def ids(*sides: list[str]) -> pyarrow.Table:
             columns = [
-                tokenizer([plain(text) for text in texts], code) for texts, code in zip(sides, languages, strict=True)
+                tokenizer([normalise(text) for text in texts], code)
+                for texts, code in zip(sides, languages, strict=True)
             ]
             return pyarrow.table([pyarrow.array(each, pyarrow.list_(pyarrow.int32())) for each in columns], names=SIDES)
 

@@ -97,7 +97,7 @@ def _single_job(composed: DictConfig, line: CommandLine, resumed: RunFolder | No
     config = resumed_config(run, composed, line.keys) if resumed else config_of_job(composed)
     again = [f"resume={run.path}", *line.class_selections()]
     signals.advice = f"Continue with: nearkin train {shlex.join(again)}"
-    if isinstance(signals, CallersSignals):
+    if not signals.owns_process:
         signals.advice = f"The run is saved. Continue with: nearkin.train({again!r})"
         # Or Lightning would add Hydra's overrides to the command of each further rank, which is the caller's script.
         HydraConfig.instance().cfg = None

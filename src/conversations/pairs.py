@@ -63,7 +63,7 @@ def split_conversations(messages: Messages, dev_share: float, test_share: float,
 
 
 def draw_pairs(
-    messages: Messages, conversations: Sequence[int], settings: PairSettings, chance: np.random.Generator
+    messages: Messages, conversations: Sequence[int], settings: PairSettings, rng: np.random.Generator
 ) -> Pairs:
     def labelled(rows: np.ndarray) -> Pairs:
         labels = settings.similarity(*messages.coordinates[rows.T])
@@ -75,9 +75,7 @@ def draw_pairs(
         first, size = messages.starts[number], int(messages.starts[number + 1] - messages.starts[number])
         every = size * (size - 1) // 2
         # Pairs are numbered and drawn by number, so that a long conversation's pairs are never listed.
-        numbers = chance.choice(
-            every, min(chance.binomial(every, settings.sample_rate), settings.max_pairs), replace=False
-        )
+        numbers = rng.choice(every, min(rng.binomial(every, settings.sample_rate), settings.max_pairs), replace=False)
         later = ((1 + np.sqrt(1 + 8 * numbers)) // 2).astype(np.int64)
         drawn.append(first + np.column_stack([numbers - later * (later - 1) // 2, later]))
     within = labelled(np.concatenate(drawn))
@@ -85,10 +83,10 @@ def draw_pairs(
     rows, found = messages.rows_of(conversations), np.empty((0, 2), dtype=np.int64)
     for _ in range(20 if len(conversations) > 1 else 0):  # a narrow range of labels takes several rounds
         if len(found) < wanted:
-            candidates = np.sort(chance.choice(rows, (2 * wanted, 2)), axis=1)
+            candidates = np.sort(rng.choice(rows, (2 * wanted, 2)), axis=1)
             apart = candidates[messages.conversation[candidates[:, 0]] != messages.conversation[candidates[:, 1]]]
             found = np.unique(np.concatenate([found, labelled(apart).rows]), axis=0)
-    return labelled(chance.permutation(np.concatenate([within.rows, chance.permutation(found)[:wanted]])))
+    return labelled(rng.permutation(np.concatenate([within.rows, rng.permutation(found)[:wanted]])))
 
 
 def scoring_pairs(messages: Messages, conversations: Sequence[int], settings: PairSettings) -> Pairs:
@@ -106,7 +104,7 @@ def require_spread(labels: np.ndarray, name: str) -> None:
         raise InputError(f"The labels of {name} are constant: all are {labels[0]:g}. Check the data and the weights.")
 
 
-def draw_triplets(pairs: Pairs, chance: np.random.Generator) -> np.ndarray:
+def draw_triplets(pairs: Pairs, rng: np.random.Generator) -> np.ndarray:
     """[triplets, 3]: each close pair whose anchor is also in a distant pair, with that partner as the negative."""
     if not len(pairs.labels):
         return np.empty((0, 3), dtype=np.int64)
@@ -114,7 +112,7 @@ def draw_triplets(pairs: Pairs, chance: np.random.Generator) -> np.ndarray:
     close, distant = pairs.rows[(pairs.labels >= high) & (pairs.labels > low)], pairs.rows[pairs.labels <= low]
     distant = np.concatenate([distant, distant[:, ::-1]])
     distant = distant[distant[:, 0].argsort(kind="stable")]
-    close = chance.permuted(close, axis=1)
+    close = rng.permuted(close, axis=1)
     first, last = (np.searchsorted(distant[:, 0], close[:, 0], side) for side in ("left", "right"))
     usable = last > first
-    return np.column_stack([close[usable], distant[chance.integers(first[usable], last[usable]), 1]])
+    return np.column_stack([close[usable], distant[rng.integers(first[usable], last[usable]), 1]])

@@ -24,9 +24,9 @@ _TRIPLET = ("anchor", "positive", "negative")
 def write_prepared(
     folder: Path, messages: Messages, splits: dict[str, list[int]], settings: PairSettings, seed: int
 ) -> dict[str, Any]:
-    chance = np.random.default_rng(seed)
-    pairs = {split: draw_pairs(messages, conversations, settings, chance) for split, conversations in splits.items()}
-    triplets, labels = draw_triplets(pairs["train"], chance), np.concatenate([each.labels for each in pairs.values()])
+    rng = np.random.default_rng(seed)
+    pairs = {split: draw_pairs(messages, conversations, settings, rng) for split, conversations in splits.items()}
+    triplets, labels = draw_triplets(pairs["train"], rng), np.concatenate([each.labels for each in pairs.values()])
     require_spread(labels, "the database, with these flags,")
 
     def point(row: int) -> dict[str, float]:

@@ -16,7 +16,7 @@ from ..defaults import defaults_of
 from ..encoders.modes import evaluating
 from ..errors import InputError
 from ..formats.documents.document import Document
-from ..formats.languages import plain, require_language_pair
+from ..formats.languages import normalise, require_language_pair
 from ..formats.sentence_pairs import PairReader
 from ..samples import SAMPLES
 from ..splits import split_groups
@@ -127,7 +127,7 @@ class GoldLinkDataModule(StepDataModule):
             return
         log.info("Encoding %d documents.", len(waiting))
         sides = [
-            ([plain(line) for line in lines], language)
+            ([normalise(line) for line in lines], language)
             for document in (each.document for each in waiting)
             for lines, language in zip((document.source, document.target), document.languages, strict=True)
         ]
@@ -153,6 +153,8 @@ class GoldLinkDataModule(StepDataModule):
 
 def _without_blank_lines(document: Document) -> Document:
     """The aligner never sees them."""
-    kept = Stretch(*([i for i, line in enumerate(side) if plain(line)] for side in (document.source, document.target)))
+    kept = Stretch(
+        *([i for i, line in enumerate(side) if normalise(line)] for side in (document.source, document.target))
+    )
     source, target = [document.source[i] for i in kept.source], [document.target[j] for j in kept.target]
     return replace(document, source=source, target=target, links=links_within(document.links or [], kept))

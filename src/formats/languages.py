@@ -72,6 +72,9 @@ def is_right_to_left(text: str) -> bool:
     return 2 * len(_RIGHT_TO_LEFT.findall(text)) > len(_LETTER.findall(text))
 
 
-def plain(text: str) -> str:
+def normalise(text: str) -> str:
     """The text without what changes only its look: presentation forms, marks, tatweel and extra spaces."""
     return " ".join(_DECORATION.sub("", unicodedata.normalize("NFKC", text)).split())
+
+
+plain = normalise  # its name in the first release

@@ -12,7 +12,7 @@ import xxhash
 from ..errors import InputError
 from .chat_message import ChatMessage
 from .documents.document import document_of
-from .languages import base_language, english_name, looks_swapped, plain
+from .languages import base_language, english_name, looks_swapped, normalise
 from .rows import Row
 from .tables import naming_unused_columns, read_table
 
@@ -22,7 +22,7 @@ _ROWS_CHECKED_FOR_SWAP = 200
 
 def sentence_key(text: str) -> int:
     """Equal for sentences that differ only in letter case, punctuation or vowel signs."""
-    words = _NOT_A_WORD.sub("", (text if text.isascii() else plain(text)).casefold())
+    words = _NOT_A_WORD.sub("", (text if text.isascii() else normalise(text)).casefold())
     return xxhash.xxh3_64_intdigest((words or text).encode()) >> 1
 
 

@@ -1,7 +1,8 @@
 """The base of every task: what Lightning needs to train a model, and what a run needs to judge and ship it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -146,7 +147,7 @@ class Task(Checkpointed, Optimised):
     def score(self, split: str) -> Evaluation:
         """`evaluate`, under the conditions that it is promised."""
         self.calibrate_if_needed()
-        with torch.no_grad(), torch.autocast(self.device.type, enabled=False), evaluating(self):
+        with self._scoring():
             evaluation = self.evaluate(split)
         evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
         if split == "dev" and self.metric not in evaluation.figures:
@@ -157,9 +158,20 @@ class Task(Checkpointed, Optimised):
 
     def calibrate_if_needed(self) -> None:
         if self.weights_have_moved:
-            with torch.no_grad(), torch.autocast(self.device.type, enabled=False), evaluating(self):
+            with self._scoring():
                 self.calibrate()
             self.weights_have_moved = False
+
+    @contextmanager
+    def _scoring(self) -> Iterator[None]:
+        # Not in Lightning's inference mode, since a task may keep a tensor from scoring and later train with it.
+        with (
+            torch.inference_mode(False),
+            torch.no_grad(),
+            torch.autocast(self.device.type, enabled=False),
+            evaluating(self),
+        ):
+            yield
 
     def _require_part(self, group: str, part: object, kind: type) -> None:
         """Refuse a config choice that belongs to another task."""

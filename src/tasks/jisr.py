@@ -16,7 +16,7 @@ from ..datamodules.parallel import PairBatch, ParallelDataModule
 from ..defaults import defaults_of
 from ..encoders.text import TextEncoder
 from ..encoders.text.encoder import require_text_encoder
-from ..formats.languages import plain
+from ..formats.languages import normalise
 from ..losses.contract import uses_temperature
 from ..losses.info_nce import SymmetricInfoNCE
 from ..losses.inputs import Pairs
@@ -134,6 +134,6 @@ class JisrTask(Task):
 
     def _encode_sides(self, pairs: Sequence[tuple[str, str]]) -> list[Tensor]:
         return [
-            self.encoder.encode([plain(pair[side]) for pair in pairs], code)
+            self.encoder.encode([normalise(pair[side]) for pair in pairs], code)
             for side, code in enumerate(self.data.languages)
         ]

@@ -30,6 +30,8 @@ class StepKeeper(Callback):
 
     def on_fit_start(self, trainer: Trainer, task: Any) -> None:
         self._finite, self._threads = True, torch.get_num_threads()
+        if not task.training:  # as a gated run leaves it. Lightning would train without dropout.
+            task.train()
 
     def on_train_batch_start(self, trainer: Trainer, task: Any, batch: Any, index: int) -> None:
         # Checkpoints hold no random state, so dropout must depend on the batch's number in the run alone.

@@ -19,19 +19,21 @@ def unused_folder(stem: Path) -> Path:
 
 def new_run_folder(output_dir: object, task_name: str) -> RunFolder:
     """The folder that was named, or else a new one under runs/, which all ranks agree on."""
+    inherited = None if is_main_process() else os.environ.pop(RUN_FOLDER_VARIABLE, None)  # it holds for one run
     if output_dir is not None:
         return RunFolder(str(output_dir))
     if is_main_process():
         return RunFolder(unused_folder(Path("runs", task_name)))
-    if RUN_FOLDER_VARIABLE not in os.environ:
-        raise InputError("A run on several nodes needs an output_dir that all of them share.")
-    return RunFolder(os.environ[RUN_FOLDER_VARIABLE])
+    if inherited is None:
+        raise InputError("On several nodes, and for a script's later runs, name an output_dir that all ranks share.")
+    return RunFolder(inherited)
 
 
 @contextmanager
 def claimed(run: RunFolder, signals: StopSignals, is_new: bool) -> Iterator[None]:
     """Lock the folder. A new run that is refused before it has anything to resume from leaves nothing behind."""
-    os.environ[RUN_FOLDER_VARIABLE] = str(run.path.absolute())
+    if is_main_process():
+        os.environ[RUN_FOLDER_VARIABLE] = str(run.path.absolute())
     try:
         with run.locked() if is_main_process() else nullcontext():
             signals.install()

@@ -41,7 +41,7 @@ def fit(
 ) -> RunResult | None:
     """Score the warm start, train, and ship the best checkpoint if it passes the gate.
 
-    Afterwards `task` holds the selected weights. An interrupt saves the run, and then raises KeyboardInterrupt.
+    Afterwards `task` holds the selected weights, in eval mode. An interrupt saves, then raises KeyboardInterrupt.
 
     Args:
         output_dir: A new or empty folder. The default is a new one under `runs/`.

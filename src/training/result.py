@@ -39,6 +39,8 @@ class RunResult:
     def load(cls, folder: str | Path) -> Self:
         run = RunFolder(folder)
         run.manifest()
+        if not run.finished:
+            raise InputError(f"The run in {run.path} has not finished. Resume it first.")
         stored = run.result()
         return cls(
             **{name: stored[name] for name in ("shipped", "metric", "warm_start", "best", "best_step", "verdict")},

@@ -83,6 +83,8 @@ def run_gated(recipe: Recipe, run: RunFolder, signals: StopSignals) -> dict[str,
         finally:  # the caller may go on to use both
             task.fit_follows, data.shared_folder = False, None
             data.overfit_batches = data.batches_in_debug_epoch = 0
+    if signals.owns_process and torch.distributed.is_initialized():  # a caller's next run needs the same group
+        torch.distributed.destroy_process_group()
     return _conclude(recipe, trainer, run, selection) if trainer.is_global_zero else None
 
 
@@ -123,7 +125,7 @@ def _conclude(recipe: Recipe, trainer: Trainer, run: RunFolder, selection: Selec
     }
     task.load_state_dict(read_checkpoint(run.best_checkpoint)["state_dict"], strict=False)
     task.latest, task.weights_have_moved = Evaluation(selection.best), True
-    trainer.strategy.connect(task)
+    trainer.strategy.connect(task.eval())
     trainer.strategy.model_to_device()  # the trainer gave the device back when its last stage ended
     best = _ship_if_earned(task, recipe.new_task, run, selection, result, values)
     write_json(run.details_file, {"warm_start": selection.warm_start.details, "best": best.details})
@@ -146,9 +148,7 @@ def _fit(trainer: Trainer, task: Task, data: StepDataModule, run: RunFolder, sel
     for logger in trainer.loggers:
         if isinstance(logger, WandbLogger):  # or a sweep's next job would log into this one
             logger.experiment.finish()
-    if torch.distributed.is_initialized():
-        trainer.strategy.barrier()
-        torch.distributed.destroy_process_group()
+    trainer.strategy.barrier()
 
 
 def _ship_if_earned(

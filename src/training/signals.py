@@ -21,6 +21,8 @@ class Interrupted(BaseException):
 class StopSignals:
     """Notes a signal for the training loop to act on. While there is nothing to save, exits at once instead."""
 
+    owns_process = True  # the process was started for this run, and ends with it
+
     def __init__(self) -> None:
         self.received = 0
         self.advice = ""
@@ -69,6 +71,8 @@ class CallersSignals(StopSignals):
     Inside the block a stop travels as `Interrupted`, since Lightning answers a KeyboardInterrupt by exiting. At its
     end, the caller's handlers come back, and Ctrl-C is raised as KeyboardInterrupt and SIGTERM as SystemExit.
     """
+
+    owns_process = False
 
     def __enter__(self) -> Self:
         self._callers_handlers = {number: signal.getsignal(number) for number in self._numbers}

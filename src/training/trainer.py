@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 # The other ranks load their data later than the first, and on a busier machine.
 _PATIENCE_PER_SECOND_OF_LOADING = 4
-# The warm start is a fuller sanity check. A task may keep a tensor from scoring, and later train with it.
+# The warm start is a fuller sanity check. A task's own hooks may keep a tensor, and later train with it.
 _UNLESS_GIVEN: dict[str, Any] = {"enable_model_summary": False, "num_sanity_val_steps": 0, "inference_mode": False}
 
 

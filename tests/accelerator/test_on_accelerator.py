@@ -10,9 +10,11 @@ import pyarrow.parquet
 import pytest
 import stand_ins
 import torch
+from lightning import Trainer
 from sentence_transformers import SentenceTransformer
 from stand_ins import TASKS
 
+from nearkin import fit
 from nearkin.alignment.hard_negatives import mine_confusable
 from nearkin.conversations.database import read_messages
 from nearkin.encoders.hardware import choose_device
@@ -104,6 +106,18 @@ def test_a_bf16_run_stops_and_resumes(nearkin, quick, task, monkeypatch):
 def test_the_other_paths_of_each_task(nearkin, quick, task, settings, devices_used):
     run = train(nearkin, "run", *quick[task], *SHORT, *settings, "trainer.precision=bf16-mixed")
     assert run.result()["steps"] == 4 and devices_used == {choose_device().type}
+
+
+@pytest.mark.parametrize("name", [*TASKS, "link_model"])
+def test_a_plain_trainer_places_each_task_and_then_a_gated_run_does(build, name, tmp_path, devices_used):
+    task, data, parts = build(name)
+    trainer = Trainer(max_steps=2, devices=1, precision="bf16-mixed", default_root_dir=tmp_path, logger=False)
+    trainer.fit(task, datamodule=data)
+    loaded = type(task).load_from_checkpoint(trainer.checkpoint_callback.best_model_path, map_location="cpu", **parts)
+    (figures,) = Trainer(devices=1, logger=False).validate(loaded, datamodule=data, verbose=False)
+    result = fit(task, data, tmp_path / "run", max_steps=4, val_check_interval=4, precision="bf16-mixed")
+    assert result.warm_start == pytest.approx(figures[f"dev/{task.metric}"], abs=0.02)
+    assert devices_used == {choose_device().type}
 
 
 def test_a_users_own_task(nearkin, bert, tmp_path, devices_used):

@@ -63,3 +63,23 @@ def test_two_ranks_stop_and_resume(nearkin, quick, tmp_path):
     torch.testing.assert_close(
         *(read_checkpoint(each.last_checkpoint)["state_dict"] for each in (run, RunFolder("one"))), atol=1e-5, rtol=0
     )
+
+
+SCRIPT = """
+import sys
+import nearkin
+from nearkin.datamodules import PlanDataModule
+from nearkin.tasks import ExecutionStage1
+
+assert sys.argv[1:] == ["own-argument"]
+first = nearkin.train(["task=execution_stage1", "trainer=ddp", "trainer.accelerator=cpu", "trainer.max_steps=3"])
+second = nearkin.fit(ExecutionStage1(), PlanDataModule(classes="benign"), "second", accelerator="cpu", devices=2)
+print("results", first and first.run.result()["steps"], second and second.run.result()["steps"])
+"""
+
+
+def test_a_script_makes_two_runs_on_two_ranks(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    command = [sys.executable, "script.py", "own-argument"]
+    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
+    assert "results 3 40" in finished.stdout and "results None None" in finished.stdout, finished.stderr[-3000:]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sentencex
 
 from ...errors import InputError
-from ..languages import base_language, is_language_code, plain, require_language_pair
+from ..languages import base_language, is_language_code, normalise, require_language_pair
 from ..paths import PathSpec, find_files, format_suffix
 from ..rows import Row, fold, read_json_rows
 from ..text import DEFAULT_ENCODING, read_lines
@@ -64,7 +64,7 @@ def split_sentences(lines: Sequence[str], language: str) -> list[str]:
                 sentences[-1] += piece
             else:
                 sentences.append(piece)
-    return [sentence.strip() for sentence in sentences if plain(sentence)]
+    return [sentence.strip() for sentence in sentences if normalise(sentence)]
 
 
 def _paragraphs(lines: Sequence[str]) -> Iterator[str]:
