@@ -79,8 +79,9 @@ def build_trainer(
         "strategy": _strategy(settings["strategy"], settings["devices"], loading_seconds),
     }
     passed_on = {name: value for name, value in settings.items() if name not in OWN_SETTINGS}
+    passed_on.setdefault("default_root_dir", run.path)
     try:
-        return Trainer(**_UNLESS_GIVEN | {"default_root_dir": run.path} | passed_on | _hardware(settings) | own)
+        return Trainer(**_UNLESS_GIVEN | passed_on | _hardware(settings) | own)
     except (MisconfigurationException, ValueError, TypeError) as error:
         raise InputError(f"A trainer setting is wrong: {error}") from error
 
