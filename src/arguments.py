@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any, Self
 
+_MOST_ITEMS = 100
+
 
 def parameters_of(make: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The named parameters of a function or a class, with those that the class passes on to its bases."""
@@ -23,7 +25,7 @@ def parameters_of(make: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 
 def plain_values(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The entries that YAML and a safely loaded checkpoint can hold. Objects, such as an encoder, are left out."""
+    """The entries that YAML and a safely loaded checkpoint can hold. Objects and long lists are left out."""
     plain = {}
     for name, value in values.items():
         try:
@@ -40,6 +42,8 @@ def _plain(value: Any) -> Any:
         return float(value)
     if isinstance(value, PurePath):
         return str(value)
+    if isinstance(value, list | tuple | dict) and len(value) > _MOST_ITEMS:
+        raise TypeError("data, not a setting")
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, dict):

@@ -136,7 +136,7 @@ class StepDataModule(RecordsArguments, LightningDataModule):
             )
         return self.train_size // self.batch_size
 
-    def steps_per_epoch(self, heed_limit: bool = True) -> int:
+    def optimiser_steps_per_epoch(self, heed_limit: bool = True) -> int:
         """The optimiser steps in an epoch of the attached trainer, within its `limit_train_batches`.
 
         Where batches are accumulated, an epoch's last step is filled up from the next pass over the data.

@@ -97,6 +97,8 @@ class ConversationDataModule(StepDataModule):
         **common: Any,
     ) -> None:
         super().__init__(**defaults_of("task/ircp", "data") | common)
+        if isinstance(losses, str | Path):
+            raise InputError(f"data.losses is {losses!r}. Give a list of names, and your data as database= or train=.")
         require_number("data.test_share", test_share, 0, 0.99 - dev_share)
         files = {"train": train, "triplets": triplets, "dev": dev, "test": test}
         self._files = {name: spec for name, spec in files.items() if spec is not None}

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 
 def loader_of_batches(data: "StepDataModule", trainer: Trainer) -> DataLoader:
-    length = data.steps_per_epoch(heed_limit=False) * trainer.accumulate_grad_batches  # Lightning applies the limit
+    # Lightning itself applies `limit_train_batches` to this length.
+    length = data.optimiser_steps_per_epoch(heed_limit=False) * trainer.accumulate_grad_batches
     return DataLoader(
         _Batches(data, length, trainer.global_rank, trainer.world_size),
         batch_size=None,
@@ -51,7 +52,7 @@ class _RestOfEpoch(DistributedSampler):
         return self.length
 
     def __iter__(self) -> Iterator[int]:
-        step, epoch_steps = max(self.trainer.global_step, self.data.resumed_step), self.data.steps_per_epoch()
+        step, epoch_steps = max(self.trainer.global_step, self.data.resumed_step), self.data.optimiser_steps_per_epoch()
         end = (step // epoch_steps + 1) * epoch_steps
         first = step % epoch_steps if self.trainer.overfit_batches else step
         accumulate = self.trainer.accumulate_grad_batches

@@ -1,12 +1,12 @@
 """Plans and traces for the two execution tasks."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier
 
@@ -56,7 +56,7 @@ class PlanDataModule(StepDataModule):
     @checked("data")
     def __init__(
         self,
-        view: Annotated[dict[str, Any], Field()] | None = None,
+        view: dict[str, Any] | None = None,
         classes: Literal["benign", "both"] = "both",
         attack_calls: Flag | None = None,
         train: PathSpec | None = None,
@@ -64,6 +64,8 @@ class PlanDataModule(StepDataModule):
         test: PathSpec | None = None,
         **common: Any,
     ) -> None:
+        if not isinstance(view, Mapping | None):
+            raise InputError(f"data.view is {view!r}. Give its settings by name, and a file as train=.")
         defaults = _DEFAULTS[classes]
         super().__init__(**{"batch_size": defaults["batch_size"]} | common)
         if train is None:

@@ -77,10 +77,10 @@ class Task(Checkpointed, Optimised):
         self.latest: Evaluation | None = None
         self.will_train = True  # False while the task is prepared only to be scored
         self.fit_follows = False  # True in a gated run, which scores the warm start before it fits
-        self.weights_have_moved = True  # since `calibrate` last ran
+        self.weights_have_moved = True  # since `fit_before_scoring` last ran
         self.checkpoint_notes: dict[str, Any] = {}
         self.strict_loading = False  # checkpoints leave out the frozen weights
-        self._ranks = 1
+        self._world_size = 1
 
     # What a subclass defines or overrides
 
@@ -93,7 +93,7 @@ class Task(Checkpointed, Optimised):
         if self.will_train:
             data.connect(self.encoder)
 
-    def calibrate(self) -> None:
+    def fit_before_scoring(self) -> None:
         """Fit what no gradient learns, such as a threshold. It runs before scoring, whenever the weights have moved."""
 
     def evaluate(self, split: str) -> Evaluation:
@@ -130,7 +130,7 @@ class Task(Checkpointed, Optimised):
 
     def gather(self, rows: Tensor) -> Tensor:
         """The rows of all devices in batch order, with gradients. Compute the loss from these."""
-        if self._ranks == 1:
+        if self._world_size == 1:
             return rows
         gathered = self.all_gather(rows, sync_grads=rows.requires_grad)
         assert isinstance(gathered, Tensor)
@@ -146,7 +146,7 @@ class Task(Checkpointed, Optimised):
 
     def score(self, split: str) -> Evaluation:
         """`evaluate`, under the conditions that it is promised."""
-        self.calibrate_if_needed()
+        self.refit_if_weights_moved()
         with self._scoring():
             evaluation = self.evaluate(split)
         evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
@@ -156,10 +156,10 @@ class Task(Checkpointed, Optimised):
             raise RunError(f"The {split} figure {broken[0]} is NaN. Lower task.lr, or check the data.")
         return evaluation
 
-    def calibrate_if_needed(self) -> None:
+    def refit_if_weights_moved(self) -> None:
         if self.weights_have_moved:
             with self._scoring():
-                self.calibrate()
+                self.fit_before_scoring()
             self.weights_have_moved = False
 
     @contextmanager
@@ -192,7 +192,7 @@ class Task(Checkpointed, Optimised):
         data = self.trainer.datamodule  # type: ignore[attr-defined]
         if not isinstance(data, StepDataModule):
             raise InputError(f"{type(self).__name__} needs a nearkin datamodule, as in fit(task, datamodule=data).")
-        self._ranks, will_train = self.trainer.world_size, stage == "fit" or self.fit_follows
+        self._world_size, will_train = self.trainer.world_size, stage == "fit" or self.fit_follows
         if data is not self.data or (will_train and not self.will_train):
             self.will_train = will_train
             self.configure_data(data)
@@ -227,5 +227,5 @@ class Task(Checkpointed, Optimised):
         self.weights_have_moved = checkpoint.get("weights_have_moved", True)
         trainer = getattr(self.data, "trainer", None)
         if trainer is not None and trainer.state.fn == "fit" and "optimizer_states" in checkpoint:
-            place_in_epoch(checkpoint, trainer, self.data.steps_per_epoch())
+            place_in_epoch(checkpoint, trainer, self.data.optimiser_steps_per_epoch())
             self.data.resumed_step = checkpoint["global_step"]

@@ -108,7 +108,7 @@ class ExecutionStage2(ExecutionTask):
             loss = loss + self.call_weight * errors / calls
         return loss
 
-    def calibrate(self) -> None:
+    def fit_before_scoring(self) -> None:
         """Fit the prototypes to the training plans, and then the threshold to the dev set."""
         data, dev = self.data, self.data.rows["dev"].tolist()
         benign, adversarial = (
@@ -170,7 +170,7 @@ class ExecutionStage2(ExecutionTask):
         }
 
     def export(self, folder: Path) -> None:
-        self.calibrate_if_needed()
+        self.refit_if_weights_moved()
         self.model.save(folder, DETECTOR, threshold=self.threshold, calibration=None)
 
     def load_exported(self, folder: Path) -> None:
@@ -183,7 +183,7 @@ class ExecutionStage2(ExecutionTask):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
-        self.threshold = checkpoint.get("threshold", 0.0)  # one that stores none is calibrated before it is scored
+        self.threshold = checkpoint.get("threshold", 0.0)  # one that stores none is fitted again before it is scored
 
     def report(self, run: RunFolder) -> list[Section]:
         return energy_sections(run)

@@ -68,7 +68,7 @@ class Optimised(LightningModule):
     def warmup_steps(self, steps: int) -> int:
         return math.ceil(self.warmup * steps if self.warmup < 1 else self.warmup)
 
-    def total_steps(self) -> int | None:
+    def _planned_steps(self) -> int | None:
         """The length of the run, or None if only time or a callback ends it.
 
         Lightning's `estimated_stepping_batches` would start the loader before a checkpoint's step is restored.
@@ -76,7 +76,7 @@ class Optimised(LightningModule):
         epochs, steps = self.trainer.max_epochs, self.trainer.max_steps
         limits = [steps] if steps != -1 else []
         if epochs is not None and epochs != -1:
-            limits.append(epochs * self.data.steps_per_epoch())
+            limits.append(epochs * self.data.optimiser_steps_per_epoch())
         return min(limits, default=None)
 
     def configure_optimizers(self) -> Any:
@@ -91,7 +91,7 @@ class Optimised(LightningModule):
 
     def _rate_factors(self) -> Callable[[int], float]:
         """The schedules of transformers begin at a rate of zero, and released runs must keep their exact rates."""
-        total = self.total_steps()
+        total = self._planned_steps()
         if total is None and (self.schedule != "constant" or 0 < self.warmup < 1):
             raise InputError(
                 "The schedule needs the run's length. Give the Trainer max_epochs or max_steps, or use "

@@ -61,7 +61,7 @@ class StepKeeper(Callback):
     def on_train_end(self, trainer: Trainer, task: Any) -> None:
         self._give_back_threads()
         if trainer.is_global_zero:
-            task.calibrate_if_needed()
+            task.refit_if_weights_moved()
 
     def on_fit_end(self, trainer: Trainer, task: Any) -> None:
         self._give_back_threads()

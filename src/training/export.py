@@ -50,7 +50,7 @@ def export(task: Task, folder: Path) -> None:
                 "without their text. To train with one, put it in encoder.tags and call self.encoder(texts, NAME).",
                 ", ".join(unused),
             )
-    task.calibrate_if_needed()
+    task.refit_if_weights_moved()
     with torch.no_grad():
         task.eval().export(folder)
     if (folder / MANIFEST).is_file():  # a task may have added weights of its own after the encoder's
@@ -76,7 +76,7 @@ def _scores_of_export(folder: Path, trained: Task, fresh: Task, selected: float)
     fresh.configure_model()
     blanked = _blank_learnt_weights(fresh, trained)
     fresh.load_exported(folder)
-    fresh.weights_have_moved = False  # the folder must hold what `calibrate` fitted
+    fresh.weights_have_moved = False  # the folder must hold what `fit_before_scoring` fitted
     strategy.model_to_device()
     try:
         dev = fresh.score("dev")

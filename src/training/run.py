@@ -99,6 +99,7 @@ def _lightning_quiet() -> Iterator[None]:
         with warnings.catch_warnings():
             # Its advice on loaders and logging intervals is about choices that the run has made on purpose.
             warnings.simplefilter("ignore", PossibleUserWarning)
+            warnings.filterwarnings("ignore", category=FutureWarning, module=r"lightning\.")  # on its own use of torch
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):

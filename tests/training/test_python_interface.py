@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 import torch
-from lightning import Callback
+from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from stand_ins import TASKS
 
 import nearkin as package
 from nearkin import InputError, RunFolder, RunResult
+from nearkin.datamodules import ConversationDataModule, PlanDataModule
 from nearkin.training.checkpoints import read_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_report")
@@ -146,3 +147,25 @@ def test_fit_runs_outside_the_main_thread_and_gives_back_torchs_threads(build):
 def test_a_sweep_gives_its_jobs_best_first(quick):
     sweep = package.train(["-m", *quick["execution_stage1"], "task.lr=0,3e-3", "output_dir=sweep"])
     assert [(name, run.shipped) for name, run in sweep.runs.items()] == [("task.lr=0.003", True), ("task.lr=0", False)]
+
+
+@pytest.mark.parametrize("kind", [PlanDataModule, ConversationDataModule])
+def test_a_file_in_the_wrong_place_is_never_taken_for_no_file(kind):
+    with pytest.raises(InputError, match="train="):
+        kind("mine.jsonl")
+
+
+def test_data_that_a_constructor_is_given_is_not_stored_as_a_setting():
+    class InMemory(package.StepDataModule):
+        def __init__(self, texts, column, **common):
+            super().__init__(**common)
+
+    assert InMemory(["private"] * 1000, "a", batch_size=4).constructor_arguments == {"column": "a", "batch_size": 4}
+
+
+def test_a_plain_fit_after_a_gated_run_has_dropout(build):
+    task, data, _ = build("execution_stage1")
+    package.fit(task, data, "run", max_steps=1)
+    assert not task.model.training
+    Trainer(max_steps=1, logger=False, enable_checkpointing=False).fit(task, datamodule=data)
+    assert task.model.encoder.training
