@@ -32,18 +32,21 @@ def working_copy(tmp_path):
         file.write_text(file.read_text().replace("{stored}", str(tmp_path)))
 
 
+def assert_same_weights(run, expected_file):
+    """Another processor rounds differently. A changed rate, batch or dropout mask moves weights by 1e-2."""
+    weights, expected = read_checkpoint(run.last_checkpoint)["state_dict"], load_file(expected_file)
+    if expected_file.stem == "execution_stage1":
+        # VICReg ignores a shift of all vectors, so this bias's gradient is rounding alone, which Adam turns into steps.
+        del weights["model.encoder.project.bias"], expected["model.encoder.project.bias"]
+    torch.testing.assert_close(weights, expected, atol=1e-3, rtol=0)
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_a_stopped_run_resumes_to_the_first_releases_weights(nearkin, task):
     run = RunFolder(f"stopped/{task}")
     outcome = nearkin("train", f"resume={run.path}")
     assert outcome.status == 0 and "Resuming from step 9 of 24" in outcome.err, outcome.err
-    # Another processor rounds differently. A changed rate, batch or dropout mask moves weights by 1e-2.
-    torch.testing.assert_close(
-        read_checkpoint(run.last_checkpoint)["state_dict"],
-        load_file(STORED / f"expected/{task}.safetensors"),
-        atol=1e-3,
-        rtol=0,
-    )
+    assert_same_weights(run, STORED / f"expected/{task}.safetensors")
     assert {name: run.result()[name] for name in EXPECTED[task]} == pytest.approx(EXPECTED[task], abs=5e-3)
 
 
@@ -53,8 +56,7 @@ def test_a_stopped_run_of_format_2_resumes_to_its_releases_weights(nearkin, task
     run.config_file.write_text(run.config_file.read_text().replace("{stored}", str(tmp_path)))
     expected = json.loads((FORMAT_2 / "expected/figures.json").read_text())[task]
     assert f"Resuming from step {expected['stopped_at']} of 24" in nearkin("train", f"resume={run.path}").err
-    weights = read_checkpoint(run.last_checkpoint)["state_dict"]
-    torch.testing.assert_close(weights, load_file(FORMAT_2 / f"expected/{task}.safetensors"), atol=1e-3, rtol=0)
+    assert_same_weights(run, FORMAT_2 / f"expected/{task}.safetensors")
     assert {name: run.result()[name] for name in expected["result"]} == pytest.approx(expected["result"], abs=5e-3)
 
 
