@@ -9,6 +9,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from ..errors import InputError
+from .bundled import NEWER_GROUPS
 
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p")
 _OPEN_MAPPINGS = ("encoder.tags.", "data.columns.")
@@ -79,6 +80,8 @@ def _readable(override: str, multirun: bool) -> str:
     key, equals, value = override.partition("=")
     if key.startswith(_OPEN_MAPPINGS):
         key = f"++{key}"
+    if key[:1] == "+" and key[1:] in NEWER_GROUPS and not value.startswith("{"):
+        key = key[1:]  # before the group existed, a user's own of that name needed the +
     if not equals or (_parses(f"{key}={value}") and (multirun or not parse(f"{key}={value}").is_sweep_override())):
         return f"{key}{equals}{value}"
     if value[:1] in "[{" or (multirun and key_of(key) != "output_dir"):

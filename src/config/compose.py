@@ -21,6 +21,7 @@ from omegaconf.errors import OmegaConfBaseException
 from ..errors import InputError
 from ..storage.run_folder import USES, RunFolder
 from ..training.resumable import PATH_SETTINGS
+from .bundled import PACKAGE, bundled_configs
 from .command_line import CommandLine, key_of, parse, quoted
 from .earlier_defaults import earlier_values, restore_defaults
 
@@ -99,11 +100,12 @@ def compose_with_hydra_settings(overrides: list[str], config_dir: Path | None, n
     is_users_own = (
         config_dir is not None and (config_dir / f"{name.removesuffix('.yaml')}.yaml").is_file() and name != "config"
     )
-    with own_hydra():
+    with own_hydra(), bundled_configs(config_dir) as bundled:
         if is_users_own:
             with initialize_config_dir(str(config_dir), version_base="1.3"):
                 return compose(name, ["hydra.searchpath=[pkg://nearkin.conf]", *overrides], return_hydra_config=True)
-        with initialize_config_module("nearkin.conf", version_base="1.3"):
+        initialize: Any = initialize_config_module if bundled == PACKAGE else initialize_config_dir
+        with initialize(bundled.removeprefix("pkg://"), version_base="1.3"):
             return compose(name, [*search, *overrides], return_hydra_config=True)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import hydra
 from omegaconf import DictConfig
 
+from .bundled import bundled_configs
 from .command_line import CommandLine
 from .compose import explain_config_errors, make_importable, own_hydra
 
@@ -27,7 +28,7 @@ def call_hydra(line: CommandLine, job: Callable[[DictConfig], Any], added: Seque
     os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra would print an error and exit
     sys.argv = [typed[0] if typed else "nearkin", *arguments, *line.overrides, *added]
     try:
-        with explain_config_errors(line), own_hydra():
-            hydra.main("pkg://nearkin.conf", version_base="1.3")(with_typed_arguments)()
+        with explain_config_errors(line), own_hydra(), bundled_configs(line.config_dir) as bundled:
+            hydra.main(bundled, version_base="1.3")(with_typed_arguments)()
     finally:
         sys.argv, os.environ["HYDRA_FULL_ERROR"] = typed, full_errors

@@ -1,0 +1,31 @@
+"""The bundled config files, less any that would hide a file which a user wrote before they existed."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+PACKAGE = "pkg://nearkin.conf"
+# What has joined `conf/` since the first release. Hydra looks there first, and in --config-dir only afterwards.
+NEWER_GROUPS = ("callbacks", "debug", "optimizer")
+_NEWER_FILES = ("data/gold_links.yaml", "task/link_model.yaml")
+
+
+@contextmanager
+def bundled_configs(config_dir: Path | None) -> Iterator[str]:
+    """Hydra's path to them: the package, or a copy without the newer files that `config_dir` has too."""
+    bundled = Path(str(files("nearkin.conf")))
+    patterns = [*_NEWER_FILES, *(f"{group}/*.yaml" for group in NEWER_GROUPS)]
+    newer = [file.relative_to(bundled) for pattern in patterns for file in bundled.glob(pattern)]
+    hiding = [name for name in newer if config_dir is not None and (config_dir / name).is_file()]
+    if not hiding:
+        yield PACKAGE
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for file in bundled.rglob("*.yaml"):
+            if (name := file.relative_to(bundled)) not in hiding:
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, Path(folder, name))
+        yield folder
