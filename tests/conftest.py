@@ -3,6 +3,8 @@ import os
 import signal
 import sys
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import pytest
 import stand_ins
@@ -12,6 +14,7 @@ from hypothesis import settings
 from nearkin import datamodules, tasks
 from nearkin.cli import main
 from nearkin.encoders import TextEncoder
+from nearkin.reports.run_report import write_run_report
 from nearkin.samples import SAMPLES
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -106,6 +109,12 @@ def marian(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """The folder of a tiny model of one of `stand_ins.FAMILIES`."""
+    return cache(lambda family: stand_ins.make_backbone(tmp_path_factory.mktemp(family), family))
+
+
+@pytest.fixture(scope="session")
 def pairs_file(tmp_path_factory):
     rows = [{"ar": source, "en": target} for source, target in stand_ins.toy_pairs(600)]
     return stand_ins.write_rows(tmp_path_factory.mktemp("pairs") / "pairs.jsonl", rows)
@@ -137,6 +146,16 @@ def quick(bert, pairs_file, database):
     }
     common = ["trainer.max_steps=40", "trainer.val_check_interval=20", "trainer.precision=32-true"]
     return {task: [f"task={task}", *common, *settings] for task, settings in tasks.items()}
+
+
+@pytest.fixture(scope="session")
+def similarity(bert, tmp_path_factory):
+    """The settings of a quick run of a user's own task, which ships."""
+    rows = stand_ins.write_rows(tmp_path_factory.mktemp("scored") / "scored.jsonl", stand_ins.scored_pairs(600))
+    settings = ["task=similarity", f"data.train={rows}", f"encoder.name={bert}", "encoder.max_length=32"]
+    settings += ["encoder.freeze_token_table=false", "task.lr=5e-3", "trainer.precision=32-true"]
+    example = Path(__file__).parents[1] / "examples/similarity"
+    return [*settings, "trainer.max_steps=40", "trainer.val_check_interval=40", f"--config-dir={example}"]
 
 
 @pytest.fixture(scope="session")
@@ -172,7 +191,9 @@ def trained(quick, tmp_path_factory):
 
     def run_of(task):
         if not (root / task).exists():
-            assert call_main("train", *quick[task], f"output_dir={root / task}") == 0
+            with pytest.MonkeyPatch.context() as patch:  # the first test to ask may be one without reports
+                patch.setattr("nearkin.training.run.write_run_report", write_run_report)
+                assert call_main("train", *quick[task], f"output_dir={root / task}") == 0
         return root / task
 
     return run_of

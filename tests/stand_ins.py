@@ -7,8 +7,19 @@ import re
 import sentencepiece
 import torch
 from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, Transformer
-from transformers import AutoConfig, AutoModel, BertTokenizer, MarianConfig, MarianMTModel, MarianTokenizer
+from sentence_transformers.sentence_transformer.modules import Dense, Normalize, Pooling, StaticEmbedding, Transformer
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    BertTokenizer,
+    MarianConfig,
+    MarianMTModel,
+    MarianTokenizer,
+    PreTrainedTokenizerFast,
+)
 
 from nearkin.samples import SAMPLES
 
@@ -22,6 +33,16 @@ def toy_pairs(count, seed=0):
     chance = random.Random(seed)
     sentences = [chance.sample(range(len(ARABIC)), chance.randint(3, 7)) for _ in range(count)]
     return [tuple(" ".join(words[index] for index in each) for words in (ARABIC, ENGLISH)) for each in sentences]
+
+
+def scored_pairs(count, seed=0):
+    """Rows for the similarity example. The score counts the words that are translated, of four."""
+    rng, rows = random.Random(seed), []
+    for _ in range(count):
+        words, score = rng.sample(range(12), 8), rng.randint(0, 4)
+        first, second = (ARABIC[word] for word in words[:4]), (ENGLISH[word] for word in words[4 - score : 8 - score])
+        rows.append({"sentence1": " ".join(first), "sentence2": " ".join(second), "score": score})
+    return rows
 
 
 def write_rows(path, rows):
@@ -78,6 +99,42 @@ def make_marian(folder):
     )
     MarianMTModel(config).save_pretrained(translator)
     return translator
+
+
+_SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 3}
+_SEQ2SEQ = {"d_model": 32, "encoder_layers": 3, "decoder_layers": 1, "encoder_ffn_dim": 64, "decoder_ffn_dim": 64}
+_T5 = {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 3, "num_heads": 2}
+_CHAT = "{% for message in messages %}<s> {{ message.role }} {{ message.content }} </s> {% endfor %}"
+# Each family's type, class, settings and special tokens. Each is saved whole, as its makers publish it.
+FAMILIES = {
+    "t5": ("t5", AutoModelForSeq2SeqLM, _T5, "$A </s>"),
+    "nllb": ("m2m_100", AutoModelForSeq2SeqLM, _SEQ2SEQ | {"init_std": 0.1}, "<s> $A </s>"),
+    "modernbert": ("modernbert", AutoModel, _SIZES | {"local_attention": 4}, "<s> $A </s>"),
+    "qwen3": ("qwen3", AutoModelForCausalLM, _SIZES | {"num_key_value_heads": 1, "head_dim": 16}, "$A </s>"),
+    "chat": ("llama", AutoModelForCausalLM, _SIZES, "$A"),
+    "gpt2": ("gpt2", AutoModelForCausalLM, {"n_embd": 32, "n_head": 2, "n_layer": 3}, "$A"),
+    "static": (None, None, None, "<s> $A </s>"),
+}
+
+
+def make_backbone(folder, family):
+    torch.manual_seed(0)
+    words = ["<unk>", "<pad>", "<s>", "</s>", "query", "passage", ":", "user", "system", *ARABIC, *ENGLISH]
+    pieces = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, "<unk>"))
+    pieces.pre_tokenizer = pre_tokenizers.Whitespace()
+    model_type, auto_class, sizes, template = FAMILIES[family]
+    pieces.post_processor = processors.TemplateProcessing(template, special_tokens=[("<s>", 2), ("</s>", 3)])
+    if family == "static":
+        model = SentenceTransformer(modules=[StaticEmbedding(pieces, embedding_dim=32)])
+        model.save(str(folder), create_model_card=False)
+        return folder
+    settings = {"unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>", "model_max_length": 128}
+    settings |= {"padding_side": "left"} if family == "gpt2" else {"pad_token": "<pad>"}
+    settings |= {"chat_template": _CHAT} if family == "chat" else {}
+    PreTrainedTokenizerFast(tokenizer_object=pieces, **settings).save_pretrained(folder)
+    ids = {"vocab_size": len(words), "pad_token_id": 1, "bos_token_id": 2, "eos_token_id": 3}
+    auto_class.from_config(AutoConfig.for_model(model_type, **ids, **sizes)).save_pretrained(folder)
+    return folder
 
 
 def trace(request, *steps, **fields):

@@ -97,7 +97,7 @@ class Aligner:
     ) -> Iterator[Document]:
         """Each document with predicted links. `advance` hears of the lines done."""
         means = {language: self._mean(language) for document in documents for language in document.languages}
-        tags = self._encoder.tokenizer.tags
+        tags = self._encoder.tokenizer.named_prompts
         if warn and tags and (untagged := [language for language in means if language not in tags]):
             log.warning("The model has tags for %s, but none for %s.", ", ".join(tags), " or ".join(untagged))
         waiting: list[Document] = []

@@ -66,9 +66,11 @@ def embed_sides(
     queue: list[_Sentence] = []
     for texts, language in sides:
         sequences, own = encoder.tokenizer(texts, language, limit), encoder.tokenizer.own_tokens(language)
+        # A tokenizer that adds no special token may give none at all.
+        sequences = [sequence or [encoder.tokenizer.pad_id] for sequence in sequences]
         parts = [own if sequence[own] else slice(0, 1) for sequence in sequences]
         starts = np.cumsum([0, *(len(sequence[part]) for sequence, part in zip(sequences, parts, strict=True))])
-        tokens = torch.empty(int(starts[-1]), encoder.backbone.config.hidden_size, dtype=torch.bfloat16)
+        tokens = torch.empty(int(starts[-1]), encoder.token_width, dtype=torch.bfloat16)
         cut = sum(len(sequence) == limit for sequence in sequences)
         embedded.append(Side(texts, torch.empty(len(texts), encoder.dimension), tokens, starts, cut))
         unpooled = encoder.unpooled_tokens(language)

@@ -1,6 +1,5 @@
 """A corpus of sentence pairs in memory-mapped Arrow files, read and tokenised once through the `datasets` cache."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -14,9 +13,9 @@ from datasets.exceptions import DatasetGenerationError
 
 from ..encoders.text.tokenizer import Tokenizer
 from ..errors import InputError
+from ..formats.hub import hub_rows, is_hub_name, load_from_hub
 from ..formats.languages import normalise
-from ..formats.paths import PathSpec, as_list, find_files, fingerprint, format_suffix
-from ..formats.rows import Row
+from ..formats.paths import PathSpec, as_list, find_files, fingerprint
 from ..formats.sentence_pairs import PairReader, sentence_key
 from ..formats.tables import TABLE_SUFFIXES
 
@@ -85,28 +84,14 @@ def _cache_key(*parts: object) -> str:
 
 
 def _sources(entry: str) -> list[Any]:
-    path = Path(entry)
-    is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", entry) and format_suffix(path) not in (*TABLE_SUFFIXES, ".txt")
-    if not is_hub_name or path.parent.exists():
-        return find_files(entry, TABLE_SUFFIXES)
-    try:
-        return [datasets.load_dataset(entry, split="train")]
-    except Exception as error:  # the Hub client and the library each have errors of their own
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{entry} is no file, and could not be loaded from the Hub ({cause}). Check the name and the network, "
-            "or download its files and name them."
-        ) from error
+    return [load_from_hub(entry)] if is_hub_name(entry) else find_files(entry, TABLE_SUFFIXES)
 
 
 def _generate(sources: tuple[Any, ...], reader: PairReader, limit: int | None) -> Iterator[dict[str, Any]]:
     usable = 0
     for each in sources:
         name = str(each) if isinstance(each, Path) else each.info.dataset_name
-        if isinstance(each, Path):
-            pairs = reader.read(each)
-        else:
-            pairs = reader.pairs((Row(name, number, fields) for number, fields in enumerate(each, start=1)), name)
+        pairs = reader.read(each) if isinstance(each, Path) else reader.pairs(hub_rows(each, name), name)
         before = usable
         for source, target in pairs:
             keys = (sentence_key(source), sentence_key(target)) if source else (0, 0)

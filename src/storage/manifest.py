@@ -12,7 +12,7 @@ MANIFEST = "nearkin.json"
 # Each format has a version of its own, so that a change to one leaves the others readable by older releases.
 FORMAT_VERSIONS = {
     "run": 3,
-    "text encoder": 1,
+    "text encoder": 2,
     "plan encoder": 1,
     "detector": 1,
     "link model": 1,

@@ -28,7 +28,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, task: Task, dev: Evaluation) -> "Scores":
-        return cls(dev, task.score("test").figures if task.data.has_test else {})
+        return cls(dev, task.score("test").figures if task.whole_data.has_test else {})
 
 
 def require_exportable(task: Task) -> None:
@@ -47,7 +47,7 @@ def export(task: Task, folder: Path) -> None:
         if unused := reset_unused_prompts(encoder, task.keeps_unused_tags):
             log.warning(
                 "The run never used the prompts or tags %s, so the exported model serves those names as it was scored, "
-                "without their text. To train with one, put it in encoder.tags and call self.encoder(texts, NAME).",
+                "without their text. To train with one, put it in encoder.prompts and call self.encoder(texts, NAME).",
                 ", ".join(unused),
             )
     task.refit_if_weights_moved()
@@ -69,7 +69,8 @@ def check_export(folder: Path, trained: Task, new_task: Callable[[], Task], sele
 
 def _scores_of_export(folder: Path, trained: Task, fresh: Task, selected: float) -> Scores:
     strategy = trained.trainer.strategy
-    fresh.trainer, fresh.data, fresh.fit_follows = trained.trainer, None, False
+    fresh.trainer, fresh.fit_follows = trained.trainer, False
+    fresh.data = fresh.data_mixture = None
     strategy.connect(fresh)
     fresh.prepare_for("validate")
     fresh.setup("validate")

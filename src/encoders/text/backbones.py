@@ -1,46 +1,69 @@
-"""What differs between the families of transformer."""
+"""What differs between the families of backbone: the many transformers, and a static table of token vectors."""
 
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
 from ...errors import InputError, require_number
+from . import unpadded
+from .chunks import PADDING_PER_GROUP, Chunk
+
+# For a model with relative positions or none, which has no limit of its own.
+_ANY_LENGTH = 1 << 16
+
+
+def is_static(backbone: Any) -> bool:
+    return isinstance(backbone, nn.EmbeddingBag)
 
 
 def _is_marian(backbone: Any) -> bool:
-    return backbone.config.model_type == "marian"
+    return not is_static(backbone) and backbone.config.model_type == "marian"
+
+
+def token_table(backbone: Any) -> nn.Module:
+    return backbone if is_static(backbone) else backbone.get_input_embeddings()
+
+
+def layer_count(backbone: Any) -> int:
+    return 0 if is_static(backbone) else backbone.config.num_hidden_layers
 
 
 def layer_stack(backbone: Any) -> nn.ModuleList:
-    count = backbone.config.num_hidden_layers
-    for module in backbone.modules():
-        if isinstance(module, nn.ModuleList) and len(module) == count:
-            return module
-    raise InputError(
-        f"Models of type {backbone.config.model_type} are not supported. Use BERT, XLM-R, MPNet or Marian."
-    )
+    """It is empty for a static model, and for one that repeats a single layer, as ALBERT does."""
+    stacks = (module for module in backbone.modules() if isinstance(module, nn.ModuleList))
+    return next((stack for stack in stacks if len(stack) == layer_count(backbone)), nn.ModuleList())
 
 
 def keep_layers(backbone: Any, count: int) -> None:
-    stack = layer_stack(backbone)
-    if not isinstance(count, int) or not 0 <= count <= len(stack):
+    layers = layer_count(backbone)
+    if not isinstance(count, int) or not 0 <= count <= layers:
         raise InputError(
-            f"encoder.layer is {count!r}, but the model has {len(stack)} layers. "
-            f"Choose from 0 (the embeddings) to {len(stack)}, or null for the last."
+            f"encoder.layer is {count!r}, but the model has {layers} layers. "
+            f"Choose from 0 (the embeddings) to {layers}, or null for the last."
         )
+    if count == layers:
+        return
+    config, stack = backbone.config, layer_stack(backbone)
+    if not stack:
+        raise InputError(f"Models of type {config.model_type} cannot be cut. Set encoder.layer=null.")
     del stack[count:]
-    setattr(backbone.config, "encoder_layers" if _is_marian(backbone) else "num_hidden_layers", count)
+    setattr(config, "encoder_layers" if hasattr(config, "encoder_layers") else "num_hidden_layers", count)
+    if getattr(config, "layer_types", None):  # which layers attend within a window
+        config.layer_types = config.layer_types[:count]
 
 
 def position_limit(backbone: Any) -> int:
+    positions = getattr(getattr(backbone, "config", None), "max_position_embeddings", None)
+    if positions is None or positions < 1:
+        return _ANY_LENGTH
     # RoBERTa's descendants count positions from the padding id.
     padding = getattr(getattr(backbone, "embeddings", None), "padding_idx", None)
-    return backbone.config.max_position_embeddings - (0 if padding is None else padding + 1)
+    return positions - (0 if padding is None else padding + 1)
 
 
 def prepare_for_training(backbone: Any, freeze_token_table: bool | None, dropout: float | None) -> None:
-    trains = _is_marian(backbone) if freeze_token_table is None else not freeze_token_table
-    backbone.get_input_embeddings().requires_grad_(trains)
+    trains = _is_marian(backbone) or is_static(backbone) if freeze_token_table is None else not freeze_token_table
+    token_table(backbone).requires_grad_(trains)
     # BERT's pooler gets no gradient, which DDP refuses. Marian's sinusoids are not meant to be learnt.
     for name in ("pooler", "embed_positions"):
         if (module := getattr(backbone, name, None)) is not None:
@@ -51,6 +74,35 @@ def prepare_for_training(backbone: Any, freeze_token_table: bool | None, dropout
     for module in backbone.modules():
         if isinstance(module, nn.Dropout):
             module.p = dropout
-        for name in ("dropout", "activation_dropout"):  # Marian keeps its rates as numbers
+        for name in ("dropout", "activation_dropout", "attention_dropout"):  # many keep their rates as numbers
             if isinstance(getattr(module, name, None), float):
                 setattr(module, name, float(dropout))
+
+
+def padding_per_group(backbone: Any, device_type: str) -> int:
+    """How many padding tokens cost as much as one more group. An accelerator pays for each kernel that it launches.
+
+    A group is one more attention call a layer on the unpadded path, and a whole forward pass on the other.
+    """
+    if device_type == "cpu":
+        return PADDING_PER_GROUP
+    return 1024 if unpadded.supports(backbone) else 4096
+
+
+def token_states(backbone: Any, chunk: Chunk, layer: int | None = None) -> tuple[list[Tensor], list[Tensor]]:
+    """Each group's [sequences, width, size] states after the last layer, and after `layer` if it is given."""
+    if is_static(backbone):
+        vectors = chunk.groups(nn.functional.embedding(chunk.ids, backbone.weight))
+        return vectors, vectors
+    if unpadded.supports(backbone):
+        kept = []
+        for index, hidden in enumerate(unpadded.hidden_states(backbone, chunk)):
+            if index == layer:
+                kept = chunk.groups(hidden)
+        return chunk.groups(hidden), kept
+    outputs = [
+        backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=layer is not None)
+        for ids, mask in zip(chunk.groups(chunk.ids), chunk.groups(chunk.real), strict=True)
+    ]
+    kept = [] if layer is None else [output.hidden_states[layer] for output in outputs]
+    return [output.last_hidden_state for output in outputs], kept

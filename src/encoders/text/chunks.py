@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor, from_numpy
 
-# One more group costs about as much as this many padding tokens.
-_PADDING_PER_GROUP = 24
+# On a CPU, one more group costs about as much as this many padding tokens.
+PADDING_PER_GROUP = 24
 # The CPU's bf16 kernels are compiled for each shape, so chunk sizes are rounded up to repeat.
 _SIZE_STEP = 32
 
@@ -38,17 +38,25 @@ class TokenBatch:
 
 
 def pack(
-    sequences: Sequence[Sequence[int]], token_budget: int, pad_id: int, unpooled: Sequence[int] = ()
+    sequences: Sequence[Sequence[int]],
+    token_budget: int,
+    pad_id: int,
+    unpooled: Sequence[int] = (),
+    padding_per_group: int = PADDING_PER_GROUP,
 ) -> TokenBatch:
-    """`unpooled` gives, for each sequence, the number of its first tokens that the pooling leaves out."""
-    lengths = np.array([len(sequence) for sequence in sequences], dtype=np.int64)
+    """
+    Args:
+        unpooled: For each sequence, the number of its first tokens that the pooling leaves out.
+        padding_per_group: A new group begins where the last one would have more padding tokens than this.
+    """
+    lengths = np.array([max(len(sequence), 1) for sequence in sequences], dtype=np.int64)
     order = np.argsort(-lengths, kind="stable")
     chunks: list[list[list[int]]] = []
     used = padding = 0
     for index in order.tolist():
         length = int(lengths[index])
         width = int(lengths[chunks[-1][-1][0]]) if chunks else 0
-        if chunks and padding + width - length <= _PADDING_PER_GROUP and used + width <= token_budget:
+        if chunks and padding + width - length <= padding_per_group and used + width <= token_budget:
             chunks[-1][-1].append(index)
             used, padding = used + width, padding + width - length
         elif chunks and used + length <= token_budget:
@@ -68,7 +76,7 @@ def pack(
 
 
 def _lay_out(groups: list[list[Sequence[int]]], pad_id: int) -> Chunk:
-    shapes = [(len(group), len(group[0])) for group in groups]
+    shapes = [(len(group), max(len(group[0]), 1)) for group in groups]
     size = -(-sum(count * width for count, width in shapes) // _SIZE_STEP) * _SIZE_STEP
     ids, positions, real = np.full(size, pad_id), np.zeros(size, dtype=np.int64), np.zeros(size, dtype=bool)
     start = 0

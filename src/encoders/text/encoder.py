@@ -1,6 +1,7 @@
 """The text encoder of every text task."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,39 +9,43 @@ from typing import Any, Self
 
 import torch
 from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Pooling
 from torch import Tensor, nn
 
+from ...arguments import RecordsArguments
 from ...bounds import Count, checked
 from ...errors import InputError, require_number
 from ...storage.manifest import MANIFEST, read_manifest, record_checksums, require_checksums, write_manifest
 from ...storage.weights import load_weights, save_weights
 from ..hardware import choose_device, has_native_bf16, to_device
-from ..pooling import POOLING_MODES, pool
-from . import backbones, unpadded
+from ..pooling import pool
+from . import backbones, modules
 from .chunks import Chunk, TokenBatch, pack
+from .lora import add_adapters, asks_for_adapters
 from .pretrained import full_name, load_pretrained, save_pretrained
+from .prompts import choose_prompts, store_prompts
 from .recompute import recomputed
-from .tokenizer import Tokenizer
+from .tokenizer import tokenizer_of
 
 KIND = "text encoder"
 _MEANS = "language_means.safetensors"
 
 
-class TextEncoder(nn.Module):
-    """A pretrained transformer, cut after `layer`, that encodes batches in length-sorted chunks.
+class TextEncoder(RecordsArguments, nn.Module):
+    """A pretrained transformer, cut after `layer`, or a static model, which encodes batches in length-sorted chunks.
 
     Args:
         name: A Hub name, a folder, or a loaded SentenceTransformer.
         layer: The layer to pool. Those above it are removed. None keeps them all.
-        tags: Text to put before each sentence, by language. None keeps those that the folder stores.
+        tags: A token to put before each sentence, by language. None keeps those that the folder stores.
         max_length: Tokens kept of each text. None keeps the model's own limit.
         own_head: Keep the pooling and dense layers of a sentence-transformers model. False takes the masked mean.
-        freeze_token_table: None freezes it in every family but Marian.
+        freeze_token_table: None freezes it, except in Marian and in a static model.
         dropout: Replaces every dropout rate of the model.
         token_budget: Tokens in one chunk. None suits the device.
         recompute: Keep no activations, and recompute each chunk in the backward pass.
         own_prompt: Keep the default prompt of a sentence-transformers model, and its choice not to pool prompts.
+        prompts: Text to put before each text, by language or column. That of `default` goes before all other texts.
+        lora: Train only low-rank adapters, as in `{"rank": 16}`. The keys are those of `conf/encoder/text.yaml`.
 
     >>> encoder = TextEncoder("all-MiniLM-L6-v2", layer=2)
     >>> encoder(["A first text.", "A second."]).shape
@@ -60,10 +65,13 @@ class TextEncoder(nn.Module):
         token_budget: Count | None = None,
         recompute: bool = False,
         own_prompt: bool = True,
+        prompts: Mapping[str, str] | None = None,
+        lora: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
         stored: dict[str, Any] = {}
         self.means: dict[str, Tensor] = {}
+        with_adapters = asks_for_adapters(lora)
         if isinstance(name, SentenceTransformer):
             self.model, self.name = name, ""
         else:
@@ -77,27 +85,25 @@ class TextEncoder(nn.Module):
         if layer is not None:
             backbones.keep_layers(self.backbone, layer)
         if not own_head:
-            mean = Pooling(self.model[0].get_embedding_dimension(), "mean")
-            self.model = SentenceTransformer(modules=[self.model[0], mean], device="cpu")
+            self.model = modules.with_mean_pooling(self.model)
         # The first release ignored both, so its models were trained and scored without them.
         if not own_prompt or (stored and not stored.get("own_prompt")):
-            self.model.default_prompt_name, self.model[1].include_prompt = None, True
-        self.pooling = self.model[1].get_config_dict().get("pooling_mode")
-        if self.pooling not in POOLING_MODES:
-            raise InputError(f"{name} pools by {self.pooling}. Set encoder.own_head=false to take the mean instead.")
+            modules.forget_default_prompt(self.model)
+        self.pooling = modules.pooling_mode(self.model)
         self.capacity = backbones.position_limit(self.backbone)
         if max_length is not None:
             require_number("encoder.max_length", max_length, 4, self.capacity, whole=True)
-        self.model.max_seq_length = max_length or min(self.model.max_seq_length, self.capacity)
-        self.tokenizer = Tokenizer(
-            self.model.tokenizer,
-            stored.get("tags", {}) if tags is None else tags,
-            self.model.max_seq_length,
-            self.model.prompts.get(self.model.default_prompt_name) or "",
-        )
+        max_length = modules.limit_length(self.model, max_length, self.capacity)
+        tags, default_prompt, named = choose_prompts(self.model, stored, tags, prompts)
+        self.tokenizer = tokenizer_of(self.model[0], tags, max_length, default_prompt, named)
+        self.prompts_to_train = set(prompts or ()) & named.keys()
         self.token_budget, self.recompute = token_budget, recompute
         if not isinstance(name, SentenceTransformer):
             backbones.prepare_for_training(self.backbone, freeze_token_table, dropout)
+        if lora and with_adapters:
+            add_adapters(self.backbone, **lora)
+            backbones.token_table(self.backbone).requires_grad_(freeze_token_table is False)
+        if not isinstance(name, SentenceTransformer):
             self.train()
 
     @classmethod
@@ -112,33 +118,37 @@ class TextEncoder(nn.Module):
         return self.to(chosen).eval().requires_grad_(False)
 
     def save(self, folder: Path, **details: Any) -> None:
-        """Write a folder that plain sentence-transformers loads. The tags become its prompts."""
-        tags = self.tokenizer.tags
-        if self.model.default_prompt_name in tags:  # a tag takes its name, but texts without a tag keep its text
-            self.model.default_prompt_name = "default"
-            self.model.prompts["default"] = self.tokenizer.default_prompt
-        self.model.prompts.update({language: self.tokenizer.prompt(language) for language in tags})
+        """Write a folder that plain sentence-transformers loads, with adapters merged and tags as prompts."""
+        about_prompts = store_prompts(self.model, self.tokenizer)
         save_pretrained(self.model, folder)
         if self.means:
             save_weights(self.means, folder / _MEANS)
-        write_manifest(folder, KIND, layer=self.layers, tags=tags, own_prompt=True, **details)
+        write_manifest(folder, KIND, layer=self.layers, **about_prompts, **details)
         record_checksums(folder)
 
     @property
     def backbone(self) -> Any:
-        return self.model[0].auto_model
+        return modules.backbone_of(self.model)
 
     @property
     def layers(self) -> int:
-        return len(backbones.layer_stack(self.backbone))
+        return backbones.layer_count(self.backbone)
 
     @property
     def dimension(self) -> int:
         return self.model.get_embedding_dimension()
 
     @property
+    def token_width(self) -> int:
+        return self.model[0].get_embedding_dimension()
+
+    @property
     def device(self) -> torch.device:
-        return self.backbone.device
+        return next(self.backbone.parameters()).device
+
+    def cut_to(self, size: int) -> AbstractContextManager:
+        """A block in which the vectors have only their first `size` entries."""
+        return self.model.truncate_embeddings(min(size, self.dimension))
 
     def freeze_output_shift(self) -> None:
         """Centring cancels the last bias, so its gradient is rounding noise, which Adam would turn into steps."""
@@ -149,7 +159,7 @@ class TextEncoder(nn.Module):
 
     def unpooled_tokens(self, language: str | None) -> int:
         """How many of a text's first tokens the pooling leaves out."""
-        return 0 if self.model[1].include_prompt else self.tokenizer.prompt_length(language)
+        return 0 if modules.pools_prompts(self.model) else self.tokenizer.prompt_length(language)
 
     def pack(self, sequences: Sequence[Sequence[int]], language: str | None = None) -> TokenBatch:
         return self.packer()(sequences, unpooled=[self.unpooled_tokens(language)] * len(sequences))
@@ -160,10 +170,11 @@ class TextEncoder(nn.Module):
         # Recomputing holds one chunk's activations, and smaller chunks cost a CPU almost no time.
         on_cpu = 512 if self.recompute else 2048
         budget = self.token_budget or (on_cpu if self.device.type == "cpu" else 16384)
-        return partial(pack, token_budget=budget, pad_id=self.tokenizer.pad_id)
+        padding = backbones.padding_per_group(self.backbone, self.device.type)
+        return partial(pack, token_budget=budget, pad_id=self.tokenizer.pad_id, padding_per_group=padding)
 
     def forward(self, batch: TokenBatch | Sequence[str], language: str | None = None) -> Tensor:
-        """fp32 [texts, dimension] vectors of a packed batch, or of texts, which get the tag of `language`."""
+        """fp32 [texts, dimension] vectors of a packed batch, or of texts, which get the prompt of `language`."""
         if not isinstance(batch, TokenBatch):
             batch = self.pack(self.tokenizer(batch, language), language)
         chunks = [self._on_device(chunk) for chunk in batch.chunks]
@@ -171,7 +182,7 @@ class TextEncoder(nn.Module):
             pooled = [recomputed(partial(self._pooled, chunk), chunk.ids) for chunk in chunks]
         else:
             pooled = [self._pooled(chunk) for chunk in chunks]
-        return self._head(torch.cat(pooled))[to_device(batch.restore, self.device)]
+        return modules.apply_head(self.model, torch.cat(pooled))[to_device(batch.restore, self.device)]
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str], language: str | None = None, max_length: int | None = None) -> Tensor:
@@ -192,7 +203,7 @@ class TextEncoder(nn.Module):
         for chunk in batch.chunks:
             pooled, states = self._run(self._on_device(chunk), layer)
             rows = (row for group in states for row in group.cpu())
-            for vector, row in zip(self._head(pooled).cpu(), rows, strict=True):
+            for vector, row in zip(modules.apply_head(self.model, pooled).cpu(), rows, strict=True):
                 index = next(indices)
                 yield index, vector, row[: len(sequences[index])]
 
@@ -206,29 +217,9 @@ class TextEncoder(nn.Module):
 
     def _run(self, chunk: Chunk, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:
         """The chunk's pooled vectors, and each group's states at `token_layer`."""
-        masks, kept = chunk.groups(chunk.real), []
-        if unpadded.supports(self.backbone):
-            for index, hidden in enumerate(unpadded.hidden_states(self.backbone, chunk)):
-                if index == token_layer:
-                    kept = chunk.groups(hidden)
-            last = chunk.groups(hidden)
-        else:
-            outputs = [
-                self.backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=token_layer is not None)
-                for ids, mask in zip(chunk.groups(chunk.ids), masks, strict=True)
-            ]
-            last = [output.last_hidden_state for output in outputs]
-            if token_layer is not None:
-                kept = [output.hidden_states[token_layer] for output in outputs]
-        if chunk.pooled is not None:
-            masks = chunk.groups(chunk.pooled)
+        last, kept = backbones.token_states(self.backbone, chunk, token_layer)
+        masks = chunk.groups(chunk.real if chunk.pooled is None else chunk.pooled)
         return torch.cat([pool(states, mask, self.pooling) for states, mask in zip(last, masks, strict=True)]), kept
-
-    def _head(self, pooled: Tensor) -> Tensor:
-        features = {"sentence_embedding": pooled}
-        for module in list(self.model)[2:]:
-            features = module(features)
-        return features["sentence_embedding"][:, : self.model.truncate_dim].float()
 
 
 def require_text_encoder(encoder: object, task: str) -> None:

@@ -13,13 +13,19 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 from safetensors import SafetensorError
 from sentence_transformers import SentenceTransformer
-from transformers import AutoConfig, AutoTokenizer, MarianMTModel
+from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.utils.logging import set_tqdm_hook
 
 from ...errors import InputError, RunError
+from ...extras import require_extra
 from ...storage.weights import require_finite
+from .lora import merged, with_stored_adapter
 
-_MODULES = ("Transformer", "Pooling", "Dense", "Normalize")
+_HEAD_MODULES = ("Dense", "Normalize", "LayerNorm", "Dropout")
+_MODULES = ("Transformer", "StaticEmbedding", "Pooling", *_HEAD_MODULES)
+# Given a whole model of these types, sentence-transformers loads none of its weights and does not say so.
+_TRANSLATORS = ("marian", "m2m_100", "pegasus", "pegasus_x", "blenderbot", "blenderbot-small")
 
 
 def full_name(name: str) -> str:
@@ -47,10 +53,7 @@ def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTr
     if not local and (not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) or Path(source).parent.is_dir()):
         raise InputError(f"{name}: no such model folder. Check the path; a run that shipped keeps its model in final/.")
     try:
-        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
-        _refuse_foreign_classes(source)
-        is_translator = config.model_type == "marian" and config.architectures != ["MarianEncoder"]
-        model = _marian_encoder(source, dtype) if is_translator else _load(source, dtype)
+        model = _load_any_family(source, dtype)
         if local:
             _require_whole(model, name)
         return model
@@ -74,7 +77,8 @@ def save_pretrained(model: SentenceTransformer, folder: Path) -> None:
     device = model.device
     try:
         # From the CPU, where safetensors can tell tied weights by their storage whatever the accelerator is.
-        model.cpu().save(str(folder), create_model_card=False)
+        with merged(model.cpu()):
+            model.save(str(folder), create_model_card=False)
     except Exception as error:  # tokenizers reports a full disk as a bare Exception
         raise RunError(f"{folder} could not be written ({error}). Check its permissions and free space.") from error
     finally:
@@ -83,10 +87,46 @@ def save_pretrained(model: SentenceTransformer, folder: Path) -> None:
 
 def _require_whole(model: SentenceTransformer, name: str) -> None:
     # Without its vocabulary file, transformers makes a tokenizer of special tokens alone, and says nothing.
-    tokenizer = model.tokenizer
-    if len(tokenizer) - len(tokenizer.added_tokens_decoder) <= 1:  # a SentencePiece one keeps its word mark
+    tokenizer, is_static = model.tokenizer, isinstance(model[0], StaticEmbedding)
+    if not is_static and len(tokenizer) - len(tokenizer.added_tokens_decoder) <= 1:  # SentencePiece keeps its word mark
         raise InputError(f"{name} is no whole model folder: its tokenizer.json is missing. Copy the folder again.")
     require_finite(model.named_parameters(), name)
+
+
+def _load_any_family(source: str, dtype: torch.dtype) -> SentenceTransformer:
+    modules = _stored_json(source, "modules.json") or []
+    _require_known_modules(source, modules)
+    if modules and modules[0]["type"].endswith(".StaticEmbedding"):
+        return SentenceTransformer(source, device="cpu", trust_remote_code=False).to(dtype)
+    subfolder = modules[0]["path"] if modules else ""
+    if adapter := _stored_json(source, "adapter_config.json"):
+        model = _load_adapter(source, adapter["base_model_name_or_path"], dtype, has_modules=bool(modules))
+    else:
+        config = AutoConfig.from_pretrained(source, subfolder=subfolder, trust_remote_code=False)
+        is_whole = config.model_type in _TRANSLATORS and not (config.architectures or [""])[0].endswith("Encoder")
+        model = _translators_encoder(source, dtype) if is_whole else _load(source, dtype)
+    _pad_as_in_training(model.tokenizer)
+    return model
+
+
+def _pad_as_in_training(tokenizer: Any) -> None:
+    """A decoder's tokenizer may have no padding token, or pad on the left, which shifts a text's positions."""
+    tokenizer.padding_side = "right"
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
+
+
+def _load_adapter(source: str, base: str, dtype: torch.dtype, has_modules: bool) -> SentenceTransformer:
+    require_extra("lora", f"The adapter in {source}")
+    try:
+        model = load_pretrained(base, dtype)
+    except InputError as error:
+        raise InputError(f"{source} is an adapter, whose base model is needed. {error}") from error
+    backbone = with_stored_adapter(model[0].auto_model, source)
+    if has_modules:  # sentence-transformers saved it, with a tokenizer, a pooling and prompts of its own
+        model = _load(source, dtype)
+    model[0].model = backbone
+    return model
 
 
 def _load(source: str, dtype: torch.dtype) -> SentenceTransformer:
@@ -95,9 +135,8 @@ def _load(source: str, dtype: torch.dtype) -> SentenceTransformer:
     return SentenceTransformer(source, device="cpu", trust_remote_code=False, model_kwargs=settings)
 
 
-def _marian_encoder(source: str, dtype: torch.dtype) -> SentenceTransformer:
-    # Given a whole translator, sentence-transformers loads none of its weights and does not say so.
-    translator = MarianMTModel.from_pretrained(source, dtype=torch.float32, use_kernels=False)
+def _translators_encoder(source: str, dtype: torch.dtype) -> SentenceTransformer:
+    translator = AutoModelForSeq2SeqLM.from_pretrained(source, dtype=torch.float32, use_kernels=False)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         translator.model.encoder.save_pretrained(folder)
         AutoTokenizer.from_pretrained(source).save_pretrained(folder)
@@ -114,9 +153,9 @@ def _stored_json(source: str, file: str) -> Any:
         return None
 
 
-def _refuse_foreign_classes(source: str) -> None:
+def _require_known_modules(source: str, modules: list[dict[str, Any]]) -> None:
     """sentence-transformers imports the classes that a folder names, so check them first."""
-    for module in _stored_json(source, "modules.json") or []:
+    for module in modules:
         named = module["type"]
         allowed = named.startswith("sentence_transformers.") and named.rpartition(".")[2] in _MODULES
         if allowed and named.endswith(".Dense"):
@@ -124,3 +163,10 @@ def _refuse_foreign_classes(source: str) -> None:
             allowed = named is None or named.startswith("torch.nn.")
         if not allowed:
             raise InputError(f"{source} names the class {named}. Use a model made of {', '.join(_MODULES)} modules.")
+    kinds = [module["type"].rpartition(".")[2] for module in modules]
+    body = [kind for kind in kinds if kind not in _HEAD_MODULES]
+    if kinds and (body not in (["Transformer", "Pooling"], ["StaticEmbedding"]) or kinds[: len(body)] != body):
+        raise InputError(
+            f"{source} is made of {', '.join(kinds)}. Use a dense model, which begins with a Transformer and its "
+            "Pooling, or with a StaticEmbedding."
+        )

@@ -15,9 +15,11 @@ def reset_unused_prompts(encoder: TextEncoder, keep_tags: bool) -> Collection[st
     The names stay, since `encode(prompt_name=...)` raises on one that is missing.
     """
     tokenizer, prompts = encoder.tokenizer, encoder.model.prompts
-    stated = prompts | {language: tokenizer.prompt(language) for language in tokenizer.tags}
-    tokenizer.tags = {name: tag for name, tag in tokenizer.tags.items() if keep_tags or name in tokenizer.examples}
-    unused = [name for name in stated if name not in tokenizer.tags]
+    stated = prompts | tokenizer.named_prompts
+    if not keep_tags:
+        tokenizer.tags = {name: tag for name, tag in tokenizer.tags.items() if name in tokenizer.examples}
+        tokenizer.prompts = {name: text for name, text in tokenizer.prompts.items() if name in tokenizer.examples}
+    unused = [name for name in stated if name not in tokenizer.named_prompts]
     prompts.update(dict.fromkeys(unused, tokenizer.default_prompt))
     return [name for name in unused if stated[name] and stated[name] != tokenizer.default_prompt]
 

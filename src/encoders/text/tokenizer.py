@@ -1,4 +1,4 @@
-"""Texts to token ids, with a tag for each language."""
+"""Texts to token ids, with a prompt for each language or column."""
 
 import json
 import threading
@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import xxhash
+from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+from transformers import PreTrainedTokenizerFast
 
 from ...errors import InputError
 
@@ -20,18 +22,29 @@ _PROBE = "Which pieces does this text get? أيّ قطع؟"
 class Tokenizer:
     """
     Args:
-        tags: Text to put before each sentence of a language.
-        default_prompt: Text to put before a sentence whose language has no tag.
+        tags: A token to put before each text of a language, with a space after it.
+        default_prompt: Text to put before a text whose language has neither a tag nor a prompt.
+        prompts: Text to put before each text of a language or a column, exactly as it is.
 
     Attributes:
-        examples: The first few texts that came with each tag, and under None those that came with none.
+        examples: The first few texts that came with each tag or prompt, and under None those that came with none.
     """
 
-    def __init__(self, pretrained: Any, tags: Mapping[str, str], max_length: int, default_prompt: str = "") -> None:
-        if not isinstance(tags, Mapping) or not all(isinstance(tag, str | None) for tag in tags.values()):
+    adds_special_tokens = True
+
+    def __init__(
+        self,
+        pretrained: Any,
+        tags: Mapping[str, str],
+        max_length: int,
+        default_prompt: str = "",
+        prompts: Mapping[str, str] | None = None,
+    ) -> None:
+        if not is_mapping_of_texts(tags):
             raise InputError(f"encoder.tags is {tags!r}. Give a tag for each language, as in {{ar:'>>ara<<'}}.")
         self.pretrained, self.max_length, self.default_prompt = pretrained, max_length, default_prompt
         self.tags = {language: tag for language, tag in tags.items() if tag}
+        self.prompts = dict(prompts or {})
         self.examples: dict[str | None, list[str]] = {}
         self.pad_id: int = pretrained.pad_token_id or 0
         self.unknown_id: int | None = pretrained.unk_token_id
@@ -39,24 +52,35 @@ class Tokenizer:
             if self.unknown_id in pretrained(tag)["input_ids"]:
                 raise InputError(f"The tokenizer does not know the tag {tag!r} of {language}. Change encoder.tags.")
 
+    @property
+    def named_prompts(self) -> dict[str, str]:
+        """The text of each tag and each prompt."""
+        return {language: f"{tag} " for language, tag in self.tags.items()} | self.prompts
+
     def __call__(
         self, texts: Sequence[str], language: str | None = None, max_length: int | None = None
     ) -> list[list[int]]:
         if not len(texts):
             return []
-        self.examples.setdefault(language if language in self.tags else None, list(texts[:_EXAMPLES]))
+        self.examples.setdefault(language if language in self.named_prompts else None, list(texts[:_EXAMPLES]))
         return self._ids(texts, language, max_length or self.max_length)
 
     def _ids(self, texts: Sequence[str], language: str | None, limit: int) -> list[list[int]]:
-        prompt = self.prompt(language)
-        prompted = [prompt + text[: limit * _CHARACTERS_PER_TOKEN] for text in texts]
         with _one_call_at_a_time:
-            return self.pretrained(
-                prompted, truncation=True, max_length=limit, return_attention_mask=False, return_token_type_ids=False
-            )["input_ids"]
+            return self._split([text[: limit * _CHARACTERS_PER_TOKEN] for text in texts], self.prompt(language), limit)
+
+    def _split(self, texts: list[str], prompt: str, limit: int) -> list[list[int]]:
+        return self.pretrained(
+            [prompt + text for text in texts],
+            add_special_tokens=self.adds_special_tokens,
+            truncation=True,
+            max_length=limit,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+        )["input_ids"]
 
     def prompt(self, language: str | None) -> str:
-        return f"{self.tags[language]} " if language in self.tags else self.default_prompt
+        return self.default_prompt if language is None else self.named_prompts.get(language, self.default_prompt)
 
     def prompt_length(self, language: str | None) -> int:
         """The tokens that sentence-transformers counts as the prompt: an opening special token too."""
@@ -66,14 +90,59 @@ class Tokenizer:
         return len(alone) - (alone[-1] in self.pretrained.all_special_ids)
 
     def own_tokens(self, language: str) -> slice:
-        """The part of a sequence that is neither a special token nor the tag."""
-        (empty,) = self._ids([""], language, self.max_length)
-        return slice(len(empty) - 1, -1)
+        """The part of a sequence that is neither a special token nor the prompt."""
+        empty, filled = self._ids(["", "a"], language, self.max_length)
+        before = _shared_start(empty, filled)
+        after = _shared_start(empty[before:][::-1], filled[before:][::-1])
+        return slice(before, -after or None)
 
     def fingerprint(self) -> str:
         """Changes whenever the ids of some text would."""
         if self.pretrained.is_fast:
             rules = json.loads(self.pretrained.backend_tokenizer.to_str()) | {"truncation": None, "padding": None}
         else:
-            rules = [self.pretrained.get_vocab(), self._ids([_PROBE], None, self.max_length)]
-        return xxhash.xxh3_128_hexdigest(json.dumps([rules, self.tags, self.max_length, self.default_prompt]).encode())
+            rules = self.pretrained.get_vocab()
+        probed = self._ids([_PROBE], None, self.max_length)
+        settings = [rules, probed, self.named_prompts, self.max_length, self.default_prompt]
+        return xxhash.xxh3_128_hexdigest(json.dumps(settings).encode())
+
+
+class _StaticTokenizer(Tokenizer):
+    adds_special_tokens = False
+
+
+class _ModulesTokenizer(Tokenizer):
+    """For a model whose first module does more than call its tokenizer, such as filling in a chat template."""
+
+    module: Any
+
+    def _split(self, texts: list[str], prompt: str, limit: int) -> list[list[int]]:
+        padded = self.module.preprocess(texts, prompt=prompt or None, max_length=limit)
+        masks = padded["attention_mask"].bool()
+        return [ids[mask].tolist() for ids, mask in zip(padded["input_ids"], masks, strict=True)]
+
+    def prompt_length(self, language: str | None) -> int:
+        return self.module.preprocess([_PROBE], prompt=self.prompt(language) or None).get("prompt_length", 0)
+
+
+def tokenizer_of(module: Any, *settings: Any) -> Tokenizer:
+    """One that gives the ids which a sentence transformer's first module would. `settings` are `Tokenizer`'s."""
+    if isinstance(module, StaticEmbedding):
+        unknown = getattr(module.tokenizer.model, "unk_token", None)
+        return _StaticTokenizer(
+            PreTrainedTokenizerFast(tokenizer_object=module.tokenizer, unk_token=unknown), *settings
+        )
+    if "message" not in module.modality_config and not module.processing_kwargs:
+        return Tokenizer(module.tokenizer, *settings)
+    tokenizer = _ModulesTokenizer(module.tokenizer, *settings)
+    tokenizer.module = module
+    return tokenizer
+
+
+def _shared_start(first: list[int], second: list[int]) -> int:
+    differing = (place for place, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(first), len(second)))
+
+
+def is_mapping_of_texts(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(text, str | None) for text in value.values())

@@ -13,7 +13,9 @@ _FAMILIES = ("bert", "roberta", "xlm-roberta")
 
 
 def supports(backbone: Any) -> bool:
-    config = backbone.config
+    config = getattr(backbone, "config", None)
+    if config is None:
+        return False
     absolute = getattr(config, "position_embedding_type", "absolute") == "absolute"
     return config.model_type in _FAMILIES and absolute and not getattr(config, "is_decoder", False)
 

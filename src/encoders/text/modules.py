@@ -1,0 +1,55 @@
+"""The parts of a sentence transformer: a transformer and its pooling, or else a static table, and then a head."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling, StaticEmbedding
+from torch import Tensor
+
+
+def _is_static(model: SentenceTransformer) -> bool:
+    return isinstance(model[0], StaticEmbedding)
+
+
+def backbone_of(model: SentenceTransformer) -> Any:
+    return model[0].embedding if _is_static(model) else model[0].auto_model
+
+
+def apply_head(model: SentenceTransformer, pooled: Tensor) -> Tensor:
+    """The modules that follow the pooling, and then the cut to `truncate_dim`."""
+    features = {"sentence_embedding": pooled}
+    for module in list(model)[1 if _is_static(model) else 2 :]:
+        features = module(features)
+    return features["sentence_embedding"][:, : model.truncate_dim].float()
+
+
+def pooling_mode(model: SentenceTransformer) -> str | Sequence[str]:
+    return "mean" if _is_static(model) else model[1].get_config_dict()["pooling_mode"]
+
+
+def pools_prompts(model: SentenceTransformer) -> bool:
+    return _is_static(model) or model[1].include_prompt
+
+
+def with_mean_pooling(model: SentenceTransformer) -> SentenceTransformer:
+    """The same backbone, without the model's own pooling and head."""
+    mean = [] if _is_static(model) else [Pooling(model[0].get_embedding_dimension(), "mean")]
+    return SentenceTransformer(modules=[model[0], *mean], device="cpu")
+
+
+def forget_default_prompt(model: SentenceTransformer) -> None:
+    model.default_prompt_name = None
+    if not _is_static(model):
+        model[1].include_prompt = True
+
+
+def limit_length(model: SentenceTransformer, max_length: int | None, capacity: int) -> int:
+    """Make the model cut texts at `max_length` tokens, or at its own limit, also once it is saved. Returns that."""
+    if not _is_static(model):
+        model.max_seq_length = max_length or min(model.max_seq_length, capacity)
+        return model.max_seq_length
+    tokenizer = model[0].tokenizer
+    max_length = max_length or (tokenizer.truncation or {}).get("max_length", capacity)
+    tokenizer.enable_truncation(max_length)
+    return max_length
