@@ -4,20 +4,24 @@ from .adversarial_info_nce import AdversarialInfoNCE
 from .combined import Combined
 from .contract import apply_loss
 from .contrastive import ContrastiveLoss
+from .cosent import CoSENTLoss
 from .cosine import CosineLoss
 from .info_nce import SymmetricInfoNCE
 from .inputs import LabelledPairs, LabelMatrix, Pairs, Triplets
+from .matryoshka import Matryoshka
 from .pearson import PearsonLoss
 from .triplet import TripletLoss
 from .vicreg import VICReg
 
 __all__ = [
     "AdversarialInfoNCE",
+    "CoSENTLoss",
     "Combined",
     "ContrastiveLoss",
     "CosineLoss",
     "LabelMatrix",
     "LabelledPairs",
+    "Matryoshka",
     "Pairs",
     "PearsonLoss",
     "SymmetricInfoNCE",

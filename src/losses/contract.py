@@ -22,9 +22,28 @@ from ..errors import InputError, require_choice
 from .inputs import INPUT_KINDS, LossInput, Pairs, Triplets
 
 
+class LossWrapper(nn.Module):
+    """A loss around another. It gets the task's input before that is converted, and takes what the other does."""
+
+    def __init__(self, loss: Any) -> None:
+        super().__init__()
+        self.loss = loss
+
+    def around(self, loss: Any) -> "LossWrapper":
+        """The same wrapper around another loss."""
+        raise NotImplementedError
+
+    def on_inputs(self, inputs: LossInput) -> Tensor:
+        raise NotImplementedError
+
+
+def _unwrapped(loss: Any) -> Any:
+    return loss.loss if isinstance(loss, LossWrapper) else loss
+
+
 def input_kind(loss: Any) -> str | None:
     """What a loss declares that it takes. None if it declares nothing."""
-    takes = getattr(loss, "takes", None)
+    takes = getattr(_unwrapped(loss), "takes", None)
     if takes is not None:
         require_choice(f"{type(loss).__name__}.takes", takes, INPUT_KINDS)
     return takes
@@ -34,6 +53,8 @@ def named_losses(loss: Any) -> dict[str, Any]:
     """The parts of a combined loss, or else the loss alone."""
     if loss is None:
         raise InputError("This task needs a loss. Name one with loss=.")
+    if isinstance(loss, LossWrapper) and isinstance(loss.loss, nn.ModuleDict):
+        return {name: loss.around(part) for name, part in loss.loss.items()}
     return dict(loss.items()) if isinstance(loss, nn.ModuleDict) else {input_kind(loss) or "own": loss}
 
 
@@ -41,7 +62,7 @@ def uses_temperature(loss: Any) -> bool:
     """A learnt temperature that no loss uses would get no gradient, which DDP refuses."""
     return any(
         getattr(part, "uses_temperature", False) if input_kind(part) else _positional_parameters(part) > 2
-        for part in named_losses(loss).values()
+        for part in named_losses(_unwrapped(loss)).values()
     )
 
 
@@ -52,6 +73,8 @@ def apply_loss(loss: Any, inputs: LossInput) -> Tensor:
     >>> round(apply_loss(TripletLoss(margin=1.5), Pairs(torch.eye(2), torch.eye(2))).item(), 3)
     0.5
     """
+    if isinstance(loss, LossWrapper):
+        return loss.on_inputs(inputs)
     takes = input_kind(loss)
     if takes is None:
         return _apply_undeclared(loss, inputs)

@@ -1,7 +1,7 @@
 """What a task gives a loss, and how one kind of input becomes another."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -11,7 +11,36 @@ from ..errors import InputError
 
 
 @dataclass
-class LabelMatrix:
+class _OfVectors:
+    """Cosines that `of` has made keep their vectors, so that `Matryoshka` can cut them."""
+
+    _: KW_ONLY
+    vectors: tuple[Tensor, Tensor] | None = None
+
+    @staticmethod
+    def cosines_of(first: Tensor, second: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    @classmethod
+    def of(cls, first: Tensor, second: Tensor, *fields: Tensor | None) -> Self:
+        """From two sets of [rows, size] vectors, and then the fields that follow `cosines`."""
+        with torch.autocast(first.device.type, enabled=False):
+            cosines = cls.cosines_of(first.float(), second.float())
+        return cls(cosines, *fields, vectors=(first, second))  # type: ignore[misc, arg-type]
+
+    @property
+    def vector_size(self) -> int | None:
+        return None if self.vectors is None else self.vectors[0].shape[1]
+
+    def cut_to(self, size: int) -> Self:
+        assert self.vectors is not None
+        first, second = (each[:, :size].float() for each in self.vectors)
+        with torch.autocast(first.device.type, enabled=False):
+            return replace(self, cosines=self.cosines_of(first, second), vectors=(first, second))  # type: ignore[call-arg]
+
+
+@dataclass
+class LabelMatrix(_OfVectors):
     """Cosines of many pairs, each with a label and a weight. All three have one shape, such as [batch, batch]."""
 
     kind: ClassVar[str] = "label_matrix"
@@ -19,6 +48,10 @@ class LabelMatrix:
     cosines: Tensor
     labels: Tensor
     weights: Tensor
+
+    @staticmethod
+    def cosines_of(first: Tensor, second: Tensor) -> Tensor:
+        return normalize(first, dim=1) @ normalize(second, dim=1).T
 
     @property
     def tensors(self) -> tuple[Tensor, ...]:
@@ -29,11 +62,14 @@ class LabelMatrix:
 
 
 @dataclass
-class LabelledPairs:
+class LabelledPairs(_OfVectors):
     """The [pairs] cosines of listed pairs, with their labels from 0 to 1.
 
     Attributes:
         is_similar: The labels cut into 0 and 1. None if they are so already.
+
+    >>> LabelledPairs.of(torch.eye(2), 3 * torch.eye(2), torch.tensor([1.0, 0.5])).cosines.tolist()
+    [1.0, 1.0]
     """
 
     kind: ClassVar[str] = "labelled_pairs"
@@ -41,6 +77,10 @@ class LabelledPairs:
     cosines: Tensor
     labels: Tensor
     is_similar: Tensor | None = None
+
+    @staticmethod
+    def cosines_of(first: Tensor, second: Tensor) -> Tensor:
+        return torch.cosine_similarity(first, second)
 
     @property
     def tensors(self) -> tuple[Tensor, ...]:
@@ -83,6 +123,14 @@ class Pairs:
     def tensors(self) -> tuple[Tensor, ...]:
         return self.anchors, self.positives
 
+    @property
+    def vector_size(self) -> int:
+        return self.anchors.shape[1]
+
+    def cut_to(self, size: int) -> Self:
+        """With only the first `size` entries of each vector."""
+        return replace(self, anchors=self.anchors[:, :size], positives=self.positives[:, :size])
+
     def as_input(self, kind: str) -> "LossInput":
         """These vectors as any kind of input. A loss on pairs gets triplets whole, and may use their negatives."""
         if kind == Triplets.kind:
@@ -103,7 +151,7 @@ class Pairs:
 
     def _as_label_matrix(self) -> LabelMatrix:
         anchors, *candidates = self.tensors
-        cosines = normalize(anchors, dim=1) @ normalize(torch.cat(candidates), dim=1).T
+        cosines = LabelMatrix.cosines_of(anchors, torch.cat(candidates))
         labels = torch.eye(*cosines.shape, device=cosines.device)
         is_negative = labels == 0
         if self.related is not None:
@@ -123,6 +171,9 @@ class Triplets(Pairs):
     @property
     def tensors(self) -> tuple[Tensor, ...]:
         return self.anchors, self.positives, self.negatives
+
+    def cut_to(self, size: int) -> Self:
+        return replace(super().cut_to(size), negatives=self.negatives[:, :size])
 
 
 LossInput = Pairs | Triplets | LabelledPairs | LabelMatrix
