@@ -1,6 +1,7 @@
 """Splitting by group, so that related rows never end up on two sides."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import accumulate, pairwise
 
 import xxhash
@@ -15,3 +16,21 @@ def split_groups(groups: Iterable[str], shares: Sequence[float], seed: int) -> l
     sizes = [max(round(share * len(order)), 1) if share > 0 else 0 for share in shares[1:]]
     ends = [0, *accumulate(sizes)]
     return [set(order[ends[-1] :]), *(set(order[first:last]) for first, last in pairwise(ends))]
+
+
+def stratified_sample(groups: Sequence[str], strata: Sequence[Hashable], share: float, seed: int) -> set[str]:
+    """That share of each stratum's distinct groups, and at least one, except from a stratum that has only one.
+
+    `groups` and `strata` have an entry for each row. A group counts in the stratum of its first row.
+
+    >>> sorted(stratified_sample("abcde", "xxyyz", 0.1, seed=0))
+    ['a', 'd']
+    """
+    members, seen = defaultdict(list), set()
+    for group, stratum in zip(groups, strata, strict=True):
+        if group not in seen:
+            seen.add(group)
+            members[stratum].append(group)
+    return {
+        group for own in members.values() if len(own) > 1 for group in split_groups(own, (1 - share, share), seed)[1]
+    }

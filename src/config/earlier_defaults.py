@@ -14,29 +14,37 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
         "encoder.own_prompt": False,
         "data.mining_precision": "auto",
     },
+    3: {"data.split": "groups"},
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}},
 }
 # Runs of version 1 and 2 had no optimizer group, and all trained with this.
 _BEFORE_THE_OPTIMIZER_GROUP = {"optimizer._target_": "torch.optim.AdamW", "optimizer.eps": 1e-6}
-# Until version 2, these constructors had other defaults, which a user's config got for the keys that it left out.
+# By the last version in which they held: constructors' defaults, which a user's config got for the keys it left out.
 _EARLIER_SCHEDULE = {"warmup": 0.1, "weight_decay": 0.01, "schedule": "cosine", "lr_floor": 0.0, "betas": (0.9, 0.999)}
-_EARLIER_ARGUMENTS: dict[str, dict[str, Any]] = {
-    "nearkin.tasks.jisr.JisrTask": _EARLIER_SCHEDULE,
-    "nearkin.tasks.execution_stage1.ExecutionStage1": _EARLIER_SCHEDULE,
-    "nearkin.tasks.execution_stage2.ExecutionStage2": _EARLIER_SCHEDULE
-    | {"call_weight": 1.0, "warmup_within_epoch": False},
-    "nearkin.tasks.ircp.IRCPTask": _EARLIER_SCHEDULE
-    | {"head_lr_factor": 20.0, "distillation": 1.0, "head_decay": 0.01},
-    "nearkin.datamodules.parallel.ParallelDataModule": {"mining_precision": "auto"},
+_EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
+    2: {
+        "nearkin.tasks.jisr.JisrTask": _EARLIER_SCHEDULE,
+        "nearkin.tasks.execution_stage1.ExecutionStage1": _EARLIER_SCHEDULE,
+        "nearkin.tasks.execution_stage2.ExecutionStage2": _EARLIER_SCHEDULE
+        | {"call_weight": 1.0, "warmup_within_epoch": False},
+        "nearkin.tasks.ircp.IRCPTask": _EARLIER_SCHEDULE
+        | {"head_lr_factor": 20.0, "distillation": 1.0, "head_decay": 0.01},
+        "nearkin.datamodules.parallel.ParallelDataModule": {"mining_precision": "auto"},
+    },
+    3: {"nearkin.datamodules.table.TableDataModule": {"split": "groups"}},
 }
 
 
 def earlier_arguments(version: int, made: Any) -> dict[str, Any]:
     """The defaults that a class's constructor had in `version`, where they differ from today's."""
     bases = [f"{base.__module__}.{base.__name__}" for base in getattr(made, "__mro__", ())]
-    return next((_EARLIER_ARGUMENTS[name] for name in bases if name in _EARLIER_ARGUMENTS and version <= 2), {})
+    arguments: dict[str, Any] = {}
+    for last_held, classes in sorted(_EARLIER_ARGUMENTS.items(), reverse=True):  # the oldest come last, and win
+        if last_held >= version:
+            arguments |= next((classes[name] for name in bases if name in classes), {})
+    return arguments
 
 
 def earlier_values(version: int, choices: Mapping[str, str]) -> dict[str, Any]:

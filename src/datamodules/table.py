@@ -1,25 +1,44 @@
-"""Any table of text columns: the datamodule for a user's own task."""
+"""Any table of texts and labels: the datamodule for a user's own task."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import xxhash
 
+from ..bounds import checked
+from ..defaults import defaults_of
 from ..errors import InputError
-from ..formats.paths import PathSpec, find_files, fingerprint
-from ..formats.tables import TABLE_SUFFIXES, read_text_columns
-from ..splits import split_groups
-from .base import StepDataModule
+from ..formats.columns import Cell, as_number, read_cells
+from ..formats.hub import hub_rows, is_hub_name, load_from_hub
+from ..formats.paths import PathSpec, as_list, find_files, fingerprint
+from ..formats.rows import Row, fold
+from ..formats.tables import TABLE_SUFFIXES, naming_unused_columns, read_table
+from ..splits import split_groups, stratified_sample
+from .base import TEXTS_A_BLOCK, StepDataModule
 
-Columns = dict[str, list[str]]
+log = logging.getLogger(__name__)
+
+Columns = dict[str, list[Any]]
+_DEFAULTS = defaults_of("data/table")
 _DEV_SHARE = 0.1
+_SPLITS_ON_THE_HUB = {"train": "train", "dev": "validation", "test": "test"}
+# A column names classes if its values repeat this often on average, and those that are texts are this short.
+_ROWS_A_CLASS, _CHARACTERS_A_CLASS = 3, 60
+_BINS_OF_SCORES = 10
 
 
 class TableDataModule(StepDataModule):
-    """A batch, like each of `splits`, maps a column's name to its texts. The table is held in memory.
+    """A batch, like each of `splits`, maps a column's name to a list of texts or of numbers. All is held in memory.
 
-    Without `dev`, a tenth is split off, and rows that share the last column's text stay on one side.
+    Args:
+        columns: The columns to read. A label goes last.
+        train, dev, test: Files, or a Hub name such as `owner/name:subset@split`. Without `dev`, a tenth is split off.
+        numeric: The columns to read as numbers where the format has only text, as CSV does.
+        split: `stratified` takes a tenth of each label. `groups` keeps rows that share the last column on one side.
+            `auto` stratifies if that column holds numbers, or short texts that repeat.
 
     >>> from nearkin.samples import SAMPLES
     >>> data = TableDataModule(["ar", "en"], SAMPLES / "pairs.tsv", batch_size=2)
@@ -28,41 +47,128 @@ class TableDataModule(StepDataModule):
     {'ar': 2, 'en': 2}
     """
 
+    @checked("data")
     def __init__(
         self,
         columns: Sequence[str] | None,
         train: PathSpec | None,
         dev: PathSpec | None = None,
         test: PathSpec | None = None,
+        numeric: Sequence[str] | None = None,
+        split: Literal["auto", "groups", "stratified"] = _DEFAULTS["split"],
         **common: Any,
     ) -> None:
         super().__init__(**common)
         if not train or not columns or isinstance(columns, str):
             raise InputError("data=table needs a file in data.train, and a list of names in data.columns.")
         self.columns, self.paths = [str(name) for name in columns], {"train": train, "dev": dev, "test": test}
+        self._numeric, self._split = [numeric] if isinstance(numeric, str) else list(numeric or ()), split
+        if unknown := [name for name in self._numeric if name not in self.columns]:
+            raise InputError(f"data.numeric names {unknown[0]}. Choose from data.columns: {', '.join(self.columns)}.")
         self.splits: dict[str, Columns] = {}
 
     def load(self) -> None:
         rows = {split: self._read(split, spec) for split, spec in self.paths.items() if spec is not None}
+        self._check_kinds(rows)
         if "dev" not in rows:
-            held = split_groups((row[-1] for row in rows["train"]), (1 - _DEV_SHARE, _DEV_SHARE), self.split_seed)[1]
-            rows["dev"] = [row for row in rows["train"] if row[-1] in held]
-            rows["train"] = [row for row in rows["train"] if row[-1] not in held]
+            is_held = self._choose_dev(rows["train"])
+            rows["dev"] = [row for row, held in zip(rows["train"], is_held, strict=True) if held]
+            rows["train"] = [row for row, held in zip(rows["train"], is_held, strict=True) if not held]
             self.count("rows split off as the dev set", len(rows["dev"]))
         for split, found in rows.items():
             self.splits[split] = {name: [row[index] for row in found] for index, name in enumerate(self.columns)}
         self.train_size, self.has_test = len(rows["train"]), "test" in rows
         self.count("training rows", self.train_size)
 
-    def _read(self, split: str, spec: PathSpec) -> list[list[str]]:
-        files = find_files(spec, TABLE_SUFFIXES)
+    def _read(self, split: str, spec: PathSpec) -> list[list[Cell]]:
+        entries = as_list(spec)
+        named = [entry for entry in entries if is_hub_name(entry)]
+        paths = [entry for entry in entries if entry not in named]
+        files = find_files(paths, TABLE_SUFFIXES) if paths or not named else []
         self.fingerprints[split] = fingerprint(files)
-        found = list(
-            islice(read_text_columns(files, self.columns, self.encoding), self.limit if split == "train" else None)
-        )
+
+        def rows() -> Iterator[Row]:
+            for file in files:
+                table = read_table(file, self.columns, "Set data.columns.", self.encoding)
+                yield from naming_unused_columns(table, self.columns)
+            for name in named:
+                yield from naming_unused_columns(self._labelled_hub_rows(name, split), self.columns)
+
+        found = list(islice(read_cells(rows(), self.columns, self._numeric), self.limit if split == "train" else None))
         if not found:
             raise InputError(f"data.{split} holds no rows. Check the file.")
+        if named:
+            digest = xxhash.xxh3_128()
+            for row in found:
+                digest.update(repr(row).encode())
+            self.fingerprints[split] = digest.hexdigest()
         return found
 
+    def _labelled_hub_rows(self, name: str, split: str) -> Iterator[Row]:
+        """The Hub gives the class -1 to a row that has no label, as in most test splits."""
+        from datasets import ClassLabel
+
+        dataset, wanted = load_from_hub(name, _SPLITS_ON_THE_HUB[split]), set(map(fold, self.columns))
+        classes = [
+            key for key, kind in dataset.features.items() if isinstance(kind, ClassLabel) and fold(key) in wanted
+        ]
+        unlabelled = sum(-1 in labels for labels in zip(*(dataset[key][:] for key in classes), strict=True))
+        self.count(f"{split} rows skipped because they have no label", unlabelled)
+        return (row for row in hub_rows(dataset, name) if all(row.fields[key] != -1 for key in classes))
+
+    def _check_kinds(self, rows: dict[str, list[list[Cell]]]) -> None:
+        for index, name in enumerate(self.columns):
+            if len({isinstance(found[0][index], str) for found in rows.values()}) > 1:
+                raise InputError(f"{name} holds numbers in one split and text in another. Set data.numeric=[{name}].")
+            cells = (row[index] for row in rows["train"])
+            if all(isinstance(cell, str) and as_number(cell) is not None for cell in cells):
+                log.info("The column %s is read as text. To get its numbers, set data.numeric=[%s].", name, name)
+
+    def _choose_dev(self, rows: list[list[Cell]]) -> list[bool]:
+        last = [row[-1] for row in rows]
+        if self._split == "groups" or (self._split == "auto" and not (len(self.columns) > 1 and _are_labels(last))):
+            groups = list(map(str, last))
+            held = split_groups(groups, (1 - _DEV_SHARE, _DEV_SHARE), self.split_seed)[1]
+        else:
+            log.info("The dev set takes a tenth of each %s. data.split=groups would keep each whole.", self.columns[-1])
+            groups = [repr(row[:-1]) for row in rows]  # a row's repeats stay with it
+            held = stratified_sample(groups, _strata(last), _DEV_SHARE, self.split_seed)
+        if not held:
+            raise InputError("No label has two different rows, so no dev set can be split off. Name one in data.dev.")
+        return [group in held for group in groups]
+
+    def training_texts(self) -> Iterator[tuple[str | None, Sequence[str]]]:
+        for name, cells in self.splits["train"].items():
+            if isinstance(cells[0], str):
+                yield from (
+                    (name, cells[first : first + TEXTS_A_BLOCK]) for first in range(0, len(cells), TEXTS_A_BLOCK)
+                )
+
     def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> Columns:
-        return {name: [texts[row] for row in rows[mine]] for name, texts in self.splits["train"].items()}
+        return {name: [cells[row] for row in rows[mine]] for name, cells in self.splits["train"].items()}
+
+
+def _repeat_as_classes(cells: list[Cell]) -> bool:
+    return len(set(cells)) * _ROWS_A_CLASS <= len(cells)
+
+
+def _numbers(cells: list[Cell]) -> list[int | float] | None:
+    """The cells as numbers, if they all are or spell one."""
+    numbers = [as_number(cell) if isinstance(cell, str) else cell for cell in cells]
+    return None if None in numbers else numbers  # type: ignore[return-value]
+
+
+def _are_labels(cells: list[Cell]) -> bool:
+    are_short = all(len(str(cell)) <= _CHARACTERS_A_CLASS for cell in cells)
+    return are_short and (_repeat_as_classes(cells) or _numbers(cells) is not None)
+
+
+def _strata(labels: list[Cell]) -> Sequence[Hashable]:
+    """Each row's class, or for scores, its bin among some of equal size."""
+    numbers = _numbers(labels)
+    if numbers is None:
+        return labels
+    if _repeat_as_classes(labels) and all(number == int(number) for number in numbers):
+        return numbers
+    edges = np.quantile(numbers, np.linspace(0, 1, _BINS_OF_SCORES + 1)[1:-1])
+    return edges.searchsorted(numbers).tolist()

@@ -133,13 +133,3 @@ def _tsv_records(lines: Iterator[str], all_quoted: bool) -> Iterator[tuple[int, 
             if quoted and (all_quoted or '"' in quoted[1] or "\t" in quoted[1]):
                 cells[index] = quoted[1].replace('""', '"')
         yield number, cells
-
-
-def read_text_columns(files: Sequence[Path], columns: Sequence[str], encoding: str) -> Iterator[list[str]]:
-    """The texts of these columns, a row at a time. A row that lacks one is refused."""
-    for file in files:
-        for row in naming_unused_columns(read_table(file, columns, "Set data.columns.", encoding), columns):
-            for name in columns:
-                if not isinstance(row.get(name), str) or not row.get(name).strip():
-                    raise row.error(f"text is needed. Columns found: {', '.join(row.fields)}.", name)
-            yield [row.get(name) for name in columns]
