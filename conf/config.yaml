@@ -10,6 +10,7 @@ defaults:
   - callbacks: default
   - task: null
   - experiment: null
+  - hparams_search: null
   - debug: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -17,6 +18,19 @@ defaults:
 seed: 0
 output_dir: null  # a new folder under runs/, or under sweeps/ for a sweep
 resume: null
+
+data_sets: null  # several by name, each with the keys of `data` in which it differs, and a weight
+
+matryoshka:
+  sizes: null  # the loss is also applied to vectors that are cut to each of these
+
+distil:
+  teacher: null  # a model to learn from
+  share: 0.5  # of the loss
+  match: auto  # vectors, or similarities where the sizes differ
+  language: null  # for Jisr: the one side that the teacher reads
+  prompts: null
+  max_length: null
 
 gate:
   require: gain  # or interval: the gain's 95% interval must exclude zero

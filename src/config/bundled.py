@@ -9,8 +9,8 @@ from pathlib import Path
 
 PACKAGE = "pkg://nearkin.conf"
 # What has joined `conf/` since the first release. Hydra looks there first, and in --config-dir only afterwards.
-NEWER_GROUPS = ("callbacks", "debug", "optimizer")
-_NEWER_FILES = ("data/gold_links.yaml", "task/link_model.yaml")
+NEWER_GROUPS = ("callbacks", "debug", "hparams_search", "optimizer")
+_NEWER_FILES = ("data/gold_links.yaml", "loss/cosent.yaml", "task/link_model.yaml")
 
 
 @contextmanager

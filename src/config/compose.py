@@ -15,12 +15,13 @@ from hydra import compose, initialize_config_dir, initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
 from ..errors import InputError
 from ..storage.run_folder import USES, RunFolder
-from ..training.resumable import PATH_SETTINGS
+from ..training.extending import extension_fields
+from ..training.resumable import DATA_PATHS, PATH_SETTINGS
 from .bundled import PACKAGE, bundled_configs
 from .command_line import CommandLine, key_of, parse, quoted
 from .earlier_defaults import earlier_values, restore_defaults
@@ -37,6 +38,7 @@ class RunConfig:
     choices: dict[str, str]  # the file chosen in each group
     defaults_version: int = USES["defaults"]
     warnings: Sequence[str] = ()  # the recipe's own, for a new run
+    extends: RunFolder | None = None  # the finished run that a new one goes on from
 
     def to_yaml(self) -> str:
         return OmegaConf.to_yaml(self.values)
@@ -48,7 +50,10 @@ class RunConfig:
 
     def store_in(self, run: RunFolder) -> None:
         uses = USES | {"defaults": self.defaults_version}
-        run.create(self.choices, self.to_yaml(), uses=uses, last_setting=list(flatten(self.values))[-1])
+        fields: dict[str, Any] = {"uses": uses, "last_setting": list(flatten(self.values))[-1]}
+        if self.extends is not None:
+            fields |= {"uses": self.extends.uses(), **extension_fields(self.extends)}
+        run.create(self.choices, self.to_yaml(), **fields)
 
 
 def make_importable(config_dir: Path | None) -> None:
@@ -71,7 +76,11 @@ def explain_config_errors(line: CommandLine) -> Iterator[None]:
 
 def _unknown_key(line: CommandLine) -> str | None:
     """The message for the first override whose key the chosen groups lack, if there is one."""
-    groups = [each for each in line.overrides if key_of(each) in GROUPS and not parse(each).is_sweep_override()]
+    groups = [
+        each
+        for each in line.overrides
+        if key_of(each) in (*GROUPS, "hparams_search") and not parse(each).is_sweep_override()
+    ]
     try:
         composed = compose_with_hydra_settings(groups, line.config_dir, line.config_name)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError):
@@ -79,7 +88,7 @@ def _unknown_key(line: CommandLine) -> str | None:
     known = flatten(OmegaConf.to_container(composed))  # type: ignore[arg-type]
     added = [key_of(each) for each in line.overrides if each.startswith("+")]
     for key in map(key_of, line.overrides):
-        is_group = key in GROUPS or "/" in key
+        is_group = key in (*GROUPS, "hparams_search") or "/" in key
         if is_group or any(_is_within(name, key) for name in known) or any(_is_within(key, name) for name in added):
             continue
         if "task._target_" not in known and key.partition(".")[0] in GROUPS:
@@ -120,6 +129,16 @@ def own_hydra() -> Iterator[None]:
         GlobalHydra.instance().hydra, HydraConfig.instance().cfg = application, config
 
 
+@contextmanager
+def hydras_resolver(composed: DictConfig, run: RunFolder) -> Iterator[None]:
+    """Outside a job, let `${hydra:...}` resolve as it did in the run's."""
+    with own_hydra():
+        with read_write(composed.hydra.runtime):
+            composed.hydra.runtime.output_dir = str(run.path.absolute()).replace("${", "\\${")
+        HydraConfig.instance().set_config(composed)
+        yield
+
+
 def compose_config(line: CommandLine) -> RunConfig:
     """The config that a command line would train with, for looking at. Nothing is run."""
     with explain_config_errors(line):
@@ -155,12 +174,16 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
         section, name = key.split(".")
         if name in (values.get(section) or {}):
             values[section][name] = _absolute(values[section][name])
+    for own in values["data_sets"].values() if isinstance(values.get("data_sets"), dict) else ():
+        if isinstance(own, dict):
+            own.update({name: _absolute(own[name]) for name in DATA_PATHS if name in own})
     warnings = [
         warning for key, warning in recipe.get("warn_unless_given", {}).items() if not given & {key, key.split(".")[0]}
     ]
     if str(choices.get("loss")).startswith("[") and len(values["loss"]) != len(choices["loss"].split(",")) + 1:
         raise InputError(
-            f"loss={choices['loss']} cannot be combined. Those that can are cosine, contrastive, pearson and triplet."
+            f"loss={choices['loss']} cannot be combined. "
+            "Those that can are cosent, cosine, contrastive, pearson and triplet."
         )
     if {"trainer.max_steps", "trainer.max_epochs"} <= given and values["trainer"]["max_steps"] not in (None, -1):
         warnings.append("trainer.max_steps decides the run's length, so trainer.max_epochs has no effect.")

@@ -10,9 +10,13 @@ from lightning import seed_everything
 
 from ..arguments import parameters_of
 from ..datamodules.base import StepDataModule
+from ..datamodules.mixed import MixedDataModule
+from ..defaults import defaults_of
 from ..errors import InputError, require_number
+from ..losses import Matryoshka
 from ..storage.run_folder import USES, RunFolder
 from ..tasks.base import Task
+from ..tasks.teacher import Teacher
 from ..training.run import Recipe
 from ..training.trainer import as_list
 from .compose import RunConfig
@@ -23,9 +27,7 @@ def build_recipe(config: RunConfig, run: RunFolder) -> Recipe:
     began, values = time.monotonic(), config.values
     require_number("seed", values["seed"], 0, 2**32 - 1, whole=True)
     seed_everything(values["seed"], verbose=False)
-    data = construct("data", values["data"], config.defaults_version, seed=values["seed"])
-    if not isinstance(data, StepDataModule):
-        raise InputError(f"{type(data).__name__} is no subclass of nearkin.StepDataModule. Name one in data._target_.")
+    data = build_data(config)
     # Before the task is built, so that bad data is refused without a download, and a seed gives the same new weights.
     data.load_once()
     task = build_task(config)
@@ -37,9 +39,40 @@ def build_recipe(config: RunConfig, run: RunFolder) -> Recipe:
     return Recipe(config.choices["task"], task, data, partial(build_task, config), trainer, values, began)
 
 
+def build_data(config: RunConfig) -> StepDataModule:
+    values = config.values
+
+    def build(settings: dict[str, Any]) -> StepDataModule:
+        data = construct("data", settings, config.defaults_version, seed=values["seed"])
+        if not isinstance(data, StepDataModule):
+            raise InputError(
+                f"{type(data).__name__} is no subclass of nearkin.StepDataModule. Name one in data._target_."
+            )
+        return data
+
+    sets = values.get("data_sets")
+    if sets is None:
+        return build(values["data"])
+    if not isinstance(sets, dict) or not all(isinstance(each, dict) for each in sets.values()):
+        raise InputError(f"data_sets is {sets!r}. Give each set's keys, as in data_sets.news.train=news.tsv.")
+    shared, members = values["data"], {}
+    for name, own in sets.items():
+        if unknown := own.keys() - shared.keys() - {"weight"}:
+            raise InputError(
+                f"There is no setting data_sets.{name}.{min(unknown)}. A set takes `weight` and data's keys."
+            )
+        members[name] = build(shared | {key: value for key, value in own.items() if key != "weight"})
+    weights = {name: own["weight"] for name, own in sets.items() if own.get("weight") is not None}
+    return MixedDataModule(members, weights, num_workers=shared.get("num_workers", 0), seed=values["seed"])
+
+
 def build_task(config: RunConfig) -> Task:
     values = config.values
     parts = {name: construct(name, values[name]) for name in ("encoder", "loss") if values.get(name)}
+    if (sizes := values.get("matryoshka", {}).get("sizes")) is not None:
+        if "loss" not in parts:
+            raise InputError("matryoshka.sizes wraps the loss, and this task's config names none. Leave it out.")
+        parts["loss"] = Matryoshka(parts["loss"], sizes)
     task: Task = construct("task", values["task"], config.defaults_version, **parts)
     if not isinstance(task, Task):
         raise InputError(f"{type(task).__name__} is no task. Name a subclass of nearkin.Task in task._target_.")
@@ -48,6 +81,10 @@ def build_task(config: RunConfig) -> Task:
     if values.get("optimizer") and not task.has_own_optimizer:
         # Not an argument, since the constructor of a user's task need not pass those on.
         task.use_optimizer(construct("optimizer", values["optimizer"] | {"_partial_": True}))
+    if values.get("distil", {}).get("teacher") is not None:
+        task.distilled_teacher = Teacher(**values["distil"])
+    elif values.get("distil") not in (None, defaults_of("config", "distil")):
+        raise InputError("distil has settings, but no teacher, so they would do nothing. Add distil.teacher=MODEL.")
     return task
 
 

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .base import StepDataModule
     from .conversations import ConversationDataModule
     from .gold_links import GoldLinkDataModule
+    from .mixed import MixedDataModule
     from .parallel import ParallelDataModule
     from .plans import PlanDataModule
     from .table import TableDataModule
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ConversationDataModule",
     "GoldLinkDataModule",
+    "MixedDataModule",
     "ParallelDataModule",
     "PlanDataModule",
     "StepDataModule",
@@ -26,6 +28,7 @@ __getattr__ = lazy_names(
     {
         "ConversationDataModule": "conversations",
         "GoldLinkDataModule": "gold_links",
+        "MixedDataModule": "mixed",
         "ParallelDataModule": "parallel",
         "PlanDataModule": "plans",
         "StepDataModule": "base",

@@ -3,10 +3,10 @@
 import logging
 import math
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from filelock import FileLock
@@ -24,6 +24,7 @@ from .loader import loader_of_batches
 log = logging.getLogger(__name__)
 
 _DEFAULTS = defaults_of("data/common")
+TEXTS_A_BLOCK = 50_000
 
 
 class StepDataModule(RecordsArguments, LightningDataModule):
@@ -48,6 +49,8 @@ class StepDataModule(RecordsArguments, LightningDataModule):
     (2, True)
     """
 
+    bundled_sample: ClassVar[dict[str, Path]] = {}  # the files that are read if none is named, by argument
+
     @checked("data")
     def __init__(
         self,
@@ -65,6 +68,7 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         self.has_test = False
         self.fingerprints: dict[str, str] = {}
         self.counts: dict[str, int] = {}
+        self.set_name = ""  # its name among several sets
         # The gated run sets these three while it lasts.
         self.shared_folder: Path | None = None  # a folder that all its ranks see
         self.batches_in_debug_epoch = 0  # if set, an epoch is cut to so many batches
@@ -101,9 +105,21 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         """
         raise NotImplementedError
 
+    def training_texts(self) -> Iterator[tuple[str | None, Sequence[str]]]:
+        """All texts that batches can hold, for a teacher: blocks of some thousands, each with its column's name."""
+        raise InputError(f"Distillation needs the training texts. Give {type(self).__name__} a training_texts method.")
+
+    def keep_apart_from(self, others: Sequence["StepDataModule"]) -> None:
+        """Among several sets, remove the training rows that the others are scored on."""
+
+    def members(self) -> list["StepDataModule"]:
+        """The sets that batches come from: this one, or those of a mixture."""
+        return [self]
+
     def count(self, what: str, number: int) -> None:
         """Tell the user, and `result.json`, how many there are of something."""
         if number:
+            what += f" ({self.set_name})" if self.set_name else ""
             self.counts[what] = int(number)
             log.info("%s: %s", what[:1].upper() + what[1:], f"{number:,}")
 
@@ -112,7 +128,9 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         if self.shared_folder is None:
             return compute()
         self.shared_folder.mkdir(exist_ok=True)
-        file = self.shared_folder / f"{name}.npz"  # a zip, and so checked against its CRC when it is read
+        file = (
+            self.shared_folder / f"{self.set_name}{name}.npz"
+        )  # a zip, and so checked against its CRC when it is read
         with FileLock(file.with_suffix(".lock")):
             with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(file) as stored:
                 return stored[name]
@@ -131,8 +149,8 @@ class StepDataModule(RecordsArguments, LightningDataModule):
     def batches_per_epoch(self) -> int:
         if self.train_size < self.batch_size:
             raise InputError(
-                f"data.batch_size is {self.batch_size}, but there are only {self.train_size} training rows. "
-                "Lower data.batch_size, or give more data."
+                f"data.batch_size is {self.batch_size}, but there are only {self.train_size} training rows"
+                f"{self.set_name and f' in {self.set_name}'}. Lower data.batch_size, or give more data."
             )
         return self.train_size // self.batch_size
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,7 +25,8 @@ from ..errors import InputError, require_number
 from ..formats.paths import PathSpec, as_list, find_files, fingerprint
 from ..formats.tables import TABLE_SUFFIXES
 from ..samples import SAMPLES
-from .base import StepDataModule
+from .base import TEXTS_A_BLOCK, StepDataModule
+from .loader import Pinnable
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ _InnerShare = Annotated[Number, Field(ge=0.001, le=0.99)]
 
 
 @dataclass
-class MessageBatch:
+class MessageBatch(Pinnable):
     """Messages of all devices, by their rows in the data. The fields of examples that no loss takes are None."""
 
     messages: np.ndarray  # [batch, columns]
@@ -215,6 +216,10 @@ class ConversationDataModule(StepDataModule):
     def connect(self, encoder: Any) -> None:
         if not (self.uses_all_pairs or self.uses_pairs or self.uses_triplets):
             raise InputError("No loss says what examples to draw. Set data.losses to a list such as [pearson].")
+
+    def training_texts(self) -> Iterator[tuple[str | None, Sequence[str]]]:
+        for first in range(0, len(self.train_rows), TEXTS_A_BLOCK):
+            yield None, [self.texts[row] for row in self.train_rows[first : first + TEXTS_A_BLOCK]]
 
     def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> MessageBatch:
         # An epoch is a pass over the first kind of data. The others are drawn at random.

@@ -4,7 +4,8 @@ import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -57,6 +58,8 @@ class GoldLinkDataModule(StepDataModule):
     4
     """
 
+    bundled_sample: ClassVar[dict[str, Path]] = {"train": SAMPLES / "pairs.tsv", "dev": SAMPLES / "dev_documents.jsonl"}
+
     @checked("data")
     def __init__(
         self,
@@ -70,7 +73,7 @@ class GoldLinkDataModule(StepDataModule):
         super().__init__(**{"batch_size": _DEFAULTS["batch_size"]} | common)
         if train is None:
             self.use_sample(dev=dev, test=test)
-            train, dev = SAMPLES / "pairs.tsv", SAMPLES / "dev_documents.jsonl"
+            train, dev = self.bundled_sample.values()
         if not isinstance(languages, list | tuple) or len(languages) != 2:
             raise InputError(f"data.languages is {languages!r}. Give a list of two, as in data.languages=[ar,en].")
         self._files, self.weights = {"train": train, "dev": dev, "test": test}, weights

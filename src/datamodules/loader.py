@@ -2,13 +2,22 @@
 
 import signal
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from lightning import Trainer
+from lightning_utilities import apply_to_collection
+from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 if TYPE_CHECKING:
     from .base import StepDataModule
+
+
+class Pinnable:
+    """A base for a batch that is a dataclass, inside which torch's loader would not look for tensors to pin."""
+
+    def pin_memory(self) -> Self:
+        return apply_to_collection(self, Tensor, lambda tensor: tensor.pin_memory())
 
 
 def loader_of_batches(data: "StepDataModule", trainer: Trainer) -> DataLoader:
@@ -20,6 +29,7 @@ def loader_of_batches(data: "StepDataModule", trainer: Trainer) -> DataLoader:
         sampler=_RestOfEpoch(data, length, trainer),
         num_workers=data.num_workers,
         persistent_workers=data.num_workers > 0,
+        pin_memory=trainer.strategy.root_device.type == "cuda",
         collate_fn=_unchanged,
         worker_init_fn=_ignore_stop_signals,
     )

@@ -1,9 +1,10 @@
 """Parallel text for the Jisr task."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
@@ -19,11 +20,12 @@ from ..encoders.hardware import PRECISIONS, autocast_at
 from ..encoders.text import TextEncoder
 from ..encoders.text.chunks import TokenBatch
 from ..errors import InputError, require_choice
-from ..formats.languages import require_language_pair
+from ..formats.languages import normalise, require_language_pair
 from ..formats.paths import PathSpec
 from ..formats.sentence_pairs import PairReader, sentence_key
 from ..samples import SAMPLES
-from .base import StepDataModule
+from .base import TEXTS_A_BLOCK, StepDataModule
+from .loader import Pinnable
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +35,10 @@ _DEFAULTS = defaults_of("data/parallel")
 
 
 @dataclass
-class PairBatch:
+class PairBatch(Pinnable):
     tokens: TokenBatch  # this device's sources, then its targets
     keys: Tensor  # [pairs of all devices, 2]: equal where a sentence is repeated
+    rows: np.ndarray | None = None  # [pairs of all devices]: their rows in the corpus, and -1 for a joined pair
 
     @property
     def related(self) -> Tensor:
@@ -61,6 +64,12 @@ class ParallelDataModule(StepDataModule):
     >>> data.languages, data.train_size > 500
     (('ar', 'en'), True)
     """
+
+    bundled_sample: ClassVar[dict[str, Path]] = {
+        "train": SAMPLES / "pairs.tsv",
+        "dev": SAMPLES / "dev_documents.jsonl",
+        "dev_pairs": SAMPLES / "dev_pairs.tsv",
+    }
 
     @checked("data")
     def __init__(
@@ -89,7 +98,7 @@ class ParallelDataModule(StepDataModule):
         self._reader = PairReader(self.languages, (first, second), self.encoding)
         if train is None:
             self.use_sample(dev=dev, test=test, dev_pairs=dev_pairs, test_pairs=test_pairs)
-            train, dev, dev_pairs = (SAMPLES / name for name in ("pairs.tsv", "dev_documents.jsonl", "dev_pairs.tsv"))
+            train, dev, dev_pairs = self.bundled_sample.values()
         self._train, self._named = train, {"dev": (dev, dev_pairs), "test": (test, test_pairs)}
         self.join, self.hard_negatives, self.mining_precision = join, hard_negatives, mining_precision
         self.gold: dict[str, list[GoldSet]] = {"dev": [], "test": []}
@@ -122,6 +131,12 @@ class ParallelDataModule(StepDataModule):
             raise InputError(f"Too few distinct pairs: {len(self._rows)} are left to train on. Give more data.")
         self.gold["dev"] = self.gold["dev"] or [constructed_set("dev", self.pairs["dev"], self.languages)]
         self.train_size, self.has_test = len(self._rows), bool(self.gold["test"] or self.pairs["test"])
+        self.count("training pairs", self.train_size)
+
+    def keep_apart_from(self, others: Sequence[StepDataModule]) -> None:
+        keys = [key for other in others if isinstance(other, ParallelDataModule) for key in other._evaluated_keys()]
+        self.count("training rows removed because they occur in another set's dev or test", self._remove(keys))
+        self.train_size = len(self._rows)
         self.count("training pairs", self.train_size)
 
     def _evaluated_keys(self) -> list[int]:
@@ -185,6 +200,15 @@ class ParallelDataModule(StepDataModule):
     def training_sample(self) -> list[tuple[str, str]]:
         return self._corpus.texts(self._sampled_rows())
 
+    def training_texts(self) -> Iterator[tuple[str | None, Sequence[str]]]:
+        for first in range(0, self.train_size, TEXTS_A_BLOCK):
+            yield from self.texts_by_language(self._rows[first : first + TEXTS_A_BLOCK]).items()
+
+    def texts_by_language(self, rows: np.ndarray) -> dict[str, list[str]]:
+        """These rows of the corpus, as the encoder is shown them."""
+        pairs = self._corpus.texts(rows)
+        return {code: [normalise(pair[side]) for pair in pairs] for side, code in enumerate(self.languages)}
+
     def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> PairBatch:
         if self._confusable is not None:
             half = len(rows) // 2
@@ -195,14 +219,15 @@ class ParallelDataModule(StepDataModule):
         for first in range(0, 2 * int(self.join * len(rows)), 2):
             pair = chance.permutation([first, first + 1])
             joined = [
-                side[pair[0]][:-1] + side[pair[1]][own.start :]
+                side[pair[0]][: own.stop] + side[pair[1]][own.start :]
                 for side, own in zip(sides, self._own_tokens, strict=True)
             ]
             if max(map(len, joined)) <= self._max_length:
                 sides[0][first], sides[1][first] = joined
-                keys[first] = ~(keys[first] ^ keys[first + 1])
+                keys[first], rows[first] = ~(keys[first] ^ keys[first + 1]), -1
         unpooled = np.repeat(self._unpooled, len(rows[mine]))
-        return PairBatch(self._pack(sides[0][mine] + sides[1][mine], unpooled=unpooled), torch.from_numpy(keys))
+        tokens = self._pack(sides[0][mine] + sides[1][mine], unpooled=unpooled)
+        return PairBatch(tokens, torch.from_numpy(keys), rows)
 
 
 def _distinct(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:

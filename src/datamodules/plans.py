@@ -4,7 +4,8 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
@@ -20,6 +21,7 @@ from ..formats.paths import PathSpec, fingerprint
 from ..samples import SAMPLES
 from ..splits import split_groups
 from .base import StepDataModule
+from .loader import Pinnable
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ _DEFAULTS = {"benign": defaults_of("data/benign_plans"), "both": defaults_of("da
 
 
 @dataclass
-class TrainingPlans(PlanBatch):
+class TrainingPlans(PlanBatch, Pinnable):
     """One device's plans, with the places of each role among them."""
 
     anchors: slice
@@ -53,6 +55,8 @@ class PlanDataModule(StepDataModule):
     False
     """
 
+    bundled_sample: ClassVar[dict[str, Path]] = {"train": SAMPLES / "traces.jsonl", "dev": SAMPLES / "dev_traces.jsonl"}
+
     @checked("data")
     def __init__(
         self,
@@ -70,7 +74,7 @@ class PlanDataModule(StepDataModule):
         super().__init__(**{"batch_size": defaults["batch_size"]} | common)
         if train is None:
             self.use_sample(dev=dev, test=test)
-            train, dev = SAMPLES / "traces.jsonl", SAMPLES / "dev_traces.jsonl"
+            train, dev = self.bundled_sample.values()
         self._paths = {
             split: spec for split, spec in {"train": train, "dev": dev, "test": test}.items() if spec is not None
         }

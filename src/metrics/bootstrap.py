@@ -12,14 +12,20 @@ def bootstrap_interval(statistic: Statistic, groups: Sequence | np.ndarray, draw
     return np.nanpercentile(_resampled(statistic, groups, draws), [2.5, 97.5], axis=0)
 
 
+def interval_of_mean(strata: Sequence[tuple[Statistic, Sequence | np.ndarray]], draws: int = 500) -> np.ndarray:
+    """The interval of the mean of several statistics, each of which is resampled within its own groups."""
+    values = [_resampled(statistic, groups, draws, seed) for seed, (statistic, groups) in enumerate(strata)]
+    return np.nanpercentile(np.mean(values, axis=0), [2.5, 97.5])
+
+
 def bootstrap_spread(statistic: Statistic, groups: Sequence | np.ndarray, draws: int = 200) -> float:
     """The standard deviation of `statistic(row indices)`. Draws on which it is NaN are left out."""
     return float(np.nanstd(_resampled(statistic, groups, draws)))
 
 
-def _resampled(statistic: Statistic, groups: Sequence | np.ndarray, draws: int) -> np.ndarray:
+def _resampled(statistic: Statistic, groups: Sequence | np.ndarray, draws: int, seed: int = 0) -> np.ndarray:
     _, codes, sizes = np.unique(np.asarray(groups), return_inverse=True, return_counts=True)
-    rng, rows = np.random.default_rng(0), np.arange(len(codes))
+    rng, rows = np.random.default_rng(seed), np.arange(len(codes))
     values = []
     for _ in range(draws):
         times = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))

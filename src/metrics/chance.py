@@ -1,8 +1,9 @@
 """Whether a figure is further from chance than luck would take it."""
 
 import math
-from dataclasses import dataclass
-from statistics import NormalDist
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist, fmean
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ class Chance:
     def is_beaten(self, significance: float, tries: int) -> bool:
         needed = self.needed(significance, tries)
         return self.value > needed if self.higher_is_better else self.value < needed
+
+
+def mean_of_chances(chances: Sequence[Chance]) -> Chance | None:
+    """That of the mean figure over independent dev sets."""
+    if not chances:
+        return None
+    value, level = fmean(each.value for each in chances), fmean(each.level for each in chances)
+    spread = math.hypot(*(each.spread for each in chances)) / len(chances)
+    return replace(chances[0], value=value, level=level, spread=spread)
 
 
 def auroc_spread_by_chance(positives: int, negatives: int) -> float:

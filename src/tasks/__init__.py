@@ -12,8 +12,18 @@ if TYPE_CHECKING:
     from .ircp import IRCPTask
     from .jisr import JisrTask
     from .link_model import LinkModelTask
+    from .teacher import Teacher
 
-__all__ = ["Evaluation", "ExecutionStage1", "ExecutionStage2", "IRCPTask", "JisrTask", "LinkModelTask", "Task"]
+__all__ = [
+    "Evaluation",
+    "ExecutionStage1",
+    "ExecutionStage2",
+    "IRCPTask",
+    "JisrTask",
+    "LinkModelTask",
+    "Task",
+    "Teacher",
+]
 
 __getattr__ = lazy_names(
     __name__,
@@ -25,5 +35,6 @@ __getattr__ = lazy_names(
         "JisrTask": "jisr",
         "LinkModelTask": "link_model",
         "Task": "base",
+        "Teacher": "teacher",
     },
 )

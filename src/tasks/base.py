@@ -1,32 +1,30 @@
 """The base of every task: what Lightning needs to train a model, and what a run needs to judge and ship it."""
 
-import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from lightning import Callback
 from torch import Tensor
 
 from ..datamodules.base import StepDataModule
-from ..encoders.modes import evaluating
-from ..errors import InputError, RunError
+from ..datamodules.mixed import MixedBatch, MixedDataModule
+from ..errors import InputError
 from ..losses.contract import apply_loss, input_kind, named_losses
 from ..losses.inputs import LossInput
-from ..metrics.bootstrap import bootstrap_spread
-from ..metrics.chance import Chance
+from ..losses.matryoshka import Matryoshka
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
 from .checkpointing import Checkpointed, place_in_epoch
 from .evaluation import Evaluation
 from .optimisation import MakeOptimizer, Optimised
+from .scoring import Scored
 from .steps import StepKeeper
+from .teacher import Teacher
 
 
-class Task(Checkpointed, Optimised):
+class Task(Scored, Checkpointed, Optimised):
     """A LightningModule that can be gated. A subclass names its `metric`, and defines `training_step` and `evaluate`.
 
     Args:
@@ -37,6 +35,7 @@ class Task(Checkpointed, Optimised):
         schedule: `cosine`, `linear` or `constant`.
         lr_floor: The schedule never falls below this share of `lr`.
         optimizer: An optimiser's class, or a `functools.partial` of one. None stands for AdamW.
+        teacher: A `Teacher` to distil from.
 
     >>> class Agreement(Task):
     ...     metric = "cosine"
@@ -46,12 +45,9 @@ class Task(Checkpointed, Optimised):
     1.0
     """
 
-    metric: ClassVar[str]
-    higher_is_better: ClassVar[bool] = True
-    tie_breaker: ClassVar[str | None] = None  # decides between checkpoints that tie on the metric
-    must_not_fall: ClassVar[tuple[str, ...]] = ()  # figures that the gate also checks
-    chance_level: float | None = None  # the metric of a model without skill, which a model must also beat
     keeps_unused_tags: ClassVar[bool] = False  # whether the export keeps the tags that this run had no use for
+    trains_on_texts: ClassVar[bool] = True  # False refuses Matryoshka sizes, a teacher and several data sets
+    teacher_may_read_one_side: ClassVar[bool] = False  # whether the task heeds `distil.language`
     trainer_defaults: ClassVar[dict[str, Any]] = {}  # such as max_epochs, for `nearkin.fit`
     usage: str = ""  # for the model card and the closing message; {model} stands for the folder
 
@@ -66,6 +62,7 @@ class Task(Checkpointed, Optimised):
         lr_floor: float = 0.0,
         betas: Sequence[float] = (0.9, 0.999),
         optimizer: MakeOptimizer | None = None,
+        teacher: Teacher | None = None,
     ) -> None:
         super().__init__()
         self.set_schedule(lr, warmup, weight_decay, schedule, lr_floor, betas)  # type: ignore[arg-type]
@@ -77,43 +74,21 @@ class Task(Checkpointed, Optimised):
         self.latest: Evaluation | None = None
         self.will_train = True  # False while the task is prepared only to be scored
         self.fit_follows = False  # True in a gated run, which scores the warm start before it fits
-        self.weights_have_moved = True  # since `fit_before_scoring` last ran
+        self.distilled_teacher = teacher
         self.checkpoint_notes: dict[str, Any] = {}
         self.strict_loading = False  # checkpoints leave out the frozen weights
         self._world_size = 1
 
-    # What a subclass defines or overrides
+    # What a subclass defines or overrides, besides the methods of `Scored`
 
     def configure_data(self, data: StepDataModule) -> None:
         """Check the loaded data, and tell it what to put in a batch. The run's length is worked out after this."""
 
     def prepare(self, data: StepDataModule) -> None:
-        """Called with the data loaded and the task on its device: once in a gated run, and again for other data."""
+        """Called with the data loaded and the task on its device: in a gated run, once for each data set."""
         self.data = data
         if self.will_train:
             data.connect(self.encoder)
-
-    def fit_before_scoring(self) -> None:
-        """Fit what no gradient learns, such as a threshold. It runs before scoring, whenever the weights have moved."""
-
-    def evaluate(self, split: str) -> Evaluation:
-        """Score `dev` or `test`, and change nothing. One process calls it, in fp32 and eval mode, without gradients."""
-        raise NotImplementedError
-
-    def statistic(self, rows: np.ndarray) -> float:
-        """The metric of some of an evaluation's rows."""
-        return float(rows.mean())
-
-    def against_chance(self, evaluation: Evaluation) -> Chance | None:
-        """The figure that must beat chance. By default it is the metric, with the spread of resampled rows."""
-        if self.chance_level is None:
-            return None
-        if evaluation.rows is None:
-            raise InputError(f"{type(self).__name__} has a chance_level, so its evaluate must also give `rows`.")
-        rows = np.asarray(evaluation.rows)
-        groups = np.arange(len(rows)) if evaluation.groups is None else evaluation.groups
-        spread = bootstrap_spread(lambda drawn: self.statistic(rows[drawn]), groups)
-        return Chance(self.metric, evaluation.figures[self.metric], self.chance_level, spread, self.higher_is_better)
 
     def export(self, folder: Path) -> None:
         self.encoder.save(folder)
@@ -140,38 +115,17 @@ class Task(Checkpointed, Optimised):
         """The task's loss on `Pairs`, `Triplets` or labels, whichever of those the loss itself takes."""
         parts = {name: apply_loss(loss, inputs) for name, loss in named_losses(self.loss).items()}
         if len(parts) == 1:
-            return next(iter(parts.values()))
+            return self.with_teachers_share(next(iter(parts.values())))
         self.log_dict({f"loss/{name}": part.detach() for name, part in parts.items()})
-        return torch.stack(list(parts.values())).sum()
+        return self.with_teachers_share(torch.stack(list(parts.values())).sum())
 
-    def score(self, split: str) -> Evaluation:
-        """`evaluate`, under the conditions that it is promised."""
-        self.refit_if_weights_moved()
-        with self._scoring():
-            evaluation = self.evaluate(split)
-        evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
-        if split == "dev" and self.metric not in evaluation.figures:
-            raise InputError(f"{type(self).__name__}.evaluate gives no figure named {self.metric!r}, its metric.")
-        if broken := [name for name, value in evaluation.figures.items() if not math.isfinite(value)]:
-            raise RunError(f"The {split} figure {broken[0]} is NaN. Lower task.lr, or check the data.")
-        return evaluation
+    def with_teachers_share(self, loss: Tensor) -> Tensor:
+        return loss if self.distilled_teacher is None else self.distilled_teacher.blend(loss, self.log)
 
-    def refit_if_weights_moved(self) -> None:
-        if self.weights_have_moved:
-            with self._scoring():
-                self.fit_before_scoring()
-            self.weights_have_moved = False
-
-    @contextmanager
-    def _scoring(self) -> Iterator[None]:
-        # Not in Lightning's inference mode, since a task may keep a tensor from scoring and later train with it.
-        with (
-            torch.inference_mode(False),
-            torch.no_grad(),
-            torch.autocast(self.device.type, enabled=False),
-            evaluating(self),
-        ):
-            yield
+    @property
+    def whole_data(self) -> Any:
+        """The trainer's datamodule: `data`, or the mixture that it is one of."""
+        return self.data_mixture or self.data
 
     def _require_part(self, group: str, part: object, kind: type) -> None:
         """Refuse a config choice that belongs to another task."""
@@ -193,12 +147,37 @@ class Task(Checkpointed, Optimised):
         if not isinstance(data, StepDataModule):
             raise InputError(f"{type(self).__name__} needs a nearkin datamodule, as in fit(task, datamodule=data).")
         self._world_size, will_train = self.trainer.world_size, stage == "fit" or self.fit_follows
-        if data is not self.data or (will_train and not self.will_train):
+        if data is not self.whole_data or (will_train and not self.will_train):
             self.will_train = will_train
-            self.configure_data(data)
+            self.configure_each_set(data)
             # The strategy would do this only after `setup`, but preparing may encode the whole training set.
             self.trainer.strategy.model_to_device()
-            self.prepare(data)
+            self.data_mixture = data if isinstance(data, MixedDataModule) else None
+            for member in data.members():
+                self.prepare(member)
+            if will_train and self.distilled_teacher is not None:
+                self.distilled_teacher.prepare(data.members(), self.device)
+
+    def configure_each_set(self, data: StepDataModule) -> None:
+        """Refuse what this task cannot train with, and call `configure_data`."""
+        asked = {
+            "data_sets": isinstance(data, MixedDataModule),
+            "matryoshka.sizes": isinstance(self.loss, Matryoshka),
+            "distil.teacher": self.distilled_teacher is not None,
+        }
+        if not self.trains_on_texts and any(asked.values()):
+            setting = next(name for name, is_asked in asked.items() if is_asked)
+            raise InputError(f"{setting} is for tasks that train a text encoder, as {type(self).__name__} does not.")
+        if self.distilled_teacher and self.distilled_teacher.language and not self.teacher_may_read_one_side:
+            raise InputError(f"distil.language is for translation pairs, which {type(self).__name__} has not.")
+        for member in data.members():
+            self.configure_data(member)
+
+    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        if not isinstance(batch, MixedBatch) or self.data_mixture is None:
+            return batch
+        self.data = self.data_mixture.sets[batch.set_name]
+        return batch.batch
 
     def validation_step(self, split: str, index: int) -> None:
         self.latest = self._score_and_log(split)
@@ -225,7 +204,7 @@ class Task(Checkpointed, Optimised):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
         self.weights_have_moved = checkpoint.get("weights_have_moved", True)
-        trainer = getattr(self.data, "trainer", None)
+        trainer = getattr(self.whole_data, "trainer", None)
         if trainer is not None and trainer.state.fn == "fit" and "optimizer_states" in checkpoint:
-            place_in_epoch(checkpoint, trainer, self.data.optimiser_steps_per_epoch())
-            self.data.resumed_step = checkpoint["global_step"]
+            place_in_epoch(checkpoint, trainer, self.whole_data.optimiser_steps_per_epoch())
+            self.whole_data.resumed_step = checkpoint["global_step"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ class Evaluation:
         details: JSON values for the task's part of the report.
         ceiling: The best value that the metric can take on this split, if it is known.
         warnings: What a user of this model should know. Those of the selected model are shown and stored.
+        of_each_set: With several data sets, each one's own evaluation. The task fills this in.
 
     >>> hits = np.array([1, 0, 1, 1])
     >>> Evaluation({"accuracy": float(hits.mean())}, rows=hits).figures
@@ -30,3 +32,26 @@ class Evaluation:
     details: dict[str, Any] = field(default_factory=dict)
     ceiling: float | None = None
     warnings: list[str] = field(default_factory=list)
+    of_each_set: dict[str, "Evaluation"] = field(default_factory=dict, kw_only=True)
+
+    @property
+    def parts(self) -> list["Evaluation"]:
+        """The evaluations that hold the rows: each set's, or else this one."""
+        return list(self.of_each_set.values()) or [self]
+
+
+def mean_over_sets(evaluations: dict[str, Evaluation]) -> Evaluation:
+    """Each set counts the same. Its own figures follow the means, as `figure/set`."""
+    parts = list(evaluations.values())
+    shared = [figure for figure in parts[0].figures if all(figure in part.figures for part in parts)]
+    figures = {figure: fmean(part.figures[figure] for part in parts) for figure in shared}
+    for name, part in evaluations.items():
+        figures |= {f"{figure}/{name}": value for figure, value in part.figures.items()}
+    ceilings = [part.ceiling for part in parts if part.ceiling is not None]
+    return Evaluation(
+        figures,
+        details=parts[0].details,
+        ceiling=fmean(ceilings) if len(ceilings) == len(parts) else None,
+        warnings=[f"{name}: {warning}" for name, part in evaluations.items() for warning in part.warnings],
+        of_each_set=evaluations,
+    )

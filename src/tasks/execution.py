@@ -32,6 +32,7 @@ class ExecutionTask(Task):
 
     data: PlanDataModule
     model: PlanModel
+    trains_on_texts = False
     optional_parts = ("model.encoder.call_head.",)
 
     def __init__(

@@ -18,6 +18,8 @@ from ..encoders.hardware import to_device
 from ..encoders.modes import evaluating
 from ..encoders.text import TextEncoder
 from ..encoders.text.encoder import require_text_encoder
+from ..encoders.text.lora import has_adapters
+from ..encoders.text.prompts import require_prompts_among
 from ..errors import InputError
 from ..losses import Combined, PearsonLoss
 from ..losses.contract import apply_loss, named_losses
@@ -91,6 +93,8 @@ class IRCPTask(Task):
             raise InputError(
                 "With a frozen encoder and no structure projection, no vector can change. Allow one of them."
             )
+        if freeze_encoder and has_adapters(encoder):
+            raise InputError("task.freeze_encoder would freeze the adapters of encoder.lora too. Leave out one.")
         config = {"model_name": encoder.name, "freeze_encoder": freeze_encoder, "use_parent": use_parent}
         self.model = SentenceTransformerICP(config, _encoder=encoder)
         self.model.heads.dropout.p = head_dropout
@@ -98,7 +102,10 @@ class IRCPTask(Task):
         self.head_lr_factor, self.distillation, self.coordinate_weight = head_lr_factor, distillation, coordinate_weight
         self.structure_projection, self.head_decay = structure_projection, head_decay
         self.freeze_encoder, self.use_parent = freeze_encoder, use_parent
-        self._frozen_dev: Tensor | None = None
+        # Each by the name of its data set
+        self._tokens: dict[str, list[np.ndarray]] = {}
+        self._frozen_vectors: dict[str, Tensor] = {}
+        self._frozen_dev: dict[str, Tensor] = {}
 
     def configure_data(self, data: Any) -> None:
         self._require_part("data", data, ConversationDataModule)
@@ -107,8 +114,9 @@ class IRCPTask(Task):
         data.serve({input_of(name, loss) for name, loss in named_losses(self.loss).items()})
 
     def prepare(self, data: Any) -> None:
-        self.data, self._frozen_dev = data, None
+        self.data, self._frozen_dev = data, {}
         if self.will_train:
+            require_prompts_among(self.model.encoder, ())
             self._choose_heads()
             self._prepare_training_messages()
 
@@ -119,20 +127,24 @@ class IRCPTask(Task):
         if not self.coordinate_weight and not self.structure_projection:
             heads.requires_grad_(False)
         self.model.label_weights, self.model.predicts_coordinates = data.settings.weights, bool(self.coordinate_weight)
-        if data.messages is not None:
-            self.model.seen_conversations = data.messages.conversation_keys()[data.splits["train"] + data.splits["dev"]]
+        if seen := [
+            each.messages.conversation_keys()[each.splits["train"] + each.splits["dev"]]
+            for each in self.whole_data.members()
+            if each.messages is not None
+        ]:
+            self.model.seen_conversations = np.concatenate(seen)
 
     def _prepare_training_messages(self) -> None:
         data, encoder = self.data, self.model.encoder
         texts = [data.texts[row] for row in data.train_rows]
-        self._tokens = [np.array(ids, dtype=np.int32) for ids in encoder.tokenizer(texts)]
+        tokens = self._tokens[data.set_name] = [np.array(ids, dtype=np.int32) for ids in encoder.tokenizer(texts)]
         data.count(
             "training messages cut at encoder.max_length",
-            sum(len(ids) == encoder.tokenizer.max_length for ids in self._tokens),
+            sum(len(ids) == encoder.tokenizer.max_length for ids in tokens),
         )
         if self.distillation or self.freeze_encoder:
             with self.trainer.precision_plugin.forward_context(), evaluating(encoder):
-                self._frozen_vectors = nn.functional.normalize(encoder.encode(texts), dim=1)
+                self._frozen_vectors[data.set_name] = nn.functional.normalize(encoder.encode(texts), dim=1)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         heads, fast = self.model.heads, {"lr": self.lr * self.head_lr_factor}
@@ -154,10 +166,10 @@ class IRCPTask(Task):
         distinct, places = np.unique(rows, return_inverse=True)
         known = self.data.train_rows.searchsorted(distinct[distinct >= 0])
         if self.freeze_encoder:
-            vectors = to_device(self._frozen_vectors[known], self.device)
+            vectors = to_device(self._frozen_vectors[self.data.set_name][known], self.device)
         else:
-            encoder = self.model.encoder
-            vectors = nn.functional.normalize(encoder(encoder.pack([self._tokens[row] for row in known])), dim=1)
+            encoder, tokens = self.model.encoder, self._tokens[self.data.set_name]
+            vectors = nn.functional.normalize(encoder(encoder.pack([tokens[row] for row in known])), dim=1)
         padded = nn.functional.pad(vectors, (0, 0, len(distinct) - len(known), 0))
         return padded.index_select(0, to_device(torch.from_numpy(places.ravel()), self.device)).unflatten(0, rows.shape)
 
@@ -168,14 +180,18 @@ class IRCPTask(Task):
         with torch.autocast(self.device.type, enabled=False):
             parts = self._label_losses(vectors, batch)
             if self.distillation:
-                frozen = to_device(self._frozen_vectors[data.train_rows.searchsorted(batch.messages)], self.device)
+                places = data.train_rows.searchsorted(batch.messages)
+                frozen = to_device(self._frozen_vectors[data.set_name][places], self.device)
                 parts["distillation"] = self.distillation * (1 - (vectors * frozen).sum(2)).mean()
             if self.coordinate_weight:
                 true = to_device(torch.tensor(data.coordinates[batch.messages], dtype=torch.float32), self.device)
                 errors = (predicted - true.nan_to_num()).square() * ~true.isnan()
                 parts["coordinates"] = self.coordinate_weight * errors.sum() / (~true.isnan()).sum().clamp(min=1)
         self.log_dict({f"loss/{name}": part.detach() for name, part in parts.items()})
-        return torch.stack(list(parts.values())).sum()
+        if (teacher := self.distilled_teacher) is not None:
+            texts = [data.texts[row] for row in batch.messages.ravel()]
+            teacher.observe(vectors.flatten(0, 1), teacher.vectors(texts, None, self.device))
+        return self.with_teachers_share(torch.stack(list(parts.values())).sum())
 
     def _label_losses(self, vectors: Tensor, batch: MessageBatch) -> dict[str, Tensor]:
         """`vectors` is [batch, columns, size], like `batch.messages`."""
@@ -186,12 +202,16 @@ class IRCPTask(Task):
 
     def evaluate(self, split: str) -> Evaluation:
         scored = self.data.scored[split]
-        base = self._frozen_dev if split == "dev" else None
+        base = self._frozen_dev.get(self.data.set_name) if split == "dev" else None
         if base is None:
             base = nn.functional.normalize(self.model.encoder.encode(scored.texts), dim=1).to(self.device)
-            self._frozen_dev = base if split == "dev" and self.freeze_encoder else self._frozen_dev
+            if split == "dev" and self.freeze_encoder:
+                self._frozen_dev[self.data.set_name] = base
         parents = None if scored.parents is None else nn.functional.pad(base, (0, 0, 0, 1))[scored.parents]
-        vectors, predicted = (part.cpu().numpy() for part in self.model.heads(base, parents))
+        units, coordinates = self.model.heads(base, parents)
+        if self.scored_size is not None:
+            units = nn.functional.normalize(units[:, : self.scored_size], dim=1)
+        vectors, predicted = units.cpu().numpy(), coordinates.cpu().numpy()
         figures = scored.figures(vectors, predicted if self.model.predicts_coordinates else None)
         rows = np.column_stack([scored.cosines(vectors), scored.pairs.labels])
         details = {"cosines": rows[:2000, 0].round(4).tolist(), "labels": rows[:2000, 1].round(4).tolist()}
@@ -213,7 +233,7 @@ class IRCPTask(Task):
         self.model.save(folder)
 
     def load_exported(self, folder: Path) -> None:
-        self.model, self._frozen_dev = SentenceTransformerICP.load(folder, "cpu"), None
+        self.model, self._frozen_dev = SentenceTransformerICP.load(folder, "cpu"), {}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)

@@ -20,9 +20,9 @@ def examples_for(name: str, loss: Any, vectors: Tensor, batch: MessageBatch) -> 
     if kind in (Pairs.kind, Triplets.kind):
         return Triplets(*vectors[:, batch.triplet_columns].unbind(1))
     if kind == LabelMatrix.kind and batch.all_labels is not None and batch.all_weights is not None:
-        cosines = vectors[:, batch.matrix_column] @ vectors[:, batch.matrix_column].T
-        return LabelMatrix(cosines, batch.all_labels, batch.all_weights)
+        units = vectors[:, batch.matrix_column]
+        return LabelMatrix(units @ units.T, batch.all_labels, batch.all_weights, vectors=(units, units))
     first, second = vectors[:, batch.pair_columns].unbind(1)
     labels = batch.pair_is_similar if name == "contrastive" else batch.pair_labels
     assert labels is not None
-    return LabelledPairs((first * second).sum(1), labels, batch.pair_is_similar)
+    return LabelledPairs((first * second).sum(1), labels, batch.pair_is_similar, vectors=(first, second))

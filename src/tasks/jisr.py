@@ -1,6 +1,7 @@
 """The Jisr task: a sentence encoder that is selected by how well it aligns."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,8 +15,11 @@ from ..alignment.aligner import Aligner
 from ..bounds import Flag, Number, checked
 from ..datamodules.parallel import PairBatch, ParallelDataModule
 from ..defaults import defaults_of
+from ..encoders.hardware import to_device
 from ..encoders.text import TextEncoder
 from ..encoders.text.encoder import require_text_encoder
+from ..encoders.text.prompts import require_prompts_among
+from ..errors import InputError
 from ..formats.languages import normalise
 from ..losses.contract import uses_temperature
 from ..losses.info_nce import SymmetricInfoNCE
@@ -26,6 +30,7 @@ from ..metrics.strict_f1 import StrictF1
 from .base import Task
 from .evaluation import Evaluation
 from .optimisation import optimiser_defaults
+from .teacher import Teacher
 
 _HIGHEST_SCALE = 100
 _DEFAULTS = defaults_of("task/jisr_align", "task")
@@ -51,6 +56,7 @@ class JisrTask(Task):
     metric = "f1"
     trainer_defaults = defaults_of("task/jisr_align", "trainer")
     must_not_fall = ("p_at_1",)
+    teacher_may_read_one_side = True
     keeps_unused_tags = True  # the aligner gives each language its tag, trained on or not
     data: ParallelDataModule
 
@@ -78,6 +84,9 @@ class JisrTask(Task):
 
     def configure_data(self, data: Any) -> None:
         self._require_part("data", data, ParallelDataModule)
+        language = self.distilled_teacher and self.distilled_teacher.language
+        if language and language not in data.languages:
+            raise InputError(f"distil.language is {language!r}. Choose one of: {', '.join(data.languages)}.")
 
     def prepare_data(self) -> None:
         """One rank tokenises and mines while the others wait, however long that takes. They reuse its files."""
@@ -86,17 +95,28 @@ class JisrTask(Task):
     def prepare(self, data: Any) -> None:
         super().prepare(data)
         if self.will_train:
+            languages = {code for each in self.whole_data.members() for code in each.languages}
+            require_prompts_among(self.encoder, languages)
             self.encoder.means = {}  # they describe the weights that training is about to change
         source, target = data.languages
         self.usage = f"nearkin align SOURCE TARGET --src-lang {source} --tgt-lang {target} --model {{model}}"
 
     def training_step(self, batch: PairBatch, index: int) -> Tensor:
         sides = self.gather(torch.stack(self.encoder(batch.tokens).chunk(2), dim=1))
+        if self.distilled_teacher is not None and batch.rows is not None:
+            self._show_teacher(self.distilled_teacher, sides, batch.rows)
         if self.center == "batch":
             sides = sides - sides.mean(0)
         self.log("temperature", (-self.log_scale.detach()).exp())
         sources, targets = sides.unbind(1)
         return self.compute_loss(Pairs(sources, targets, related=batch.related, scale=self.log_scale.exp()))
+
+    def _show_teacher(self, teacher: Teacher, sides: Tensor, rows: np.ndarray) -> None:
+        whole = np.flatnonzero(rows >= 0)  # the teacher has not seen the pairs that were joined
+        texts, places = self.data.texts_by_language(rows[whole]), to_device(torch.from_numpy(whole), self.device)
+        for side, code in zip(sides.index_select(0, places).unbind(1), self.data.languages, strict=True):
+            read = teacher.language or code
+            teacher.observe(side, teacher.vectors(texts[read], read, self.device))
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         super().optimizer_step(*args, **kwargs)
@@ -119,7 +139,7 @@ class JisrTask(Task):
         summary |= {f"f1/{name}": each["f1"] for name, each in figures.items() if len(sets) > 1}
         if self.data.pairs[split]:
             retrieval = PrecisionAtOne()
-            retrieval.update(*self._encode_sides(self.data.pairs[split]))
+            retrieval.update(*self._encode_sides(self.data.pairs[split], self.data.languages).values())
             summary["p_at_1"] = float(retrieval.compute())
         return Evaluation(summary, torch.cat(rows).numpy() if rows else None, ceiling=1.0)
 
@@ -128,12 +148,15 @@ class JisrTask(Task):
         return float(np.mean([link_figures(rows[rows[:, 0] == each, 1:].sum(0))["f1"] for each in set(rows[:, 0])]))
 
     def export(self, folder: Path) -> None:
-        sides = self._encode_sides(self.data.training_sample())
-        self.encoder.means = {code: side.mean(0) for code, side in zip(self.data.languages, sides, strict=True)}
+        vectors = defaultdict(list)
+        for data in self.whole_data.members():
+            for code, side in self._encode_sides(data.training_sample(), data.languages).items():
+                vectors[code].append(side)
+        self.encoder.means = {code: torch.cat(sides).mean(0) for code, sides in vectors.items()}
         self.encoder.save(folder)
 
-    def _encode_sides(self, pairs: Sequence[tuple[str, str]]) -> list[Tensor]:
-        return [
-            self.encoder.encode([normalise(pair[side]) for pair in pairs], code)
-            for side, code in enumerate(self.data.languages)
-        ]
+    def _encode_sides(self, pairs: Sequence[tuple[str, str]], languages: Sequence[str]) -> dict[str, Tensor]:
+        return {
+            code: self.encoder.encode([normalise(pair[side]) for pair in pairs], code)
+            for side, code in enumerate(languages)
+        }

@@ -43,6 +43,7 @@ class LinkModelTask(Task):
 
     metric = "f1"
     trainer_defaults = defaults_of("task/link_model", "trainer")
+    trains_on_texts = False
     keeps_unused_tags = True  # the encoder is not exported
     usage = "nearkin align SOURCE TARGET --src-lang ar --tgt-lang en --model ENCODER --link-model {model}"
     data: GoldLinkDataModule

@@ -31,8 +31,6 @@ def optimiser_defaults(task_defaults: dict[str, Any]) -> dict[str, Any]:
 class Optimised(LightningModule):
     """A module that trains with a warm-up and a schedule. `Task` describes the arguments."""
 
-    data: Any
-
     @checked("task")
     def set_schedule(
         self,
@@ -76,7 +74,7 @@ class Optimised(LightningModule):
         epochs, steps = self.trainer.max_epochs, self.trainer.max_steps
         limits = [steps] if steps != -1 else []
         if epochs is not None and epochs != -1:
-            limits.append(epochs * self.data.optimiser_steps_per_epoch())
+            limits.append(epochs * self.trainer.datamodule.optimiser_steps_per_epoch())  # type: ignore[attr-defined]
         return min(limits, default=None)
 
     def configure_optimizers(self) -> Any:

@@ -24,6 +24,7 @@ class StepKeeper(Callback):
         self.seed = seed
         self._finite: Tensor | bool = True
         self._threads: int | None = None
+        self._teachers_hook: Any = None
 
     def setup(self, trainer: Trainer, task: Any, stage: str) -> None:
         task.prepare_for(stage)  # also for a subclass whose own `setup` does not call that of `Task`
@@ -32,23 +33,28 @@ class StepKeeper(Callback):
         self._finite, self._threads = True, torch.get_num_threads()
         if not task.training:  # as a gated run leaves it. Lightning would train without dropout.
             task.train()
+        if task.distilled_teacher is not None and task.encoder is not None:
+            self._teachers_hook = task.distilled_teacher.listen_to(task.encoder, task.gather)
 
     def on_train_batch_start(self, trainer: Trainer, task: Any, batch: Any, index: int) -> None:
         # Checkpoints hold no random state, so dropout must depend on the batch's number in the run alone.
         accumulate = trainer.accumulate_grad_batches
         number = trainer.global_step * accumulate + index % accumulate
-        entropy = [task.data.seed if self.seed is None else self.seed, number, trainer.global_rank]
+        entropy = [task.whole_data.seed if self.seed is None else self.seed, number, trainer.global_rank]
         seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
         if task.device.type == "cpu":
             torch.default_generator.manual_seed(seed)
         else:
             torch.manual_seed(seed)
         task.weights_have_moved = True
-        task.log("lr", trainer.optimizers[0].param_groups[0]["lr"])
+        # Lightning would copy a plain number to the device, and wait for that.
+        task.log("lr", torch.tensor(float(trainer.optimizers[0].param_groups[0]["lr"])))
 
     def on_train_batch_end(self, trainer: Any, task: Any, outputs: Any, batch: Any, index: int) -> None:
         loss = outputs["loss"] * trainer.accumulate_grad_batches
-        task.log_dict({"loss": loss, "step": float(trainer.global_step)})
+        task.log_dict({"loss": loss, "step": torch.tensor(float(trainer.global_step))})
+        if task.distilled_teacher is not None:
+            task.distilled_teacher.require_used()
         # Reading the flag waits for the device, so that is done only when logging does so anyway.
         self._finite = self._finite & loss.isfinite()
         if task.device.type == "cpu" or trainer.global_step % trainer.log_every_n_steps == 0:
@@ -59,18 +65,20 @@ class StepKeeper(Callback):
         require_finite_weights(task, trainer.global_step)
 
     def on_train_end(self, trainer: Trainer, task: Any) -> None:
-        self._give_back_threads()
+        self._clean_up()
         if trainer.is_global_zero:
             task.refit_if_weights_moved()
 
     def on_fit_end(self, trainer: Trainer, task: Any) -> None:
-        self._give_back_threads()
+        self._clean_up()
 
     def on_exception(self, trainer: Trainer, task: Any, exception: BaseException) -> None:
-        self._give_back_threads()
+        self._clean_up()
 
-    def _give_back_threads(self) -> None:
-        """A task may fit on fewer threads, which the caller must not inherit."""
+    def _clean_up(self) -> None:
+        if self._teachers_hook is not None:
+            self._teachers_hook.remove()
+        # A task may fit on fewer threads, which the caller must not inherit.
         if self._threads is not None:
             torch.set_num_threads(self._threads)
 

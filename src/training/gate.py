@@ -1,12 +1,13 @@
 """The gate: what a checkpoint must show on the dev set to be shipped."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..defaults import defaults_of
 from ..errors import InputError, require_choice, require_number
-from ..metrics.bootstrap import bootstrap_interval
+from ..metrics.bootstrap import Statistic, interval_of_mean
 from ..metrics.chance import Chance
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
@@ -33,13 +34,17 @@ def reason_not_to_ship(task: Task, warm_start: dict[str, float], best: dict[str,
 
 def gain_interval(task: Task, warm_start: Evaluation, best: Evaluation) -> list[float] | None:
     """A paired bootstrap: both models are scored on each draw of the same rows."""
-    if best.rows is None:
+    if any(part.rows is None for part in best.parts):
         return None
-    before, after = np.asarray(warm_start.rows), np.asarray(best.rows)
-    interval = bootstrap_interval(
-        lambda drawn: gain(task, task.statistic(before[drawn]), task.statistic(after[drawn])),
-        np.arange(len(after)) if best.groups is None else best.groups,
-    )
+
+    def stratum(first: Evaluation, second: Evaluation) -> tuple[Statistic, Any]:
+        before, after = np.asarray(first.rows), np.asarray(second.rows)
+        return (
+            lambda drawn: gain(task, task.statistic(before[drawn]), task.statistic(after[drawn])),
+            np.arange(len(after)) if second.groups is None else second.groups,
+        )
+
+    interval = interval_of_mean([stratum(*pair) for pair in zip(warm_start.parts, best.parts, strict=True)])
     return interval.tolist() if np.isfinite(interval).all() else None
 
 
@@ -66,7 +71,7 @@ class Gate:
 
     def require_usable(self, task: Task, warm_start: Evaluation) -> None:
         """Refuse before training what the gate could not judge after it."""
-        if warm_start.rows is None and (self.require == "interval" or task.chance_level is not None):
+        if warm_start.parts[0].rows is None and (self.require == "interval" or task.chance_level is not None):
             need = "gate.require=interval" if self.require == "interval" else "A chance_level"
             raise InputError(f"{need} needs rows to resample. Give `rows` in {type(task).__name__}.evaluate.")
 
@@ -83,7 +88,7 @@ class Gate:
     def _within_chance(self, task: Task, candidate: Evaluation) -> str | None:
         if self.significance is None:
             return None
-        return within_chance(task.against_chance(candidate), self.significance, self.validations)
+        return within_chance(task.chance_over_sets(candidate), self.significance, self.validations)
 
     def _interval_includes_zero(self, task: Task, warm_start: Evaluation, candidate: Evaluation) -> str | None:
         if self.require != "interval":

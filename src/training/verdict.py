@@ -17,7 +17,7 @@ _AT_THE_CEILING = 1e-3
 def conclusions(task: Task, selection: Selection, best: Evaluation) -> dict[str, Any]:
     """The fields of `result.json` that judge the run. `best` is the selected model's dev evaluation."""
     gate, refusal, warm_start = selection.gate, selection.refusal, selection.warm_start
-    interval, chance = gain_interval(task, warm_start, best), task.against_chance(best)
+    interval, chance = gain_interval(task, warm_start, best), task.chance_over_sets(best)
     doubt = within_chance(chance, gate.significance or SIGNIFICANCE, gate.validations)
     warnings = list(best.warnings)
     if refusal is None and doubt:
