@@ -12,7 +12,7 @@ from ..errors import InputError
 from .bundled import NEWER_GROUPS
 
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p")
-_OPEN_MAPPINGS = ("encoder.tags.", "data.columns.")
+_OPEN_MAPPINGS = ("encoder.tags.", "encoder.prompts.", "distil.prompts.", "data.columns.", "data_sets.")
 _HYDRAS_KEY = re.compile(r"\b_(target|partial|args|recursive|convert)_\b")
 # An item of a list or a sweep, or the value after `key:` in a mapping.
 _ITEM = re.compile(r"""(?P<key>\s*\w+\s*:\s+|(?<=[{,])\s*\w+:(?![\\/]))?(?P<value>'[^']*'|"[^"]*"|[^\[\]{},]+)""")
@@ -51,6 +51,7 @@ def parse(override: str) -> Override:
 
 def read_command_line(arguments: list[str]) -> CommandLine:
     line = CommandLine(multirun=bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(arguments)))
+    line.multirun |= "hparams_search=optuna" in arguments
     waiting = iter(arguments)
     for argument in waiting:
         name, _, value = argument.partition("=")

@@ -1,52 +1,27 @@
-"""Sweeps: Hydra makes the jobs, and each is a run in a folder named by its overrides."""
+"""Sweeps: Hydra makes the jobs of a grid, and Optuna those of a search."""
 
-import gc
-import logging
 import math
-import re
-import traceback
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import xxhash
-from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
-from ..errors import InputError, RunError
+from ..errors import InputError
+from ..extras import require_extra
 from ..storage.atomic import require_unused
-from ..storage.run_folder import RunFolder
 from ..storage.sweep_folder import SweepFolder
 from ..training.claim import unused_folder
-from ..training.ranks import is_main_process
 from ..training.signals import StopSignals
-from .command_line import CommandLine, key_of, parse, quoted
-from .compose import RunConfig, config_of_job, explain_config_errors, make_importable
+from .command_line import CommandLine, key_of, parse, quoted, read_command_line
+from .compose import GROUPS, compose_with_hydra_settings, explain_config_errors
 from .entry import call_hydra
-from .job import announce_output_dir, train_in
-from .resuming import recipe_changes, stored_values
 from .slurm import gpus_to_ask_for
+from .sweep_job import ADVICE, Launch, run_job
 
-log = logging.getLogger(__name__)
-
-_ADVICE = "The same command, with output_dir={}, continues the sweep."
-
-
-@dataclass(frozen=True)
-class Launch:
-    """One use of a sweep's command. Each job is sent this, and may run on another machine."""
-
-    folder: SweepFolder
-    swept_keys: list[str]
-    config_dir: Path | None
-    defaults_version: int
-    id: str
-
-    @property
-    def exit_status(self) -> int:
-        statuses = {job["status"] for job in self.folder.jobs() if job["launch"] == self.id}
-        return 0 if "shipped" in statuses else 1 if "lost" in statuses else 2 if statuses == {"refused"} else 3
+_AS_ONE_RUN = ["hydra.mode=RUN"]  # whatever the search's file says
 
 
 def run_sweep(line: CommandLine, signals: StopSignals, set_up_job: Callable[[], None]) -> Launch:
@@ -55,86 +30,56 @@ def run_sweep(line: CommandLine, signals: StopSignals, set_up_job: Callable[[], 
     sweep = SweepFolder(Path(line.value_of("output_dir") or unused_folder(Path("sweeps", "sweep"))).absolute())
     if not sweep.exists:
         require_unused(sweep.path)
+    search = search_settings(line)
+    if search is not None:
+        in_file = [f"{key}={value}" for key, value in search["params"].items() if key_of(key) not in line.keys]
+        line = replace(line, overrides=[*line.overrides, *read_command_line(["-m", *in_file]).overrides])
     swept = [key_of(override) for override in line.overrides if parse(override).is_sweep_override()]
-    launch = Launch(sweep, swept, line.config_dir, sweep.defaults_version(), uuid.uuid4().hex)
-    signals.advice, kind_of_signals = _ADVICE.format(sweep.path), type(signals)
-
-    def job(composed: DictConfig) -> float:
-        set_up_job()
-        return _run_job(composed, launch, kind_of_signals)
-
+    launch = Launch(sweep, swept, line.config_dir, sweep.defaults_version(), uuid.uuid4().hex, search is not None)
+    signals.advice, kind_of_signals = ADVICE.format(sweep.path), type(signals)
     signals.exit_at_once()
-    with explain_config_errors(line):
-        added = [f"hydra.sweep.dir={quoted(str(sweep.hydra_folder))}", *gpus_to_ask_for(line)]
-    call_hydra(line, job, [each for each in added if key_of(each) not in line.keys])
     from ..reports.sweep import summarise_sweep
 
+    if search is None:
+
+        def job(composed: DictConfig) -> float:
+            """Returns the dev metric, for Hydra's sweepers that adapt."""
+            set_up_job()
+            result = run_job(composed, launch, kind_of_signals)["result"]
+            return result["best"] if result else math.nan
+
+        with explain_config_errors(line):
+            added = [f"hydra.sweep.dir={quoted(str(sweep.hydra_folder))}", *gpus_to_ask_for(line)]
+        call_hydra(line, job, [each for each in added if key_of(each) not in line.keys])
+        summarise_sweep(sweep)
+        return launch
+
+    require_extra("optuna", "hparams_search=optuna")
+    from .search import name_best_trial, run_search
+
+    def run_trial(trial: CommandLine) -> dict[str, Any]:
+        records = []
+        call_hydra(trial, lambda composed: records.append(run_job(composed, launch, kind_of_signals)), _AS_ONE_RUN)
+        return records[0]
+
+    trials = run_search(line, search, sweep, run_trial)
     summarise_sweep(sweep)
+    name_best_trial(trials, sweep)
     return launch
 
 
-def _run_job(composed: DictConfig, launch: Launch, kind_of_signals: type[StopSignals]) -> float:
-    """The job's dev metric, for sweepers that adapt."""
-    make_importable(launch.config_dir)
-    about, sweep = HydraConfig.get(), launch.folder
-    is_submitted = "submitit" in about.launcher._target_
-    keys = {*launch.swept_keys, *map(key_of, about.sweeper.get("params") or {})}
-    overrides = {key_of(each): _shown(each) for each in sorted(about.overrides.task) if key_of(each) in keys}
-    name = _folder_name(overrides)
-    run, signals = RunFolder(sweep.path / name), StopSignals() if is_submitted else kind_of_signals()
-    signals.advice = _ADVICE.format(sweep.path)
-    if is_submitted:
-        signals.take_over_requeue()
-
-    def record(status: str, error: str = "") -> None:
-        if is_main_process():
-            sweep.record(name, overrides, status, error, launch.id)
-
-    log.info("Job %s", name)
-    try:
-        announce_output_dir(run)
-        config = config_of_job(composed)
-        trainer = config.values["trainer"]
-        if not is_submitted and (trainer["devices"] != 1 or trainer["strategy"] != "auto"):
-            raise InputError("A local sweep uses one device a job. Leave out trainer=ddp and trainer.devices.")
-        config.use_defaults(launch.defaults_version, set(map(key_of, about.overrides.task)))
-        if run.exists and (changed := _changes(run, config)):
-            raise InputError(f"{run.path} holds a run with another {changed[0]}. Name a new output_dir.")
-        record("unfinished")
-        result = train_in(run, config, signals, is_new=not run.exists)
-    except Exception as error:  # one job's failure must not stop the others
-        explained = isinstance(error, InputError | RunError)
-        log.error("%s", error if explained else traceback.format_exc())
-        record("refused" if isinstance(error, InputError) else "failed", str(error))
-        return math.nan
-    finally:
-        gc.collect()
-    if result is None:
-        return math.nan
-    record("shipped" if result["shipped"] else "lost")
-    if signals.received:
-        signals.exit(signals.received)
-    return result["best"]
-
-
-def _changes(run: RunFolder, config: RunConfig) -> list[str]:
-    """The settings in which a job differs from the run that is in its folder."""
-    stored = stored_values(run, config)
-    # A finished job reads no data, so no fingerprint would show that the sweep now names other files.
-    data = stored["data"] if run.finished else {}
-    return recipe_changes(stored, config.values) or [
-        f"data.{key}" for key, value in data.items() if key != "num_workers" and value != config.values["data"].get(key)
+def search_settings(line: CommandLine) -> dict[str, Any] | None:
+    """`hydra.sweeper`, if the sweep is a search that nearkin runs."""
+    if "hparams_search" not in line.keys and line.config_name == "config" and "experiment" not in line.keys:
+        return None
+    chosen = [each for each in line.overrides if not parse(each).is_sweep_override()]
+    chosen = [
+        each for each in chosen if key_of(each) in (*GROUPS, "hparams_search") or key_of(each).startswith("hydra")
     ]
-
-
-def _shown(override: str) -> str:
-    value = parse(override).value()
-    return value if isinstance(value, str) else override.partition("=")[2]
-
-
-def _folder_name(overrides: dict[str, str]) -> str:
-    name = ",".join(f"{key}={value}" for key, value in overrides.items()) or "job"
-    safe = re.sub(r"[^\w.,=+-]", "_", name)
-    if safe == name and len(name.encode()) <= 150:
-        return name
-    return f"{safe[:60]}-{xxhash.xxh32_hexdigest(name.encode())}"
+    with explain_config_errors(replace(line, overrides=chosen)):
+        about = compose_with_hydra_settings(chosen, line.config_dir, line.config_name).hydra
+        if "is_nearkins" not in about.sweeper:
+            return None
+        if not about.launcher._target_.endswith("BasicLauncher"):
+            raise InputError("A search runs its trials in turn. Leave out hydra/launcher, and submit it as one job.")
+        return OmegaConf.to_container(about.sweeper, resolve=True, throw_on_missing=True)  # type: ignore[return-value]

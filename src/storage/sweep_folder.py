@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ..errors import InputError
 from .manifest import read_json, write_json
 from .run_folder import USES, RunFolder
 
@@ -15,6 +16,8 @@ class SweepFolder:
         self.hydra_folder = self.path / ".sweep" / "hydra"
         self.summary_file = self.path / "summary.csv"
         self.plot_file = self.path / "summary.png"
+        self.best_trial_file = self.path / "optimization_results.yaml"
+        self._trials_file = self.path / ".sweep" / "trials.json"
 
     @property
     def exists(self) -> bool:
@@ -25,15 +28,32 @@ class SweepFolder:
         record = {"job": name, "overrides": overrides, "status": status, "error": error, "launch": launch}
         write_json(self._records / f"{name}.json", record)
 
+    def drawn_trials(self, ranges: dict[str, str]) -> list[dict[str, Any]]:
+        """The settings that a search has drawn so far, from these ranges."""
+        if not self._trials_file.is_file():
+            return []
+        stored = read_json(self._trials_file)
+        if changed := [key for key in stored["ranges"] | ranges if stored["ranges"].get(key) != ranges.get(key)]:
+            raise InputError(f"{self.path} holds a search with another range of {changed[0]}. Name a new output_dir.")
+        return stored["trials"]
+
+    def store_trials(self, ranges: dict[str, str], trials: list[dict[str, Any]]) -> None:
+        write_json(self._trials_file, {"ranges": ranges, "trials": trials})
+
     def defaults_version(self) -> int:
         """That of its oldest run. A job that is added later is only comparable if it has the same defaults."""
         runs = [RunFolder(self.path / record.stem) for record in self._records.glob("*.json")]
         return min((run.uses()["defaults"] for run in runs if run.exists), default=USES["defaults"])
 
     def jobs(self) -> list[dict[str, Any]]:
-        """Each job's record. One whose folder holds a finished run has its `result`, whatever was tried there since."""
-        jobs = [read_json(file) for file in sorted(self._records.glob("*.json"))]
-        for job in jobs:
-            run = RunFolder(self.path / job["job"])
-            job["result"] = run.result() if run.finished else None
-        return jobs
+        return [self._job(file) for file in sorted(self._records.glob("*.json"))]
+
+    def job(self, name: str) -> dict[str, Any] | None:
+        file = self._records / f"{name}.json"
+        return self._job(file) if file.is_file() else None
+
+    def _job(self, file: Path) -> dict[str, Any]:
+        """Its record. One whose folder holds a finished run has its `result`, whatever was tried there since."""
+        record = read_json(file)
+        run = RunFolder(self.path / record["job"])
+        return record | {"result": run.result() if run.finished else None}
