@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from . import align, calibrate, embed, evaluate, import_, prepare, score, search, train
+from . import align, calibrate, compare, embed, evaluate, export, import_, prepare, score, search, train
 
 _PLAIN = {
     "rich_markup_mode": None,
     "no_args_is_help": True,
     "context_settings": {"help_option_names": ["-h", "--help"]},
 }
+_TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, **_PLAIN)  # type: ignore[arg-type]
 evaluations = typer.Typer(help=evaluate.HELP, **_PLAIN)  # type: ignore[arg-type]
 
@@ -36,7 +37,7 @@ def nearkin(
     """
 
 
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train.train)
+app.command(context_settings=_TAKES_SETTINGS)(train.train)
 app.command()(align.align)
 app.command()(score.score)
 app.command()(calibrate.calibrate)
@@ -44,7 +45,10 @@ app.command("import")(import_.import_)
 app.command()(prepare.prepare)
 app.command()(embed.embed)
 app.command()(search.search)
+app.command(context_settings=_TAKES_SETTINGS)(compare.compare)
+app.command(context_settings=_TAKES_SETTINGS)(export.export)
 app.add_typer(evaluations, name="evaluate")
 evaluations.command()(evaluate.align)
 evaluations.command()(evaluate.score)
 evaluations.command()(evaluate.ircp)
+evaluations.command(context_settings=_TAKES_SETTINGS)(evaluate.run)

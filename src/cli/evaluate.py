@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ..errors import InputError
 from ..formats.text import DEFAULT_ENCODING
+from ..storage.run_folder import RunFolder
 from . import options
 from .terminal import printable
 
@@ -116,6 +117,36 @@ def ircp(
 
     columns = compare_with_frozen(paths, model, base, everything, query, encoding, device)
     _report(as_json, {**columns["model"], "frozen": columns["frozen"]}, columns)
+
+
+def run(
+    context: Context,
+    folder: Annotated[Path, Argument(metavar="RUN", help="A run folder. Its task and settings are used.")],
+    model: Annotated[
+        str | None, Option(help="A Hub name, a model folder, a checkpoint or warm-start. Default: the run's own.")
+    ] = None,
+    as_json: options.AsJson = False,
+    device: options.Device = None,
+) -> None:
+    """Score a run's task on any model, checkpoint or data, without training.
+
+    Settings such as data.test=FILE, and --config-dir for a task of your own, may follow the run. Its folder is not
+    changed.
+
+    \b
+    Example:
+      nearkin evaluate run runs/first --model LaBSE data.test=gold.jsonl
+    """
+    RunFolder(folder).manifest()
+    from ..config.stored_runs import StoredRun
+
+    stored = StoredRun.open(folder, context.args)
+    scored = model or stored.default_model
+    task, evaluations = stored.score(scored, device)
+    columns = {split: evaluation.figures for split, evaluation in evaluations.items()}
+    if not as_json:
+        print(f"The model is {printable(str(scored))}")
+    _report(as_json, {"model": str(scored), "metric": task.metric, "test": {}} | columns, columns)
 
 
 def _report(as_json: bool, figures: dict[str, Any], columns: dict[str, dict[str, Any]]) -> None:

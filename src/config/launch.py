@@ -20,7 +20,7 @@ from .command_line import CommandLine, read_command_line
 from .compose import config_of_job
 from .entry import call_hydra
 from .job import announce_output_dir, train_in
-from .resuming import resumed_config, with_stored_choices
+from .resuming import extended_config, resumed_config, with_stored_choices
 from .sweep import run_sweep
 
 
@@ -83,25 +83,25 @@ def _run_alone(line: CommandLine, signals: StopSignals) -> RunFolder:
 
 
 def _run_to_resume(line: CommandLine) -> RunFolder | None:
-    if not (resume := line.value_of("resume")):
-        return None
-    run = RunFolder(resume)
-    if (other := line.value_of("output_dir")) and Path(other).resolve() != run.path.resolve():
-        raise InputError("A run resumes in its own folder. Leave out output_dir.")
-    return run
+    return RunFolder(resume) if (resume := line.value_of("resume")) else None
 
 
 def _single_job(composed: DictConfig, line: CommandLine, resumed: RunFolder | None, signals: StopSignals) -> RunFolder:
-    run = resumed or _new_folder(composed)
+    named = line.value_of("output_dir")
+    is_extension = resumed is not None and named is not None and Path(named).resolve() != resumed.path.resolve()
+    run = resumed if resumed and not is_extension else _new_folder(composed)
     announce_output_dir(run)
-    config = resumed_config(run, composed, line.keys) if resumed else config_of_job(composed)
+    if resumed is None:
+        config = config_of_job(composed)
+    else:
+        config = (extended_config if is_extension else resumed_config)(resumed, composed, line.keys)
     again = [f"resume={run.path}", *line.class_selections()]
     signals.advice = f"Continue with: nearkin train {shlex.join(again)}"
     if not signals.owns_process:
         signals.advice = f"The run is saved. Continue with: nearkin.train({again!r})"
         # Or Lightning would add Hydra's overrides to the command of each further rank, which is the caller's script.
         HydraConfig.instance().cfg = None
-    train_in(run, config, signals, is_new=resumed is None)
+    train_in(run, config, signals, is_new=run is not resumed)
     return run
 
 

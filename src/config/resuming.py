@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +12,19 @@ from omegaconf import DictConfig, OmegaConf
 from ..aliases import current_name
 from ..errors import InputError
 from ..storage.run_folder import RunFolder
-from ..training.resumable import may_change_on_resume
+from ..training.extending import require_extendable
+from ..training.resumable import LENGTH_SETTINGS, may_change_on_resume
 from .command_line import CommandLine
-from .compose import GROUPS, RunConfig, config_of_job, flatten
+from .compose import (
+    GROUPS,
+    RunConfig,
+    compose_with_hydra_settings,
+    config_of_job,
+    explain_config_errors,
+    flatten,
+    hydras_resolver,
+    plain_config,
+)
 from .earlier_defaults import complete_stored, earlier_values
 
 log = logging.getLogger(__name__)
@@ -58,7 +68,9 @@ def recipe_changes(stored: Mapping[str, Any], values: Mapping[str, Any]) -> list
     """The stored settings that `values` changes, of those that decide what is learnt."""
     old, new = flatten(stored), flatten(values)
     old, new = ({key: _as_named_today(key, value) for key, value in each.items()} for each in (old, new))
-    return [key for key in old if old[key] != new.get(key) and not may_change_on_resume(key)]
+    changed = [key for key in old if old[key] != new.get(key)]
+    changed += [key for key in old if old[key] is None and any(name.startswith(f"{key}.") for name in new)]
+    return [key for key in changed if not may_change_on_resume(key)]
 
 
 def with_stored_choices(line: CommandLine, run: RunFolder) -> CommandLine:
@@ -73,23 +85,73 @@ def with_stored_choices(line: CommandLine, run: RunFolder) -> CommandLine:
     return replace(line, overrides=[*groups, *line.overrides])
 
 
-def resumed_config(run: RunFolder, composed: DictConfig, given: set[str]) -> RunConfig:
-    """`composed` with the stored values, except for the keys that are `given`. A stored file never selects a class."""
-    for group in GROUPS:  # what a recipe asks the user for, the stored config holds
+def resumed_config(
+    run: RunFolder, composed: DictConfig, given: set[str], may_change: Collection[str] = ()
+) -> RunConfig:
+    """`composed` with the stored values, except for the keys that are `given`, which must not change the recipe."""
+    config = config_of_job(_without_missing_values(composed))
+    if "trainer" in given:
+        given = given - {"trainer"} | {"trainer.devices", "trainer.strategy", "trainer.num_nodes"}
+    stored = _lay_stored_over(config, run, given)
+    changed = [key for key in recipe_changes(stored, config.values) if _is_given(key, given)]
+    changed += added_settings(stored, config.values, given)
+    if changed := [key for key in changed if key not in may_change]:
+        remedy = "Leave it out, or start a new run."
+        if changed[0] in LENGTH_SETTINGS:
+            remedy = "Leave it out. Once the run has finished, give it with a new output_dir to extend the run."
+        raise InputError(f"{changed[0]} cannot change when a run is resumed. {remedy}")
+    return config
+
+
+def extended_config(run: RunFolder, composed: DictConfig, given: set[str]) -> RunConfig:
+    """That of a new run which goes on from a finished one. Its length may change too."""
+    require_extendable(run)
+    config = resumed_config(run, composed, given, may_change=LENGTH_SETTINGS)
+    if "trainer.max_epochs" in given and "trainer.max_steps" not in given:
+        config.values["trainer"]["max_steps"] = None  # or a stored one would take the place of the epochs
+    config.values["resume"], config.extends, config.warnings = None, run, ()
+    return config
+
+
+def config_with_overrides(run: RunFolder, line: CommandLine) -> RunConfig:
+    """The run's config for scoring, in which anything may change."""
+    full = with_stored_choices(line, run)
+    with explain_config_errors(full):
+        composed = _without_missing_values(
+            compose_with_hydra_settings(full.overrides, full.config_dir, full.config_name)
+        )
+        with hydras_resolver(composed, run):
+            config = plain_config(composed, composed.hydra.runtime.choices, full.overrides)
+    _lay_stored_over(config, run, line.keys, replaceable=GROUPS)
+    return config
+
+
+def _without_missing_values(composed: DictConfig) -> DictConfig:
+    """What a recipe asks the user for, the stored config holds."""
+    for group in GROUPS:
         settings = composed.get(group) or {}
         for name in [name for name in settings if OmegaConf.is_missing(settings, name)]:
             settings[name] = None
-    config = config_of_job(composed)
+    return composed
+
+
+def _lay_stored_over(
+    config: RunConfig, run: RunFolder, given: set[str], replaceable: Collection[str] = _REPLACEABLE_GROUPS
+) -> dict[str, Any]:
+    """Returns the stored values. A stored file never selects a class."""
     config.use_defaults(run.uses()["defaults"], given)
     stored = stored_values(run, config)
-    if "trainer" in given:
-        given = given - {"trainer"} | {"trainer.devices", "trainer.strategy", "trainer.num_nodes"}
-    _apply_stored(config.values, stored, given, "")
-    changed = [key for key in recipe_changes(stored, config.values) if given & {key, key.partition(".")[0]}]
-    changed += [key for key in sorted(given - flatten(stored).keys()) if _is_new_setting(key, config.values)]
-    if changed:
-        raise InputError(f"{changed[0]} cannot change when a run is resumed. Leave it out, or start a new run.")
-    return config
+    _apply_stored(config.values, stored, {key for key in given if key in replaceable or key not in GROUPS}, "")
+    return stored
+
+
+def added_settings(stored: Mapping[str, Any], values: Mapping[str, Any], given: Collection[str]) -> list[str]:
+    """The `given` keys that the stored config lacks, of those that decide what is learnt."""
+    return [key for key in sorted(set(given) - flatten(stored).keys()) if _is_new_setting(key, values)]
+
+
+def _is_given(key: str, given: set[str]) -> bool:
+    return bool(given & {key, key.partition(".")[0]}) or any(each.startswith(f"{key}.") for each in given)
 
 
 def _is_new_setting(key: str, values: Mapping[str, Any]) -> bool:
@@ -100,7 +162,7 @@ def _is_new_setting(key: str, values: Mapping[str, Any]) -> bool:
 def _apply_stored(values: dict[str, Any], stored: Mapping[str, Any], given: set[str], prefix: str) -> None:
     for name, value in stored.items():
         key = f"{prefix}{name}"
-        if key in given and (key in _REPLACEABLE_GROUPS or key not in GROUPS):
+        if key in given:
             continue
         if str(name).startswith("_"):
             if name not in values:
@@ -109,6 +171,8 @@ def _apply_stored(values: dict[str, Any], stored: Mapping[str, Any], given: set[
                 log.warning("The stored %s is ignored: a stored file never selects a class.", key)
         elif isinstance(value, dict) and isinstance(values.get(name), dict):
             _apply_stored(values[name], value, given, f"{key}.")
+        elif value is None and any(each.startswith(f"{key}.") for each in given):
+            continue  # an override has begun a mapping here
         elif value != values.get(name) and re.search(r"'_target_'|\$\{", repr(value)):
             raise InputError(
                 f"The stored config selects a class or a variable in {key}. Give that setting again to resume."

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,22 +10,23 @@ from weakref import WeakKeyDictionary
 import yaml
 from lightning import Callback, Trainer, seed_everything
 
-from ..arguments import plain_values
+from ..arguments import RecordsArguments, parameters_of, plain_values
 from ..datamodules.base import StepDataModule
 from ..defaults import defaults_of
 from ..errors import InputError, require_number
 from ..storage.run_folder import USES, RunFolder
 from ..tasks.base import Task
 from .claim import claimed, new_run_folder
+from .extending import extension_fields, require_extendable
 from .ranks import is_main_process
 from .result import RunResult
-from .resumable import may_change_on_resume
+from .resumable import LENGTH_SETTINGS, may_change_on_resume
 from .run import Recipe, run_gated
 from .signals import CallersSignals
 from .trainer import as_list
 
 _DEFAULTS = defaults_of("config")
-# The weights that an unfinished run's task began with, in case the same object resumes it.
+# The weights that a task began its last run with, in case the same object resumes or extends that run.
 _warm_starts: WeakKeyDictionary[Task, dict[str, Any]] = WeakKeyDictionary()
 
 
@@ -33,7 +35,7 @@ def fit(
     data: StepDataModule,
     output_dir: str | Path | None = None,
     *,
-    resume: bool = False,
+    resume: bool | str | Path = False,
     seed: int | None = None,
     gate: dict[str, Any] | None = None,
     checkpoint: dict[str, Any] | None = None,
@@ -45,7 +47,7 @@ def fit(
 
     Args:
         output_dir: A new or empty folder. The default is a new one under `runs/`.
-        resume: Go on with the run in `output_dir`, if it holds one.
+        resume: Go on with the run in `output_dir`, if it holds one. The folder of a finished run extends that run.
         seed: Decides the batches and the dropout, in place of the datamodule's seed.
         gate, checkpoint: Keys of the config sections of those names, as in `gate={"require": "interval"}`.
         trainer: Keywords of Lightning's Trainer, over the defaults that the command has for this task.
@@ -64,7 +66,7 @@ def fit(
     if not isinstance(task, Task) or not isinstance(data, StepDataModule):
         raise InputError("nearkin.fit takes a task and a datamodule. For the command's overrides, use nearkin.train.")
     if resume and output_dir is None:
-        raise InputError("resume=True needs the output_dir of the run.")
+        raise InputError("resume needs the output_dir of the run.")
     data.seed = data.seed if seed is None else seed
     require_number("seed", data.seed, 0, 2**32 - 1, whole=True)
     settings = defaults_of("trainer/default") | task.trainer_defaults | trainer
@@ -78,19 +80,24 @@ def fit(
         "encoder": _describe_encoder(task),
         "loss": {"modules": " ".join(str(task.loss).split())} if hasattr(task.loss, "forward") else {},
         "task": {"class": type(task).__name__, **task.constructor_arguments},
+        "distil": task.distilled_teacher.constructor_arguments if task.distilled_teacher else {},
         "trainer": plain_values(settings),
     }
     run = new_run_folder(output_dir, type(task).__name__)
     is_new = not (resume and run.exists)
+    earlier = RunFolder(resume) if is_new and isinstance(resume, str | Path) else None
+    if earlier is not None:
+        require_extendable(earlier)
+        _require_same_recipe(earlier, values, may_change=LENGTH_SETTINGS)
     if not is_new:
         _require_same_recipe(run, values)
         if run.finished:
             return RunResult.load(run.path)
     elif is_main_process():
-        _create(run, values)
+        _create(run, values, extension_fields(earlier) if earlier else {})
     with CallersSignals() as signals, claimed(run, signals, is_new):
         signals.advice = f"The run is saved. Call fit again with output_dir={str(run.path)!r} and resume=True."
-        if not is_new and task in _warm_starts:
+        if (earlier or not is_new) and task in _warm_starts:
             task.load_state_dict(_warm_starts[task], strict=False)
             task.weights_have_moved = True
         seed_everything(data.seed, verbose=False)
@@ -98,7 +105,6 @@ def fit(
         settings["callbacks"] = [_KeepsWarmStart(), *as_list(settings.get("callbacks"))]
         recipe = Recipe(type(task).__name__, task, data, lambda: untrained, settings, values, began)
         result = run_gated(recipe, run, signals)
-        _warm_starts.pop(task, None)
     return None if result is None else RunResult.load(run.path)
 
 
@@ -112,7 +118,8 @@ class _KeepsWarmStart(Callback):
 
 def _copy_of(task: Task) -> Task:
     """The copy shares the task's data and its frozen weights, which are often most of them."""
-    shared = [task.data, *(weight for weight in task.parameters() if not weight.requires_grad)]
+    shared = [task.data, task.data_mixture, task.distilled_teacher]
+    shared += [weight for weight in task.parameters() if not weight.requires_grad]
     try:
         return copy.deepcopy(task, {id(each): each for each in shared})
     except (TypeError, RuntimeError) as error:
@@ -126,18 +133,22 @@ def _section(name: str, given: dict[str, Any] | None) -> dict[str, Any]:
 
 
 def _describe_encoder(task: Task) -> dict[str, Any]:
-    encoder = task.encoder if task.encoder is not None else getattr(getattr(task, "model", None), "encoder", None)
-    return plain_values({"name": encoder.name}) if hasattr(encoder, "name") else {}  # type: ignore[union-attr]
+    """With its defaults too, since those of the task's config, by which it is built again, may differ."""
+    encoder: Any = task.encoder if task.encoder is not None else getattr(getattr(task, "model", None), "encoder", None)
+    if not isinstance(encoder, RecordsArguments):
+        return plain_values({"name": encoder.name}) if hasattr(encoder, "name") else {}
+    defaults = plain_values({name: each.default for name, each in parameters_of(type(encoder)).items()})
+    return defaults | encoder.constructor_arguments
 
 
-def _create(run: RunFolder, values: dict[str, Any]) -> None:
+def _create(run: RunFolder, values: dict[str, Any], fields: dict[str, Any]) -> None:
     if run.exists:
         remedy = "" if run.finished else ", or pass resume=True"
         raise InputError(f"{run.path} holds a run or a model, and is never overwritten. Name a new output_dir{remedy}.")
-    run.create({}, yaml.safe_dump(values, sort_keys=False, allow_unicode=True), uses=USES, made_by="fit")
+    run.create({}, yaml.safe_dump(values, sort_keys=False, allow_unicode=True), uses=USES, made_by="fit", **fields)
 
 
-def _require_same_recipe(run: RunFolder, values: dict[str, Any]) -> None:
+def _require_same_recipe(run: RunFolder, values: dict[str, Any], may_change: Collection[str] = ()) -> None:
     if run.manifest().get("made_by") != "fit":
         raise InputError(f"A config began the run in {run.path}. Go on with nearkin.train(['resume={run.path}']).")
     run.uses()
@@ -146,7 +157,7 @@ def _require_same_recipe(run: RunFolder, values: dict[str, Any]) -> None:
         before, now = _deciding(stored), _deciding(values)
     except (OSError, ValueError, yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{run.config_file} is missing or damaged ({error}). Restore it.") from error
-    if changed := [key for key in before | now if before.get(key) != now.get(key)]:
+    if changed := [key for key in before | now if before.get(key) != now.get(key) and key not in may_change]:
         raise InputError(
             f"{changed[0]} cannot change when a run is resumed, and was {before.get(changed[0], 'not given')}. "
             "Call fit as before, or start a new run."
@@ -155,6 +166,6 @@ def _require_same_recipe(run: RunFolder, values: dict[str, Any]) -> None:
 
 def _deciding(values: dict[str, Any]) -> dict[str, Any]:
     """The settings that decide what is learnt. Data may move, since its fingerprint is checked."""
-    groups = ("gate", "data", "encoder", "loss", "task", "trainer")
-    named = {f"{group}.{name}": value for group in groups for name, value in values[group].items()}
+    groups = ("gate", "data", "encoder", "loss", "task", "distil", "trainer")
+    named = {f"{group}.{name}": value for group in groups for name, value in values.get(group, {}).items()}
     return {key: value for key, value in ({"seed": values["seed"]} | named).items() if not may_change_on_resume(key)}

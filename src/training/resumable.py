@@ -2,11 +2,13 @@
 
 import re
 
-_DATA_PATHS = ("train", "dev", "test", "dev_pairs", "test_pairs", "triplets", "database")
-PATH_SETTINGS = (*(f"data.{name}" for name in _DATA_PATHS), "encoder.name", "task.init_from")
+DATA_PATHS = ("train", "dev", "test", "dev_pairs", "test_pairs", "triplets", "database")
+PATH_SETTINGS = (*(f"data.{name}" for name in DATA_PATHS), "encoder.name", "task.init_from", "distil.teacher")
+LENGTH_SETTINGS = ("trainer.max_epochs", "trainer.max_steps")
 # Data may move, since its fingerprint is checked.
 _FREE = re.compile(
-    rf"output_dir|resume|logger.*|callbacks.*|checkpoint\..*|data\.(num_workers|{'|'.join(_DATA_PATHS)})"
+    r"output_dir|resume|logger.*|callbacks.*|checkpoint\..*"
+    rf"|data(_sets)?(\.[\w-]+)?\.(num_workers|{'|'.join(DATA_PATHS)})"
     r"|trainer(\.(devices|accelerator|strategy|num_nodes|max_time|enable_progress_bar))?"
 )
 

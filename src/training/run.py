@@ -1,6 +1,7 @@
 """A run has to earn its model: score the warm start, fit, select, gate, export."""
 
 import logging
+import math
 import shutil
 import time
 import warnings
@@ -13,7 +14,7 @@ from typing import Any
 import torch
 from lightning import Trainer
 from lightning.fabric.utilities.warnings import PossibleUserWarning
-from lightning.pytorch.loggers import WandbLogger
+from lightning.pytorch.loggers import TensorBoardLogger, WandbLogger
 
 from ..datamodules.base import StepDataModule
 from ..reports.model_card import model_card
@@ -26,6 +27,7 @@ from ..tasks.evaluation import Evaluation
 from .callbacks.selection import Selection
 from .checkpoints import read_checkpoint
 from .export import Scores, check_export, export, require_exportable
+from .extending import take_over
 from .gate import Gate
 from .schedule import plan_schedule
 from .signals import StopSignals
@@ -63,12 +65,13 @@ def run_gated(recipe: Recipe, run: RunFolder, signals: StopSignals) -> dict[str,
     require_trainer_settings(settings)
     require_exportable(task)
     data.load_once()
-    task.configure_data(data)
+    task.configure_each_set(data)
     schedule = plan_schedule(settings, data.batches_per_epoch)
+    take_over(run, schedule.steps)
     selection = next((each for each in as_list(settings.get("callbacks")) if isinstance(each, Selection)), Selection())
     gate = recipe.values["gate"]
     selection.begin_run(run, Gate(gate["require"], gate["significance"], schedule.validations, schedule.debug_setting))
-    with _lightning_quiet():
+    with lightning_quiet():
         loading_seconds = time.monotonic() - recipe.began
         trainer = build_trainer(
             settings, recipe.values["checkpoint"], schedule, run, selection, signals, loading_seconds
@@ -79,6 +82,7 @@ def run_gated(recipe: Recipe, run: RunFolder, signals: StopSignals) -> dict[str,
         task.fit_follows, data.shared_folder = True, run.shared_by_ranks
         data.overfit_batches, data.batches_in_debug_epoch = schedule.overfit_batches, schedule.batches_in_debug_epoch
         try:
+            _log_settings(trainer, recipe)
             _fit(trainer, task, data, run, selection)
         finally:  # the caller may go on to use both
             task.fit_follows, data.shared_folder = False, None
@@ -89,7 +93,7 @@ def run_gated(recipe: Recipe, run: RunFolder, signals: StopSignals) -> dict[str,
 
 
 @contextmanager
-def _lightning_quiet() -> Iterator[None]:
+def lightning_quiet() -> Iterator[None]:
     """Lightning would announce its hardware and its tips at each of a run's stages."""
     loggers = [logging.getLogger(name) for name in ("lightning", "lightning.pytorch", "lightning.fabric")]
     levels = [logger.level for logger in loggers]
@@ -137,6 +141,14 @@ def _conclude(recipe: Recipe, trainer: Trainer, run: RunFolder, selection: Selec
     return result
 
 
+def _log_settings(trainer: Trainer, recipe: Recipe) -> None:
+    for logger in trainer.loggers:
+        if isinstance(logger, TensorBoardLogger):  # its page of settings lists only runs that name a metric
+            logger.log_hyperparams(recipe.values, {f"dev/{recipe.task.metric}": math.nan}, step=0)
+        else:
+            logger.log_hyperparams(recipe.values)
+
+
 def _fit(trainer: Trainer, task: Task, data: StepDataModule, run: RunFolder, selection: Selection) -> None:
     """Score the warm start, then train from it or from the last checkpoint, and score the last step."""
     trainer.validate(task, datamodule=data, verbose=False)
@@ -173,5 +185,5 @@ def _ship_if_earned(
     with atomic_folder(run.final) as partial:
         export(task, partial)
         best = conclude(check_export(partial, task, new_task, result["best"]))
-        write_text(partial / "README.md", model_card(result, values))
+        write_text(partial / "README.md", model_card(result, values, partial))
     return best

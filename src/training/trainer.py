@@ -21,6 +21,7 @@ from ..encoders.hardware import PRECISIONS, choose_device, has_native_bf16
 from ..errors import InputError, require_choice, require_number
 from ..storage.run_folder import RunFolder
 from ..tasks.steps import StepKeeper
+from .callbacks.extended_schedule import ExtendedSchedule
 from .callbacks.progress import StepProgress
 from .callbacks.resume_points import ResumePoints
 from .callbacks.selection import Selection
@@ -73,7 +74,14 @@ def build_trainer(
         "check_val_every_n_epoch": None,  # so that the interval runs on from one epoch into the next
         "log_every_n_steps": settings["log_every_n_steps"] or min(max(schedule.steps // 100, 1), 50),
         # Lightning moves checkpoint callbacks to the end. The resume point is last, so that it holds the others' state.
-        "callbacks": [StepKeeper(), selection, *given, resume_points, *([StepProgress()] if needs_bar else [])],
+        "callbacks": [
+            StepKeeper(),
+            ExtendedSchedule(run),
+            selection,
+            *given,
+            resume_points,
+            *([StepProgress()] if needs_bar else []),
+        ],
         "logger": [MetricsLog(run), *(each for each in as_list(settings.get("logger")) if isinstance(each, Logger))],
         "plugins": [AtomicCheckpointIO(), *(as_list(settings.get("plugins")) or _cluster())],
         "strategy": _strategy(settings["strategy"], settings["devices"], loading_seconds),

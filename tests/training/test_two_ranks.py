@@ -14,12 +14,15 @@ from nearkin.training.checkpoints import read_checkpoint
 ROOT = Path(__file__).parents[2]
 ENTRY_POINTS = ([sys.executable, "-m", "src.run"], [str(Path(sys.executable).with_name("nearkin")), "train"])
 ON_TWO = ["trainer=ddp", "trainer.accelerator=cpu"]
+WITH_ALL_OPTIONS = ["matryoshka.sizes=[8]", "distil.teacher=${encoder.name}", "encoder.lora.rank=2"]
+WITH_ALL_OPTIONS += ["data_sets.small.batch_size=8", "data_sets.large.batch_size=32"]
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_two_ranks_learn_the_weights_that_one_does(nearkin, quick, task, tmp_path):
     settings = [
         *quick[task],
+        *(WITH_ALL_OPTIONS if task == "jisr_align" else []),
         "encoder.dropout=0.0",
         "trainer.max_steps=4",
         "task.lr=1e-4",
@@ -74,12 +77,14 @@ from nearkin.tasks import ExecutionStage1
 assert sys.argv[1:] == ["own-argument"]
 first = nearkin.train(["task=execution_stage1", "trainer=ddp", "trainer.accelerator=cpu", "trainer.max_steps=3"])
 second = nearkin.fit(ExecutionStage1(), PlanDataModule(classes="benign"), "second", accelerator="cpu", devices=2)
-print("results", first and first.run.result()["steps"], second and second.run.result()["steps"])
+longer = {"resume": "second", "max_steps": 42, "accelerator": "cpu", "devices": 2}
+third = nearkin.fit(ExecutionStage1(), PlanDataModule(classes="benign"), "third", **longer)
+print("results", *(result and result.run.result()["steps"] for result in (first, second, third)))
 """
 
 
-def test_a_script_makes_two_runs_on_two_ranks(tmp_path):
+def test_a_script_makes_several_runs_on_two_ranks(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     command = [sys.executable, "script.py", "own-argument"]
     finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
-    assert "results 3 40" in finished.stdout and "results None None" in finished.stdout, finished.stderr[-3000:]
+    assert "results 3 40 42" in finished.stdout and "results None None" in finished.stdout, finished.stderr[-3000:]

@@ -1,0 +1,52 @@
+"""Two runs side by side: the settings in which they differ, and a paired difference of their models."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..storage.run_folder import RunFolder
+from ..training.gate import gain_interval
+from .compose import flatten
+from .stored_runs import StoredRun
+
+log = logging.getLogger(__name__)
+
+_NO_SETTINGS = ("output_dir", "resume")
+_DATA_SECTIONS = ("data", "data_sets")
+_DECIDE_THE_SPLIT = ("split_seed", "split", "limit", "columns", "languages", "dev_share", "test_share")
+
+
+def compare_runs(first: Path, second: Path, arguments: Sequence[str], device: str | None) -> dict[str, Any]:
+    """Both models are scored on the first run's data, with any overrides, so that each row gives a pair."""
+    runs = [StoredRun.open(folder, arguments) for folder in (first, second)]
+    settings = differing_settings(*(run.config.values for run in runs))
+    classes = [run.config.values["data"]["_target_"].rpartition(".")[2] for run in runs]
+    if classes[0] != classes[1] or (len({_metric_of(run.folder) for run in runs} - {None}) > 1):
+        raise InputError("The two runs have different tasks, so their figures cannot be compared.")
+    fingerprints = [run.folder.manifest().get("fingerprints") for run in runs]
+    if fingerprints[0] != fingerprints[1] or any(key.rpartition(".")[2] in _DECIDE_THE_SPLIT for key in settings):
+        log.warning("The runs' data differ. Both are scored on the first's, which the second may have trained on.")
+    runs[1].config.values |= {section: runs[0].config.values.get(section) for section in _DATA_SECTIONS}
+    (task, of_first), (_, of_second) = (run.score(run.default_model, device) for run in runs)
+    splits = {}
+    for split in of_first:
+        before, after = of_first[split], of_second[split]
+        if task.metric in before.figures:
+            interval = gain_interval(task, before, after)
+            if interval and not task.higher_is_better:
+                interval = [-interval[1], -interval[0]]
+            values = {"first": before.figures[task.metric], "second": after.figures[task.metric]}
+            splits[split] = values | {"difference": values["second"] - values["first"], "interval": interval}
+    return {"settings": settings, "metric": task.metric, "higher_is_better": task.higher_is_better, **splits}
+
+
+def differing_settings(first: dict[str, Any], second: dict[str, Any]) -> dict[str, list[Any]]:
+    one, other = flatten(first), flatten(second)
+    keys = [key for key in one | other if key not in _NO_SETTINGS and one.get(key) != other.get(key)]
+    return {key: [one.get(key), other.get(key)] for key in keys}
+
+
+def _metric_of(run: RunFolder) -> str | None:
+    return run.result()["metric"] if run.finished else None
