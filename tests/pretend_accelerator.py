@@ -9,11 +9,13 @@
 | The source of a `non_blocking` copy lives until the host has waited for the device | MPS |
 | It has a random generator of its own, which `torch.utils.checkpoint` does not restore | MPS |
 
+`counts` holds its attention calls, and each kind of moment at which the host would wait for CUDA.
 torch cannot forget a backend, so `install` is for a process of its own.
 """
 
 import sys
 import weakref
+from collections import Counter
 from contextlib import contextmanager, nullcontext
 from functools import wraps
 
@@ -30,6 +32,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 NAME = "pretend"
 aten = torch.ops.aten
 _TAKE_HOST_INDICES = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
+counts = Counter()
 _generator = torch.Generator()
 _sources_of_copies_under_way = []
 _keep_alive = []  # torch drops a registration with its Python object
@@ -101,6 +104,7 @@ def _compute(operation, args, kwargs):
         _sources_of_copies_under_way.append(weakref.ref(args[0].untyped_storage()))
     if not ends_on_device or operation is aten._local_scalar_dense.default:
         _wait_for_device()
+    _count_waits(operation, args, kwargs, bool(inputs), ends_on_device)
 
     args, kwargs = tree_map_only(DeviceTensor, lambda each: each.on_host, (args, kwargs))
     if kwargs.get("device"):
@@ -124,12 +128,30 @@ def _require_one_device(operation, args, kwargs):
             raise DeviceFault(f"{operation} is given tensors of two devices.")
 
 
-def _called_by_lightning():
-    """Lightning knows that MPS needs blocking copies, but not that this device does."""
+def _count_waits(operation, args, kwargs, reads_device, ends_on_device):
+    host_tensors = [each for each in tree_leaves(args) if type(each) is torch.Tensor]
+    if not ends_on_device or torch.Tag.data_dependent_output in operation.tags:
+        counts["reads"] += 1
+    elif operation.overloadpacket in _TAKE_HOST_INDICES:
+        if any(each.dtype == torch.bool for each in tree_leaves(args[1]) if each is not None):
+            counts["reads"] += operation.overloadpacket is aten.index  # the host needs the result's size
+        counts["blocking copies"] += any(each.ndim for each in host_tensors)
+    elif torch.Tag.dynamic_output_shape in operation.tags:
+        counts["reads"] += 1
+    elif host_tensors and (not reads_device or operation is aten.copy_.default) and not kwargs.get("non_blocking"):
+        counts["blocking copies"] += _caller().f_code.co_name != "to_device"  # which blocks on MPS, and not on CUDA
+
+
+def _caller():
     frame = sys._getframe()
     while frame.f_globals["__name__"].partition(".")[0] in (__name__, "torch"):
         frame = frame.f_back
-    return frame.f_globals["__name__"].startswith("lightning")
+    return frame
+
+
+def _called_by_lightning():
+    """Lightning knows that MPS needs blocking copies, but not that this device does."""
+    return _caller().f_globals["__name__"].startswith("lightning")
 
 
 def _wait_for_device():
@@ -157,6 +179,7 @@ def _register_kernels():
         return DeviceTensor(torch.empty_strided(size, stride, dtype=dtype))
 
     def copy_from(source, target, non_blocking=False):
+        counts["blocking copies"] += 1
         getattr(target, "on_host", target).copy_(getattr(source, "on_host", source))
         return target
 
@@ -194,6 +217,7 @@ def _require_aligned_masks():
     attention = torch.nn.functional.scaled_dot_product_attention
 
     def checked(query, key, value, attn_mask=None, *args, **kwargs):
+        counts["attention calls"] += isinstance(query, DeviceTensor)
         # ATen makes an aligned copy of a boolean mask, and of one with a stride that is no multiple of 8.
         if isinstance(attn_mask, DeviceTensor) and attn_mask.is_floating_point():
             is_copied = any(stride % 8 for stride in attn_mask.stride()[:-1])

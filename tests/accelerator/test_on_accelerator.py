@@ -99,6 +99,7 @@ def test_a_bf16_run_stops_and_resumes(nearkin, quick, task, monkeypatch):
     ("task", "settings"),
     [
         ("jisr_align", ["data.hard_negatives=true", "data.join=0.2", "encoder.recompute=true", "task.aligner=spans"]),
+        ("jisr_align", ["encoder.lora.rank=2", "matryoshka.sizes=[8]", "distil.teacher=${encoder.name}"]),
         ("execution_stage2", ["encoder=graph", "encoder.width=32", "encoder.size=16", "encoder.layers=1"]),
         ("ircp", ["experiment=ircp_parent", "loss=[cosine,contrastive,triplet]"]),
     ],

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from pretend_accelerator import NAME, DeviceFault
+from pretend_accelerator import NAME, DeviceFault, counts
 from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel
 
@@ -43,3 +43,22 @@ def test_torchs_own_checkpoint_draws_other_dropout():
     kept = checkpoint(torch.nn.functional.dropout, ones, use_reentrant=False)
     kept.sum().backward()
     assert not torch.equal(ones.grad.cpu(), kept.detach().cpu())
+
+
+@pytest.mark.parametrize(
+    ("wait", "kind"),
+    [
+        (lambda values: values.sum().item(), "reads"),
+        (lambda values: values.cpu(), "reads"),
+        (lambda values: values[values > 0], "reads"),
+        (lambda values: values.nonzero(), "reads"),
+        (lambda values: torch.ones(2).to(NAME), "blocking copies"),
+        (lambda values: torch.tensor(1.0, device=NAME), "blocking copies"),
+        (lambda values: values[torch.tensor([0])], "blocking copies"),
+    ],
+)
+def test_each_wait_is_counted(wait, kind):
+    values = torch.ones(2, device=NAME)
+    counts.clear()
+    wait(values * 2)
+    assert +counts == {kind: 1}
