@@ -68,7 +68,7 @@ def compare_energies(sites, data):
     print_table("Dev traces", [{"runs": len(before), "verdicts that differ": differing, "energy change": change}])
 
 
-def compare_steps(sites, data, work, rounds):
+def compare_steps(sites, data, work, rounds, chosen):
     traces = [f"data.train={data / 'traces/dev.jsonl.gz'}"]
     tasks = {
         "jisr_align": (20, [f"data.train={data / 'alignment/train/tatoeba.jsonl.gz'}", "data.limit=3000"]),
@@ -78,7 +78,8 @@ def compare_steps(sites, data, work, rounds):
     }
     clock = ["+trainer.callbacks=[{_target_:step_clock.StepClock}]", "--config-dir", ROOT / "benchmarks"]
     rows = []
-    for task, (steps, settings) in tasks.items():
+    for task in chosen or tasks:
+        steps, settings = tasks[task]
         seconds, weights = {site: [] for site in sites}, {}
         for number in range(rounds):
             for site in sites[:: -1 if number % 2 else 1]:
@@ -102,6 +103,7 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--model", default="LaBSE", help="the aligner's encoder")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--tasks", nargs="+", help="time only these")
     arguments = parser.parse_args()
     work = arguments.work / "against_release"
     sites = [unpack(arguments.release, work), unpack(None, work)]
@@ -110,7 +112,7 @@ def main():
     if "energies" in arguments.parts:
         compare_energies(sites, arguments.data)
     if "steps" in arguments.parts:
-        compare_steps(sites, arguments.data, work, arguments.rounds)
+        compare_steps(sites, arguments.data, work, arguments.rounds, arguments.tasks)
 
 
 if __name__ == "__main__":

@@ -60,10 +60,10 @@ def write_rows(path, rows):
 
 def time_pairs(file):
     """Runs in a process of its own: prepare the corpus, then train on it."""
-    from training_steps import Job, ours
+    from training_steps import Job, train
 
     job, began = Job(file, 64, 35, 5, "cpu"), time.perf_counter()
-    ends = ours(job)
+    ends = train(job)
     print(json.dumps({"seconds to step 5": ends[4] - began, "ms a step": 1000 * (ends[-1] - ends[4]) / 30}))
 
 

@@ -9,6 +9,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 
 import torch
+import training_peer
 import training_steps
 from harness import argument_parser, print_table
 from training_steps import Job
@@ -16,24 +17,25 @@ from training_steps import Job
 from nearkin.encoders.hardware import has_native_bf16
 
 ROUNDS = 2
-PARTS = ("64", "512", "long")
+# The corpus, the batch size, the steps on a CPU, and how many of those are not timed.
+PARTS = {"64": ("train", 64, 8, 2), "512": ("train", 512, 3, 1), "long": ("pairs/tico19.test.jsonl", 64, 6, 2)}
 
 
-def _in_process(way, job, options):
+def _in_process(train, job, options):
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    ends = getattr(training_steps, way)(job, **options)
+    ends = train(job, **options)
     on_gpu = job.device == "cuda"
     peak = torch.cuda.max_memory_allocated() if on_gpu else resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     return job.batch * (job.steps - job.untimed) / (ends[-1] - ends[job.untimed - 1]), peak / 1e9
 
 
-def run(way, job, **options):
-    """Pairs a second and peak GB, from a process of its own."""
+def run(train, job, *settings):
+    """Pairs a second and peak GB with each of the settings, from one new process."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["training_steps"])
+    context.set_forkserver_preload(["training_steps", "training_peer"])
     with ProcessPoolExecutor(1, context) as pool:
-        return pool.submit(_in_process, way, job, options).result()
+        return [pool.submit(_in_process, train, job, options).result() for options in settings]
 
 
 def matrix_rate(device):
@@ -61,49 +63,73 @@ def operations_a_pair(job):
     return 6 * encoder.layers * products / (len(lengths) / 2)
 
 
-def compare(title, job, mini_batches, rate):
-    swept = {size: run("peer", job, mini_batch_size=size)[0] for size in mini_batches}
-    best = max(swept, key=swept.get)
-    ways = {"nearkin": ("ours", {}), f"ST, cached loss, mini-batch {best}": ("peer", {"mini_batch_size": best})}
+def peer_settings(job):
+    """What the sweep tries. All but the plain loss compute each forward pass twice, to save memory."""
+    if job.device == "cpu":
+        cached = [{"mini_batch_size": size} for size in (16, 8, 4, 2)]
+        cached += [{"mini_batch_num_tokens": tokens} for tokens in (1024, 512, 256, 128)]
+        return [{"sort": True, **each} for each in cached]
+    cached = [{"mini_batch_size": size} for size in (job.batch, job.batch // 4)]
+    cached += [{"mini_batch_num_tokens": tokens} for tokens in (16384, 2048)]
+    return [{"sort": True, "unpadded": unpadded, **each} for unpadded in (True, False) for each in [{}, *cached]]
+
+
+def recomputes(settings):
+    return any(name.startswith("mini_batch") for name in settings)
+
+
+def described(settings):
+    words = [name if value is True else f"{name}={value}" for name, value in settings.items() if value]
+    return ", ".join(["cached loss" if recomputes(settings) else "plain loss", *words])
+
+
+def compare(title, job, rate):
+    candidates = peer_settings(job)
+    swept = [speed for speed, _ in run(training_peer.train, job, *candidates)]
+    ranked = [candidates[index] for index in sorted(range(len(swept)), key=lambda index: -swept[index])]
+    best, best_cached = f"ST, {described(ranked[0])}", next(filter(recomputes, ranked))
+    ways = {
+        "nearkin": (training_steps.train, {}),
+        best: (training_peer.train, ranked[0]),
+        "nearkin, recompute": (training_steps.train, {"recompute": True}),
+        f"ST, {described(best_cached)}": (training_peer.train, best_cached),
+    }
     found = {name: [] for name in ways}
     for _ in range(ROUNDS):
-        for name, (way, options) in ways.items():
-            found[name].append(run(way, job, **options))
-    if job.batch > 64:
-        found["nearkin, recompute"] = [run("ours", job, recompute=True)]
+        for name, (train, options) in ways.items():
+            found[name] += run(train, job, options)
     if job.batch <= 64 or job.device != "cpu":  # padded to 128 tokens, 512 pairs need more memory than most hosts have
-        found |= {"ST, default": [run("peer", job)], "padded loop": [run("padded_loop", job)]}
+        found["ST, default"] = run(training_peer.train, job, {})
     speeds = {name: statistics.fmean(speed for speed, _ in each) for name, each in found.items()}
     rows = [
         {
             "way": name,
             "pairs/s": f"{speed:.1f}",
+            "each round": ", ".join(f"{each:.1f}" for each, _ in found[name]),
             "nearkin's lead": speeds["nearkin"] / speed,
+            "lead with recompute": speeds["nearkin, recompute"] / speed,
             "peak GB": found[name][0][1],
         }
         for name, speed in speeds.items()
     ]
     print_table(title, rows)
-    print("\nST's cached loss by mini-batch:", ", ".join(f"{size}: {speed:.1f}" for size, speed in swept.items()))
+    tried = zip(candidates, swept, strict=True)
+    print_table("The peer's sweep", [{"ST": described(each), "pairs/s": f"{speed:.1f}"} for each, speed in tried])
     used = speeds["nearkin"] * operations_a_pair(job)
-    print(f"Real tokens use {used / 1e9:.0f} of {rate / 1e9:.0f} GFLOPS: {used / rate:.0%}", flush=True)
+    print(f"\nReal tokens use {used / 1e9:.0f} of {rate / 1e9:.0f} GFLOPS: {used / rate:.1%}", flush=True)
 
 
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
-    device, data = arguments.device, arguments.data / "alignment"
-    longer, rate = 1 if device == "cpu" else 5, matrix_rate(device)
-    sizes = (16, 8, 4, 2) if device == "cpu" else (256, 64, 16, 8, 4, 2)
-    if "64" in arguments.parts:
-        compare("train/, batch 64", Job(data / "train", 64, 8 * longer, 2, device), sizes, rate)
-    if "512" in arguments.parts:
-        few = sizes[-3:] if device == "cpu" else sizes
-        compare("train/, batch 512", Job(data / "train", 512, 3 * longer, 1, device), few, rate)
-    if "long" in arguments.parts:
-        compare("tico19, batch 64", Job(data / "pairs/tico19.test.jsonl", 64, 6 * longer, 2, device), sizes, rate)
+    device, rate = arguments.device, matrix_rate(arguments.device)
+    longer = 1 if device == "cpu" else 10
+    for part in arguments.parts:
+        corpus, batch, steps, untimed = PARTS[part]
+        job = Job(arguments.data / "alignment" / corpus, batch, steps * longer, untimed * longer, device)
+        compare(f"{corpus}, batch {batch}", job, rate)
 
 
 if __name__ == "__main__":

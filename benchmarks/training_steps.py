@@ -1,17 +1,11 @@
-"""Three ways to train the same model on the same batches, each returning the time at which each step ended."""
+"""A job of training steps, and nearkin's way through it."""
 
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from datasets import Dataset
 from lightning import Callback, Trainer
-from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
-from sentence_transformers.base.sampler import DefaultBatchSampler
-from sentence_transformers.sentence_transformer import losses
-from transformers import PrinterCallback, TrainerCallback
 
 from nearkin.datamodules.parallel import ParallelDataModule
 from nearkin.encoders.hardware import has_native_bf16
@@ -47,14 +41,18 @@ class Job:
             torch.accelerator.synchronize()
         return time.perf_counter()
 
+    def end_of(self, step):
+        """The time, but only at the two ends of the timed steps, so that those between never wait for the device."""
+        return self.now() if step in (self.untimed, self.steps) else None
 
-def ours(job, **options):
+
+def train(job, **options):
+    """The time at which each step ended. `options` are the encoder's."""
     ends = []
 
     class Clock(Callback):
         def on_train_batch_end(self, trainer, *_):
-            # Only at the two ends, so that the steps between never wait for the device.
-            ends.append(job.now() if trainer.global_step in (job.untimed, job.steps) else None)
+            ends.append(job.end_of(trainer.global_step))
 
     data, task = job.data(), JisrTask(encoder=job.encoder(**options), loss=SymmetricInfoNCE())
     Trainer(
@@ -70,58 +68,4 @@ def ours(job, **options):
         enable_progress_bar=False,
         enable_model_summary=False,
     ).fit(task, datamodule=data)
-    return ends
-
-
-def peer(job, **cached):
-    """SentenceTransformerTrainer, with its plain loss or, given its settings, its cached one."""
-    ends, model = [], job.encoder().model
-
-    class Clock(TrainerCallback):
-        def on_step_end(self, *_, **__):
-            ends.append(job.now())
-
-    def in_order(dataset, batch_size, **_):
-        return DefaultBatchSampler(range(len(dataset)), batch_size, True)
-
-    pairs = [pair for batch in job.batches() for pair in batch]
-    data = Dataset.from_dict({"anchor": [pair[0] for pair in pairs], "positive": [pair[1] for pair in pairs]})
-    loss = (
-        losses.CachedMultipleNegativesRankingLoss(model, **cached)
-        if cached
-        else losses.MultipleNegativesRankingLoss(model)
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        settings = SentenceTransformerTrainingArguments(
-            folder,
-            per_device_train_batch_size=job.batch,
-            max_steps=job.steps,
-            batch_sampler=in_order,
-            bf16=has_native_bf16(job.device),
-            use_cpu=job.device == "cpu",
-            save_strategy="no",
-            report_to="none",
-            disable_tqdm=True,
-        )
-        trainer = SentenceTransformerTrainer(model, settings, data, loss=loss, callbacks=[Clock()])
-        trainer.remove_callback(PrinterCallback)
-        trainer.train()
-    return ends
-
-
-def padded_loop(job):
-    ends, model, loss = [], job.encoder().model.to(job.device), SymmetricInfoNCE()
-    optimiser = torch.optim.AdamW([each for each in model.parameters() if each.requires_grad], 1e-4, fused=True)
-    for batch in job.batches():
-        sides = [
-            model.tokenizer(list(side), padding=True, truncation=True, max_length=128, return_tensors="pt")
-            for side in zip(*batch, strict=True)
-        ]
-        with torch.autocast(job.device, torch.bfloat16, enabled=has_native_bf16(job.device)):
-            value = loss(*(model(dict(side.to(job.device)))["sentence_embedding"] for side in sides))
-        value.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
-        ends.append(job.now())
     return ends
