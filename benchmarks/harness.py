@@ -33,6 +33,7 @@ class Finished:
     seconds: float
     private_gb: float  # the peak of the process's memory that no file backs
     resident_gb: float
+    errors: str
 
 
 def measure(command: list, allowed: tuple[int, ...] = (0,)) -> Finished:
@@ -52,7 +53,7 @@ def measure(command: list, allowed: tuple[int, ...] = (0,)) -> Finished:
         errors.seek(0)
         if process.returncode not in allowed:
             raise RuntimeError(f"{command} exited {process.returncode}:\n{errors.read()[-3000:]}")
-        return Finished(process.returncode, output.read(), seconds, peak / 1e9, resident / 1e9)
+        return Finished(process.returncode, output.read(), seconds, peak / 1e9, resident / 1e9, errors.read())
 
 
 def _train_quietly(arguments: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Train Jisr on the real pairs, and score it on the test sets beside its warm start and the whole 12-layer model."""
 
 import json
+from functools import cache
 
 import numpy as np
 from harness import argument_parser, print_table, train
@@ -22,22 +23,39 @@ def data_overrides(data):
     return ["task=jisr_align", f"data.train={data / 'alignment/train'}", f"data.dev=[{dev}]"]
 
 
-def test_figures(encoder, data):
+def alignment_f1(encoder, data):
     figures, aligner = {}, Aligner(encoder.eval())
     for title, name in GOLD.items():
         gold = read_documents(data / f"alignment/gold/{name}.test.jsonl", gold=True)
         pairs = zip(aligner.align_documents(gold, warn=False), gold, strict=True)
         figures[f"F1 {title}"] = link_figures(np.sum([count_links(a.links, b.links)[0] for a, b in pairs], 0))["f1"]
-    figures["mean F1"] = float(np.mean(list(figures.values())))
-    english = None
-    for title, name in FLORES.items():
-        rows = [json.loads(line) for line in (data / f"alignment/pairs/{name}.test.jsonl").read_text().splitlines()]
-        if english is None or english[0] != [row["en"] for row in rows]:
-            english = [row["en"] for row in rows], encoder.encode([normalise(row["en"]) for row in rows], "en")
-        retrieval = PrecisionAtOne()
-        retrieval.update(encoder.encode([normalise(row["ar"]) for row in rows], "ar"), english[1])
-        figures[f"P@1 {title}"] = float(retrieval.compute())
-    return figures
+    return figures | {"mean F1": float(np.mean(list(figures.values())))}
+
+
+def flores_pairs(data, name):
+    rows = [json.loads(line) for line in (data / f"alignment/pairs/{name}.test.jsonl").read_text().splitlines()]
+    return {language: tuple(normalise(row[language]) for row in rows) for language in ("ar", "en")}
+
+
+def flores_sides(encode, data):
+    """Each variety's Arabic and English vectors."""
+    encode_once = cache(lambda texts, language: encode(list(texts), language))  # the varieties share their English
+    return {
+        variety: [encode_once(texts, language) for language, texts in flores_pairs(data, name).items()]
+        for variety, name in FLORES.items()
+    }
+
+
+def precision_at_one(sources, targets):
+    retrieval = PrecisionAtOne()
+    retrieval.update(sources, targets)
+    return float(retrieval.compute())
+
+
+def test_figures(encoder, data):
+    figures = alignment_f1(encoder, data)
+    sides = flores_sides(encoder.encode, data)
+    return figures | {f"P@1 {variety}": precision_at_one(*sides[variety]) for variety in FLORES}
 
 
 def main():
