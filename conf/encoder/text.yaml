@@ -10,6 +10,7 @@ freeze_token_table: null  # frozen, except in Marian and in a static model
 dropout: null  # the model's own
 token_budget: null
 recompute: false
+compact: true  # a CPU trains with no padding at all in the linear layers
 lora:
   rank: null  # a number trains low-rank adapters in place of the weights
   alpha: null  # twice the rank

@@ -14,7 +14,7 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
         "encoder.own_prompt": False,
         "data.mining_precision": "auto",
     },
-    3: {"data.split": "groups"},
+    3: {"data.split": "groups", "encoder.compact": False},
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}},
@@ -33,7 +33,10 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
         | {"head_lr_factor": 20.0, "distillation": 1.0, "head_decay": 0.01},
         "nearkin.datamodules.parallel.ParallelDataModule": {"mining_precision": "auto"},
     },
-    3: {"nearkin.datamodules.table.TableDataModule": {"split": "groups"}},
+    3: {
+        "nearkin.datamodules.table.TableDataModule": {"split": "groups"},
+        "nearkin.encoders.text.encoder.TextEncoder": {"compact": False},
+    },
 }
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, from_numpy
 # On a CPU, one more group costs about as much as this many padding tokens.
 PADDING_PER_GROUP = 24
 # The CPU's bf16 kernels are compiled for each shape, so chunk sizes are rounded up to repeat.
-_SIZE_STEP = 32
+SIZE_STEP = 32
 
 
 @dataclass
@@ -77,7 +77,7 @@ def pack(
 
 def _lay_out(groups: list[list[Sequence[int]]], pad_id: int) -> Chunk:
     shapes = [(len(group), max(len(group[0]), 1)) for group in groups]
-    size = -(-sum(count * width for count, width in shapes) // _SIZE_STEP) * _SIZE_STEP
+    size = -(-sum(count * width for count, width in shapes) // SIZE_STEP) * SIZE_STEP
     ids, positions, real = np.full(size, pad_id), np.zeros(size, dtype=np.int64), np.zeros(size, dtype=bool)
     start = 0
     for group, (count, width) in zip(groups, shapes, strict=True):

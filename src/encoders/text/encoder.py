@@ -46,6 +46,7 @@ class TextEncoder(RecordsArguments, nn.Module):
         own_prompt: Keep the default prompt of a sentence-transformers model, and its choice not to pool prompts.
         prompts: Text to put before each text, by language or column. That of `default` goes before all other texts.
         lora: Train only low-rank adapters, as in `{"rank": 16}`. The keys are those of `conf/encoder/text.yaml`.
+        compact: In training on a CPU, give the linear layers no padding at all. It changes only the dropout masks.
 
     >>> encoder = TextEncoder("all-MiniLM-L6-v2", layer=2)
     >>> encoder(["A first text.", "A second."]).shape
@@ -67,6 +68,7 @@ class TextEncoder(RecordsArguments, nn.Module):
         own_prompt: bool = True,
         prompts: Mapping[str, str] | None = None,
         lora: Mapping[str, Any] | None = None,
+        compact: bool = True,
     ) -> None:
         super().__init__()
         stored: dict[str, Any] = {}
@@ -97,7 +99,7 @@ class TextEncoder(RecordsArguments, nn.Module):
         tags, default_prompt, named = choose_prompts(self.model, stored, tags, prompts)
         self.tokenizer = tokenizer_of(self.model[0], tags, max_length, default_prompt, named)
         self.prompts_to_train = set(prompts or ()) & named.keys()
-        self.token_budget, self.recompute = token_budget, recompute
+        self.token_budget, self.recompute, self.compact = token_budget, recompute, compact
         if not isinstance(name, SentenceTransformer):
             backbones.prepare_for_training(self.backbone, freeze_token_table, dropout)
         if lora and with_adapters:
@@ -217,7 +219,8 @@ class TextEncoder(RecordsArguments, nn.Module):
 
     def _run(self, chunk: Chunk, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:
         """The chunk's pooled vectors, and each group's states at `token_layer`."""
-        last, kept = backbones.token_states(self.backbone, chunk, token_layer)
+        compact = self.compact and self.training and self.device.type == "cpu"
+        last, kept = backbones.token_states(self.backbone, chunk, token_layer, compact)
         masks = chunk.groups(chunk.real if chunk.pooled is None else chunk.pooled)
         return torch.cat([pool(states, mask, self.pooling) for states, mask in zip(last, masks, strict=True)]), kept
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .chunks import Chunk
+from .compact import CompactChunk
 from .dropout import dropout
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta")
@@ -20,32 +21,41 @@ def supports(backbone: Any) -> bool:
     return config.model_type in _FAMILIES and absolute and not getattr(config, "is_decoder", False)
 
 
-def hidden_states(backbone: Any, chunk: Chunk) -> Iterator[Tensor]:
-    """The [tokens, width] state after the embeddings, then after each layer."""
-    hidden = _embed(backbone, chunk)
+def hidden_states(backbone: Any, chunk: Chunk, compact: bool = False) -> Iterator[Tensor]:
+    """The [tokens, width] state after the embeddings, then after each layer.
+
+    With `compact`, the linear layers skip the groups' padding too. That needs a CPU, and draws other dropout masks.
+    """
+    layout = CompactChunk(chunk, backbone.config.num_attention_heads) if compact else None
+    places = slice(None) if layout is None else layout.places
+    hidden = _embed(backbone, chunk.ids[places], chunk.positions[places])
     if torch.is_autocast_enabled(hidden.device.type):
         hidden = hidden.to(torch.get_autocast_dtype(hidden.device.type))
-    yield hidden
+    yield hidden if layout is None else hidden.index_select(0, layout.rows)
     hide = torch.zeros_like(chunk.real, dtype=hidden.dtype).masked_fill_(~chunk.real, -torch.inf)
     # Copies, since CUDA's attention kernel needs a mask that begins at a multiple of 16 bytes, as a view need not.
     masks = [mask.clone()[:, None, None, :] for mask in chunk.groups(hide)]
     for layer in backbone.encoder.layer:
-        hidden = _add_and_norm(layer.attention.output, _attend(layer.attention.self, hidden, chunk, masks), hidden)
+        if layout is None:
+            attended = _attend(layer.attention.self, hidden, chunk, masks)
+        else:
+            attended = _attend_compactly(layer.attention.self, hidden, layout, masks)
+        hidden = _add_and_norm(layer.attention.output, attended, hidden)
         hidden = _add_and_norm(layer.output, layer.intermediate(hidden), hidden)
-        yield hidden
+        yield hidden if layout is None else hidden.index_select(0, layout.rows)
 
 
 def _rate(module: nn.Dropout) -> float:
     return module.p if module.training else 0.0
 
 
-def _embed(backbone: Any, chunk: Chunk) -> Tensor:
+def _embed(backbone: Any, ids: Tensor, positions: Tensor) -> Tensor:
     tables = backbone.embeddings
     first_position = 0 if backbone.config.model_type == "bert" else tables.padding_idx + 1
     summed = (
-        tables.word_embeddings(chunk.ids)
+        tables.word_embeddings(ids)
         + tables.token_type_embeddings.weight[0]
-        + tables.position_embeddings(chunk.positions + first_position)
+        + tables.position_embeddings(positions + first_position)
     )
     return dropout(tables.LayerNorm(summed), _rate(tables.dropout))
 
@@ -70,6 +80,19 @@ def _attend(attention: Any, hidden: Tensor, chunk: Chunk, masks: list[Tensor]) -
         attended.append(mixed.transpose(1, 2).reshape(-1, hidden.shape[1]))
     attended.append(hidden.new_zeros(len(hidden) - sum(map(len, attended)), hidden.shape[1]))
     return torch.cat(attended)
+
+
+def _attend_compactly(attention: Any, hidden: Tensor, layout: CompactChunk, masks: list[Tensor]) -> Tensor:
+    parts = attention.query, attention.key, attention.value
+    if all(type(part) is nn.Linear for part in parts):  # one wide product is faster than three
+        weight, bias = torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
+        projected = nn.functional.linear(hidden, weight, bias)
+    else:  # they have adapters
+        projected = torch.cat([part(hidden) for part in parts], dim=1)
+    rate, groups = _rate(attention.dropout), layout.to_groups(projected)
+    attended = [_small_attention(*group, mask, rate) for group, mask in zip(groups, masks, strict=True)]
+    with torch.autocast("cpu", enabled=False):
+        return layout.from_groups(attended).to(projected.dtype)
 
 
 def _small_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
