@@ -10,7 +10,7 @@ from sentence_transformers.base.sampler import DefaultBatchSampler
 from sentence_transformers.sentence_transformer import losses
 from transformers import PrinterCallback, TrainerCallback, modeling_flash_attention_utils
 
-from nearkin.encoders.hardware import has_native_bf16
+from nearkin.encoders.hardware import has_native_bf16, without_cudnn_attention
 
 COLUMNS = ("anchor", "positive")
 
@@ -57,7 +57,8 @@ def train(job, sort=False, unpadded=False, **cached):
         # nearkin tokenises its corpus before the first step, so the peer's batches are tokenised ahead too.
         tokenised = iter([model.preprocess(list(column)) for batch in batches for column in zip(*batch, strict=True)])
         trainer.data_collator.preprocess_fn = lambda *_, **__: next(tokenised)
-        trainer.train()
+        with without_cudnn_attention():  # as nearkin does
+            trainer.train()
     return ends
 
 

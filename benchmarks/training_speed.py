@@ -16,9 +16,9 @@ from training_steps import Job
 
 from nearkin.encoders.hardware import has_native_bf16
 
-ROUNDS = 2
+ROUNDS = 3
 # The corpus, the batch size, the steps on a CPU, and how many of those are not timed.
-PARTS = {"64": ("train", 64, 8, 2), "512": ("train", 512, 3, 1), "long": ("pairs/tico19.test.jsonl", 64, 6, 2)}
+PARTS = {"64": ("train", 64, 11, 3), "512": ("train", 512, 3, 1), "long": ("pairs/tico19.test.jsonl", 64, 6, 2)}
 
 
 def _in_process(train, job, options):

@@ -22,6 +22,11 @@ from nearkin.training.checkpoints import read_checkpoint
 TEXTS = [text for pair in stand_ins.toy_pairs(20) for text in pair] + ["bar " * 60]
 
 
+@pytest.fixture(scope="module")
+def bert_without_dropout(bert):
+    return TextEncoder(str(bert), dropout=0.0)
+
+
 def gradients(module, vectors):
     module.zero_grad()
     (vectors * torch.linspace(-1, 1, vectors.numel()).view_as(vectors)).sum().backward()
@@ -31,11 +36,30 @@ def gradients(module, vectors):
 @pytest.mark.parametrize(
     ("family", "own_head"), [("bert", False), ("bert", True), ("xlm-roberta", False), ("mpnet", False)]
 )
-def test_chunks_give_the_padded_vectors_and_gradients(tmp_path, family, own_head):
-    encoder = TextEncoder(str(stand_ins.make_bert(tmp_path, family, own_head)), dropout=0.0, token_budget=50)
+@pytest.mark.parametrize("compact", [False, True])
+def test_chunks_give_the_padded_vectors_and_gradients(tmp_path, family, own_head, compact):
+    folder = stand_ins.make_bert(tmp_path, family, own_head)
+    encoder = TextEncoder(str(folder), dropout=0.0, token_budget=50, compact=compact)
     fast, padded = encoder(TEXTS), encoder.model(encoder.model.preprocess(TEXTS))["sentence_embedding"]
     torch.testing.assert_close(fast, padded, atol=1e-5, rtol=0)
     torch.testing.assert_close(gradients(encoder, fast), gradients(encoder, padded), atol=2e-4, rtol=1e-3)
+
+
+@given(st.lists(st.lists(st.integers(5, 30), min_size=1, max_size=32), min_size=1, max_size=12))
+def test_a_compact_chunk_gives_the_gradients_of_a_padded_one(bert_without_dropout, sequences):
+    encoder, found = bert_without_dropout, []
+    for encoder.compact in (False, True):
+        found.append(gradients(encoder, encoder(encoder.pack(sequences))))
+    torch.testing.assert_close(*found, atol=2e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("family", ["bert", "mpnet"])
+def test_attention_never_takes_the_kernel_that_is_built_for_each_shape(tmp_path, family):
+    encoder, allowed = TextEncoder(str(stand_ins.make_bert(tmp_path, family))), []
+    table = encoder.backbone.get_input_embeddings()
+    table.register_forward_hook(lambda *_: allowed.append(torch.backends.cuda.cudnn_sdp_enabled()))
+    encoder(TEXTS)
+    assert set(allowed) == {False} and torch.backends.cuda.cudnn_sdp_enabled()
 
 
 @pytest.mark.parametrize("layer", [0, 1])

@@ -5,6 +5,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from ...errors import InputError, require_number
+from ..hardware import without_cudnn_attention
 from . import unpadded
 from .chunks import PADDING_PER_GROUP, Chunk
 
@@ -89,14 +90,17 @@ def padding_per_group(backbone: Any, device_type: str) -> int:
     return 1024 if unpadded.supports(backbone) else 4096
 
 
-def token_states(backbone: Any, chunk: Chunk, layer: int | None = None) -> tuple[list[Tensor], list[Tensor]]:
+@without_cudnn_attention()
+def token_states(
+    backbone: Any, chunk: Chunk, layer: int | None = None, compact: bool = False
+) -> tuple[list[Tensor], list[Tensor]]:
     """Each group's [sequences, width, size] states after the last layer, and after `layer` if it is given."""
     if is_static(backbone):
         vectors = chunk.groups(nn.functional.embedding(chunk.ids, backbone.weight))
         return vectors, vectors
     if unpadded.supports(backbone):
         kept = []
-        for index, hidden in enumerate(unpadded.hidden_states(backbone, chunk)):
+        for index, hidden in enumerate(unpadded.hidden_states(backbone, chunk, compact)):
             if index == layer:
                 kept = chunk.groups(hidden)
         return chunk.groups(hidden), kept
