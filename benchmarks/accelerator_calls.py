@@ -18,7 +18,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import pretend_accelerator
 from pretend_accelerator import counts
 
-MODELS = ("paraphrase-multilingual-MiniLM-L12-v2", "google-t5/t5-small")
+MODELS = ("paraphrase-multilingual-MiniLM-L12-v2", "all-mpnet-base-v2")
 STEPS = 4
 
 
