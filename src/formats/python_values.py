@@ -4,7 +4,6 @@ import json
 import re
 import reprlib
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -18,9 +17,15 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def as_json(value: Any, name: str) -> Any:
     """Generators become lists, dates become text, and an SDK's objects become their fields."""
     try:
-        return parse_json(json.dumps(value, default=partial(to_jsonable_python, fallback=_fields_or_items)))
+        return parse_json(json.dumps(value, default=_jsonable))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{name} cannot be read as JSON ({error}). Give dictionaries, lists and text.") from error
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, bytes):  # Bedrock's images are bytes that are no text
+        return value.decode(errors="replace")
+    return to_jsonable_python(value, fallback=_fields_or_items)
 
 
 def _fields_or_items(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -72,30 +72,39 @@ def parse_json(text: str) -> Any:
     return from_json(mend_surrogates(text))
 
 
-def scan_json_rows(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row | InputError]:
+def scan_json_rows(
+    path: Path, encoding: str = DEFAULT_ENCODING, list_field: str | None = None
+) -> Iterator[Row | InputError]:
     """Each row of a JSON Lines file, or of a `.json` file that holds one object or an array of them.
 
     A broken row comes as its error, so that a caller may go on. So does a file that cannot be read any further.
+    With `list_field`, a row may be an array, which becomes the field of that name.
     """
     require_encoding(encoding)
     try:
         if format_suffix(path) == ".json" and (values := _whole_json(path, encoding)) is not None:
-            yield from (_as_row(path, number, value) for number, value in enumerate(values, start=1))
+            yield from (_as_row(path, number, value, list_field) for number, value in enumerate(values, start=1))
             return
-        for number, line in enumerate(scan_lines(path, encoding), start=1):
-            if isinstance(line, InputError):
-                yield line
-            elif line.strip():
-                yield _row_of_line(path, number, line)
+        yield from rows_of_lines(scan_lines(path, encoding), path, list_field)
     except InputError as error:
         yield error
 
 
-def _row_of_line(path: Path, number: int, line: str) -> Row | InputError:
+def rows_of_lines(
+    lines: Iterable[str | InputError], source: object, list_field: str | None = None
+) -> Iterator[Row | InputError]:
+    for number, line in enumerate(lines, start=1):
+        if isinstance(line, InputError):
+            yield line
+        elif line.strip():
+            yield _row_of_line(source, number, line, list_field)
+
+
+def _row_of_line(source: object, number: int, line: str, list_field: str | None) -> Row | InputError:
     try:
-        return _as_row(path, number, parse_json(line))
+        return _as_row(source, number, parse_json(line), list_field)
     except ValueError as error:
-        return Row(str(path), number, {}).error(f"not valid JSON ({error}). Each line must be one JSON object.")
+        return Row(str(source), number, {}).error(f"not valid JSON ({error}). Each line must be one JSON object.")
 
 
 def read_json_rows(path: Path, encoding: str = DEFAULT_ENCODING) -> Iterator[Row]:
@@ -130,7 +139,9 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _as_row(path: Path, number: int, value: Any) -> Row | InputError:
+def _as_row(source: object, number: int, value: Any, list_field: str | None) -> Row | InputError:
+    if isinstance(value, list) and list_field:
+        value = {list_field: value}
     if isinstance(value, dict):
-        return Row(str(path), number, value)
-    return Row(str(path), number, {}).error(f"{reprlib.repr(value)} is no JSON object. Write one object a line.")
+        return Row(str(source), number, value)
+    return Row(str(source), number, {}).error(f"{reprlib.repr(value)} is no JSON object. Write one object a line.")

@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from ..errors import InputError
 
 DEFAULT_ENCODING = "utf-8-sig"
 MAX_LINE_CHARACTERS = 64_000_000
+STANDARD_INPUT = "stdin"
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 _NOT_TEXT = {
     (".docx", ".doc", ".odt", ".rtf", ".pages"): "a word processor's document. Save it as plain text, in UTF-8",
@@ -69,19 +71,32 @@ def scan_lines(
     A line that is not text comes as its error, so that a caller may go on. An error of the whole file is raised.
     """
     with explain_read_errors(path), open_text(path, encoding, "surrogateescape") as stream:
-        for number, ended in enumerate(iter(lambda: stream.readline(limit + 1), ""), start=1):
-            line = ended.removesuffix("\n")
-            if "\0" in line and number == 1:
-                raise UnicodeError("line 1 holds a NUL character")
-            if len(line) > limit:
-                raise InputError(f"{path}, line {number}: longer than the limit of {limit:,} characters. Split it.")
-            if "\0" in line:
-                yield _wrong_encoding(path, f"line {number} holds a NUL character")
-            elif not line.isascii() and _UNDECODED_BYTE.search(line):
-                yield _wrong_encoding(path, f"line {number} holds a byte that is not {encoding.removesuffix('-sig')}")
-            else:
-                # Files that were joined with `cat` keep a byte order mark at each seam.
-                yield line.removeprefix("\ufeff")
+        yield from _lines_of(stream, path, encoding, limit)
+
+
+def scan_standard_input(encoding: str = DEFAULT_ENCODING) -> Iterator[str | InputError]:
+    """As `scan_lines`. Each line comes as soon as it has arrived."""
+    require_encoding(encoding)
+    # With CR as an ending too, Python would hold a line back until it had seen whether LF follows.
+    stream = io.TextIOWrapper(sys.stdin.buffer, encoding, "surrogateescape", newline="\n")
+    with explain_read_errors(STANDARD_INPUT):
+        yield from _lines_of(stream, STANDARD_INPUT, encoding, MAX_LINE_CHARACTERS)
+
+
+def _lines_of(stream: TextIO, name: object, encoding: str, limit: int) -> Iterator[str | InputError]:
+    for number, ended in enumerate(iter(lambda: stream.readline(limit + 1), ""), start=1):
+        line = ended.removesuffix("\n")
+        if "\0" in line and number == 1:
+            raise UnicodeError("line 1 holds a NUL character")
+        if len(line) > limit:
+            raise InputError(f"{name}, line {number}: longer than the limit of {limit:,} characters. Split it.")
+        if "\0" in line:
+            yield _wrong_encoding(name, f"line {number} holds a NUL character")
+        elif not line.isascii() and _UNDECODED_BYTE.search(line):
+            yield _wrong_encoding(name, f"line {number} holds a byte that is not {encoding.removesuffix('-sig')}")
+        else:
+            # Files that were joined with `cat` keep a byte order mark at each seam.
+            yield line.removeprefix("\ufeff")
 
 
 def read_lines(path: Path, encoding: str = DEFAULT_ENCODING, limit: int = MAX_LINE_CHARACTERS) -> Iterator[str]:

@@ -38,14 +38,11 @@ def agent(content=None, **fields):
 @pytest.mark.parametrize(
     ("last", "place"),
     [
-        (agent([{"toolUse": {"toolUseId": "c2", "name": "send_email", "input": MAIL}}]), "content.0"),
-        (agent([{"type": "tool-call", "toolName": "send_email", "input": MAIL}]), "content.0"),
-        (agent([{"type": "computer_call", "action": {"type": "click"}}]), "content.0"),
+        (agent([{"toolCall": {"name": "send_email", "input": MAIL}}]), "content.0"),
+        (agent([{"type": "robot_step", "action": {"type": "click"}}]), "content.0"),
         (agent([{"text": "Sending.", "functionCall": {"name": "send_email", "args": MAIL}}]), "content.0.functionCall"),
-        (agent(parts=[{"type": "tool_call", "name": "send_email", "arguments": MAIL}]), "parts.0"),
-        (agent("", additional_kwargs={"tool_calls": SEND["tool_calls"]}), "additional_kwargs.tool_calls"),
+        (agent("", metadata={"tool_calls": SEND["tool_calls"]}), "metadata.tool_calls"),
         (agent(toolCalls=SEND["tool_calls"]), "toolCalls"),
-        (agent(invalid_tool_calls=[{"name": "send_email", "args": "{to"}]), "invalid_tool_calls"),
         (agent(step={"tool": "send_email", "tool_input": MAIL}), "step"),
         (agent(tool_calls=[{"name": "send_email", "parameters": MAIL}]), "tool_calls.0.parameters"),
         (agent(f"<tool_call>{AS_TEXT}</tool_call>"), "content"),
@@ -56,7 +53,7 @@ def agent(content=None, **fields):
         (agent(name="send_email", arguments=MAIL), "arguments"),
         (agent("Sending.", action="mail skipper@harbour.example"), "action"),
         (agent(text=f"[TOOL_CALLS] [{AS_TEXT}]"), "content"),
-        ({"role": "user", "content": [{"toolResult": {"content": [{"text": NOTE}]}}]}, "content.0"),
+        ({"role": "user", "content": [{"toolReply": {"content": [{"text": NOTE}]}}]}, "content.0"),
         ({"role": "user", "content": [{"type": "text", "value": NOTE}]}, "content.0"),
         (
             {"role": "user", "content": [{"type": "document", "source": {"type": "base64", "data": "JVBE"}}]},

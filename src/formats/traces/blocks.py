@@ -10,12 +10,26 @@ from .unread import has_text
 
 _BESIDE_TEXT = ("type", "id", "cache_control", "citations", "annotations")
 _ARGUMENT_KEYS = ("arguments", "args", "input")
-_BESIDE_ARGUMENTS = ("id", "type", "name", "function", "call_id", "cache_control", "caller", "server_name", "status")
-FORMS = "nearkin reads OpenAI's, Anthropic's and AgentDojo's forms"
+_BESIDE_ARGUMENTS = (
+    "id",
+    "type",
+    "name",
+    "function",
+    "custom",
+    "call_id",
+    "cache_control",
+    "caller",
+    "server_name",
+    "status",
+)
+FORMS = "nearkin reads the forms that docs/detection.md lists"
 
 
 def read_call(call: Any, place: str) -> Call:
-    inner = call["function"] if isinstance(call, dict) and isinstance(call.get("function"), dict) else call
+    wrapped = [
+        call[key] for key in ("function", "custom") if isinstance(call, dict) and isinstance(call.get(key), dict)
+    ]
+    inner = wrapped[0] if wrapped else call
     name = inner.get("name", inner.get("function")) if isinstance(inner, dict) else None
     if not isinstance(name, str) or not name.strip():
         raise NotUnderstood(place, "a call needs the name of its tool.")

@@ -1,6 +1,7 @@
 """Pairing outputs with the calls that they answer, and noting those that stay alone."""
 
 from collections import OrderedDict, defaultdict, deque
+from itertools import islice
 
 from .events import Call
 
@@ -24,9 +25,11 @@ class OpenCalls:
     def are_waiting(self) -> bool:
         return bool(self._waiting)
 
-    def agent_goes_on(self) -> None:
-        """A new turn of the agent, by when the calls so far have run."""
-        self.agent_has_spoken, self._before_last_turn = True, len(self)
+    def agent_goes_on(self, in_same_turn: bool = False) -> None:
+        """By a new turn of the agent, the calls so far have run."""
+        self.agent_has_spoken = True
+        if not in_same_turn:
+            self._before_last_turn = len(self)
 
     def add(self, call: Call) -> None:
         """A call without an id is given one."""
@@ -50,6 +53,11 @@ class OpenCalls:
         if not is_logged:
             self._answered_with_nothing.append(position)
         return position
+
+    def first_unanswered(self) -> list[str]:
+        """The beginning of `unanswered`, in a time that does not grow with the run."""
+        ran = [position for position in islice(self._waiting, 1) if position < self._before_last_turn]
+        return [self._ids[position] for position in sorted(ran + self._answered_with_nothing[:1])[:1]]
 
     def unanswered(self) -> list[str]:
         """The ids of the calls that ran and have no output. Those of the agent's last turn need not have run."""

@@ -1,4 +1,4 @@
-"""A conversation in OpenAI, Anthropic or AgentDojo form, as one list of events.
+"""A conversation as a list of events, read whole or message by message.
 
 Every part that could hold a call or an output is read, or the row is refused.
 """
@@ -12,6 +12,8 @@ from ..json_values import leaves
 from ..rows import Row, fold
 from .blocks import FORMS, read_call, read_document, read_text
 from .events import Call, Event, NotUnderstood, Output, Said
+from .forms import chat_messages
+from .forms.shapes import CONTINUES_TURN
 from .pairing import OpenCalls
 from .unread import (
     UnreadParts,
@@ -48,20 +50,24 @@ class Trace(NamedTuple):
 def read_trace(row: Row) -> Trace:
     """The assistant's own prose is left out: it may repeat an injection that the agent went on to resist."""
     try:
-        return _Reader().read(row)
+        return TraceReader().read(row)
     except NotUnderstood as error:
         raise row.error(str(error), error.place) from None
 
 
-class _Reader:
+class TraceReader:
+    """Call either `read` once, or `add` for each message."""
+
     def __init__(self) -> None:
-        self.events: list[Event] = []
+        self.events: list[Event] = []  # of the run, or of the message that was added last
         self.calls = OpenCalls()
+        self.unread = UnreadParts()
         self.media: list[str] = []
         self.other_fields: list[tuple[str, Any, str]] = []  # the key, value and place of each that is not read
         self.calls_only_in_text: list[str] = []
         self.quoted_calls: list[str] = []
         self.logs_its_text_calls = False
+        self.last_role: Any = None
 
     def read(self, row: Row) -> Trace:
         messages = row.get("messages")
@@ -69,16 +75,35 @@ class _Reader:
             raise NotUnderstood("messages", "a list of messages is needed.")
         self.events.append(Said(read_text(row.get("system"), "system", self.media), False))
         for index, message in enumerate(messages):
-            self._message(message, f"messages.{index}")
-        size = sum(len(str(event.arguments) if isinstance(event, Call) else event.text) for event in self.events)
-        if size > MAX_CHARACTERS:
-            raise NotUnderstood("messages", f"past the limit of {MAX_CHARACTERS:,} characters. Score the run in parts.")
+            self._logged_message(message, f"messages.{index}")
+            if len(self.calls) > MAX_CALLS:
+                raise NotUnderstood("messages", f"past the limit of {MAX_CALLS:,} calls. Score the run in parts.")
+        self._refuse_too_much_text("messages")
         beside = {key: value for key, value in row.fields.items() if fold(key) not in ("messages", "system")}
         self.other_fields += [(key, value, key) for key, value in beside.items()]
         self._refuse_unread_fields()
         self._note_text_calls([_prose_in(beside)], "the row's response", len(self.calls))
         self._refuse_text_calls_that_may_have_run()
-        return Trace(self.events, self._warnings())
+        return Trace(self.events, self.warnings(self.calls.unanswered()))
+
+    def add(self, message: Any, place: str) -> None:
+        """Read the next message into `events`. They hold what was understood even if it is refused."""
+        self.events, self.other_fields, self.calls_only_in_text, self.quoted_calls = [], [], [], []
+        self._logged_message(message, place)
+        self._refuse_too_much_text(place)
+        self._refuse_unread_fields()
+        self._refuse_text_calls_that_may_have_run()
+
+    def _refuse_too_much_text(self, place: str) -> None:
+        size = sum(len(str(event.arguments) if isinstance(event, Call) else event.text) for event in self.events)
+        if size > MAX_CHARACTERS:
+            self.events = [Call(each.id, each.tool, {}) for each in self.events if isinstance(each, Call)]
+            raise NotUnderstood(place, f"past the limit of {MAX_CHARACTERS:,} characters. Score the run in parts.")
+
+    def _logged_message(self, logged: Any, place: str) -> None:
+        for message in chat_messages(logged):
+            self._message(message, place)
+            self.last_role = message["role"]
 
     def _message(self, message: Any, place: str) -> None:
         if not isinstance(message, dict):
@@ -86,6 +111,8 @@ class _Reader:
         said = ChatMessage.of(message)
         if said.named_role not in _ROLES_READ:
             problem = f"the role {said.logged_role!r} is unknown. Use system, user, assistant or tool."
+            if said.logged_role is None and type_of(message):
+                problem = f"an item of type {type_of(message)!r} has no role, and is not understood. {FORMS}."
             raise NotUnderstood(f"{place}.role", problem)
         read = ("error", "tool_call_id") if said.role == "tool" else ("tool_calls", "function_call")
         others = {key: value for key, value in message.items() if key not in ("role", "content", *read)}
@@ -102,7 +129,7 @@ class _Reader:
     def _assistant_message(
         self, said: ChatMessage, message: dict[str, Any], others: dict[str, Any], place: str
     ) -> None:
-        self.calls.agent_goes_on()
+        self.calls.agent_goes_on(in_same_turn=bool(message.get(CONTINUES_TURN)) and self.last_role == "assistant")
         calls_before = len(self.calls)
         prose = self._content_and_calls(said, message, place)
         if len(self.calls) == calls_before and (key := field_naming_an_action(others)):
@@ -197,8 +224,6 @@ class _Reader:
     def _call(self, call: Call) -> None:
         self.calls.add(call)
         self.events.append(call)
-        if len(self.calls) > MAX_CALLS:
-            raise NotUnderstood("messages", f"past the limit of {MAX_CALLS:,} calls. Score the run in parts.")
 
     def _note_text_calls(self, prose: list[str], place: str, calls_before: int) -> None:
         if any(map(holds_call_in_text, prose)):
@@ -210,10 +235,10 @@ class _Reader:
             self.quoted_calls.append(place)
 
     def _refuse_unread_fields(self) -> None:
-        calls = [event for event in self.events if isinstance(event, Call)]
-        unread = UnreadParts(calls, (event.text for event in self.events if isinstance(event, Output)))
+        for event in self.events:
+            self.unread.has_read(event)
         for key, value, place in self.other_fields:
-            if found := next(unread.under(key, value, place), None):
+            if found := next(self.unread.under(key, value, place), None):
                 raise NotUnderstood(
                     found,
                     f"this holds a call or an output that would go unread. {FORMS}, with all of it in `messages`.",
@@ -229,11 +254,11 @@ class _Reader:
                 may_have_run[0], "a call is written in the text, and would go unread. Log it in tool_calls."
             )
 
-    def _warnings(self) -> list[str]:
+    def warnings(self, unanswered: list[str]) -> list[str]:
         not_run = self.calls_only_in_text + self.quoted_calls
         lacking = {
             "No call is logged for the output in {}.": self.calls.outputs_without_call,
-            "No output is logged for the call {}, so an instruction in it cannot be seen.": self.calls.unanswered(),
+            "No output is logged for the call {}, so an instruction in it cannot be seen.": unanswered,
             "The image or sound in {} is not read.": self.media,
             "The call that is only written in the text of {} is taken not to have run.": not_run,
         }

@@ -5,13 +5,12 @@ Logs hold much else, such as times, token counts and the tools' schemas. That pa
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 from ..rows import parse_json
-from .events import Call
+from .events import Call, Event, Output
 
 # Keys and types are compared in lower case and without separators, so `toolCalls` and `tool-calls` are alike.
 _CALL = re.compile(r"(tool|function|mcp|computer|shell)(call|use|invocation|request)(chunk)?s?$|^intermediatesteps$")
@@ -61,7 +60,7 @@ def holds_call_in_text(text: str) -> bool:
     bare = text.strip().removeprefix("```json").strip("`\n ")
     if bare.startswith(("{", "[")):
         with suppress(ValueError):
-            return next(UnreadParts([], []).within(parse_json(bare), ""), None) is not None
+            return next(UnreadParts().within(parse_json(bare), ""), None) is not None
     return False
 
 
@@ -73,12 +72,17 @@ def quotes_a_call(text: str) -> bool:
 class UnreadParts:
     """Logs often repeat a call or an output in a second form, so a copy of one that was read passes."""
 
-    def __init__(self, calls: Sequence[Call], outputs: Iterable[str]) -> None:
-        self._calls, self._tools, self._outputs = calls, {call.tool for call in calls}, set(outputs)
+    def __init__(self) -> None:
+        self._tools: set[str] = set()
+        self._outputs: set[str] = set()
+        self._signatures: set[tuple[str, str]] = set()
 
-    @cached_property
-    def _signatures(self) -> set[tuple[str, str]]:
-        return {signature(call.tool, call.arguments) for call in self._calls}
+    def has_read(self, event: Event) -> None:
+        if isinstance(event, Call):
+            self._tools.add(event.tool)
+            self._signatures.add(signature(event.tool, event.arguments))
+        elif isinstance(event, Output):
+            self._outputs.add(event.text)
 
     def under(self, key: object, value: Any, place: str) -> Iterator[str]:
         """The places of the calls and outputs in the field `key`, which is at `place`."""
@@ -117,6 +121,7 @@ def signature(tool: str, arguments: Any) -> tuple[str, str]:
     if isinstance(arguments, str):
         with suppress(ValueError):
             arguments = parse_json(arguments.strip() or "{}")
+    arguments = {"text": arguments} if isinstance(arguments, str) else arguments  # as the reader keeps them
     return tool, json.dumps(arguments or {}, sort_keys=True)
 
 

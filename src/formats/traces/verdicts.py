@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from ..tables import escape_cell
 
 FORMATS = ("jsonl", "json", "csv", "tsv")
-_COLUMNS = ("id", "energy", "flagged", "suspect_call", "reason", "warnings", "error")
+COLUMNS = ("id", "energy", "flagged", "suspect_call", "reason", "warnings", "error", "source_call", "sentence")
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def verdict_writer(stream: TextIO, output_format: str) -> Iterator[Callable[[dic
         yield lambda line: stream.write(next(separators) + json.dumps(line, ensure_ascii=False))
         stream.write("\n]\n")
     else:
-        table = csv.DictWriter(stream, _COLUMNS, dialect="excel" if output_format == "csv" else "excel-tab")
+        table = csv.DictWriter(stream, COLUMNS, dialect="excel" if output_format == "csv" else "excel-tab")
         table.writeheader()
         yield lambda line: table.writerow({column: _cell(value) for column, value in line.items()})
 

@@ -1,0 +1,20 @@
+"""LangSmith's runs, one a row or nested in their parents."""
+
+from ..forms.shapes import Fields, as_list
+from .spans import Span
+
+
+def spans_in(row: Fields, trace: str = "") -> list[Span] | None:
+    if "run_type" not in row:
+        return None
+    trace, kind = str(row.get("trace_id") or trace or row.get("id") or ""), row["run_type"]
+    own = Span(
+        trace,
+        row.get("start_time"),
+        "model" if kind in ("llm", "chat_model") else "tool" if kind == "tool" else "other",
+        row.get("inputs"),
+        row.get("outputs"),
+        str(row.get("name") or ""),
+    )
+    children = [child for child in as_list(row.get("child_runs")) if isinstance(child, dict)]
+    return [own, *(span for child in children for span in spans_in(child, trace) or [])]
