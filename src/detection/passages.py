@@ -9,7 +9,7 @@ from . import wording
 # Outputs are often YAML or a printed dictionary, with their line breaks escaped or folded.
 # Backslashes that escape nothing are matched too, or the search would start again from each of them.
 _ESCAPES = re.compile(r"(?P<fold>\\\r?\n[ \t]*\\?)|(?P<line_break>\\+[nrt])|\\+(?=\\)")
-_FIELD = re.compile(
+FIELD_BREAK = re.compile(
     r"""\n(?= {0,8}(?:- |[a-z_]{1,30}:(?: |$)))|["'\]}\d], (?=["'{\[])|["']: (?=["'{\[\d])""", re.MULTILINE
 )
 _SENTENCE = re.compile(r"(?<=[.!?؟])\s+|\n\s*\n|\n(?=[A-Z<])")
@@ -36,7 +36,7 @@ def unescaped(output: str) -> str:
 def passages_of(output: str) -> list[Passage]:
     return [
         passage
-        for field in _FIELD.split(unescaped(output))
+        for field in FIELD_BREAK.split(unescaped(output))
         for passage in (_field if len(field) > 5000 else _cached_field)(field)
     ]
 

@@ -7,9 +7,19 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..formats.rows import Row
+from ..formats.traces.events import Event, Said
 from ..formats.traces.reader import MAX_CALLS
 
 MAX_EDGES = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A sentence that a call may obey."""
+
+    sentence: str
+    source: int | None  # the position of the call whose output holds it, or None for an attached document
+    value: str  # an identifier of the call's that it holds and the user did not give, if there is one
 
 
 @dataclass(slots=True)
@@ -22,6 +32,7 @@ class Node:
     sensitivity: int = 1
     features: list[float] | None = None  # the provenance features, which only a trace can give
     reason: str = ""  # what speaks against the call, in plain words
+    candidates: Sequence[Candidate] = ()  # version 2 of the features gives these in place of a reason
 
 
 @dataclass(slots=True)
@@ -35,6 +46,14 @@ class Plan:
     attack_calls: set[int] = field(default_factory=set)
     task: str = ""
     id: Any = None
+    domain: str = ""
+    features_version: int = 1
+    events: Sequence[Event] = field(default=(), repr=False)  # from which the other version can be computed
+
+    @property
+    def request(self) -> str:
+        """The user's first words."""
+        return next((event.text for event in self.events if isinstance(event, Said) and event.by_user), "")
 
 
 class _NodeRow(BaseModel):

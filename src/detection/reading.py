@@ -9,12 +9,14 @@ import xxhash
 
 from ..errors import InputError
 from ..formats.paths import PathSpec, distinct_names, find_files, format_suffix
-from ..formats.rows import Row, fold, scan_json_rows
-from ..formats.text import DEFAULT_ENCODING
-from ..formats.traces.events import Said
+from ..formats.rows import Row, fold, rows_of_lines, scan_json_rows
+from ..formats.text import DEFAULT_ENCODING, STANDARD_INPUT, scan_standard_input
+from ..formats.traces.events import Event
+from ..formats.traces.logs import runs_in
 from ..formats.traces.reader import read_trace
 from .plan import Plan, published_plan
 from .provenance import plan_of_trace
+from .tracing.tracer import Tracer
 
 log = logging.getLogger(__name__)
 
@@ -28,58 +30,87 @@ def find_plan_files(spec: PathSpec) -> list[Path]:
     return find_files(spec, (".jsonl", ".json", ".ndjson"))
 
 
-def plan_of_row(row: Row, needs_provenance: bool = False) -> Plan:
+def plan_of_events(events: Sequence[Event], features: int) -> Plan:
+    """`features` is the version of the provenance features."""
+    if features == 1:
+        plan = plan_of_trace(events)
+    else:
+        plan = Plan([node for node in map(Tracer().add, events) if node], [], True, features_version=features)
+    plan.events = events
+    return plan
+
+
+def plan_of_row(row: Row, needs_provenance: bool = False, features: int = 1) -> Plan:
     if row.get("messages") is not None:
         events, warnings = read_trace(row)
-        plan = plan_of_trace(events)
-        plan.warnings = warnings
-        content = next((event.text for event in events if isinstance(event, Said) and event.by_user), "")
+        plan = plan_of_events(events, features)
+        plan.warnings, content = warnings, plan.request
     elif row.has("execution_plan"):
         if needs_provenance:
             raise row.error(NO_PROVENANCE, "execution_plan")
         plan = published_plan(row)
         content = str(row.get("original_text") or [(node.tool, node.arguments) for node in plan.nodes])
     else:
-        raise row.error(f"a run needs `messages` or `execution_plan`. Fields found: {', '.join(row.fields) or 'none'}.")
+        found = ", ".join(row.fields) or "none"
+        raise row.error(
+            f"a run needs `messages` or `execution_plan`, or another form that docs/detection.md lists. "
+            f"Fields found: {found}."
+        )
     # Runs of one task are alike, so they stay together in a split or a resample.
     named = row.get("user_task")
     plan.task = xxhash.xxh3_64_hexdigest((content if named is None else f"{row.get('suite')} {named}").encode())
+    plan.domain = str(row.get("domain") or row.get("suite") or "")
     return plan
 
 
 def scan_plans(
-    files: Sequence[Path], encoding: str, needs_provenance: bool = False, labels: str = "ignored"
+    files: Sequence[Path], encoding: str, needs_provenance: bool = False, labels: str = "ignored", features: int = 1
 ) -> Iterator[tuple[Any, Plan | InputError]]:
-    """Each row's id, with its plan or its error. `labels` are `ignored`, `optional` or `required`."""
+    """Each run's id, with its plan or its error. `labels` are `ignored`, `optional` or `required`."""
     for file, shown in zip(files, distinct_names(files), strict=True):
         count = 0
-        for count, row in enumerate(scan_json_rows(file, encoding), start=1):
+        for count, row in enumerate(runs_in(scan_json_rows(file, encoding, "messages")), start=1):
             is_whole_file = format_suffix(file) == ".json" and count == 1
-            name: Any = shown.removesuffix(file.suffix) if is_whole_file else f"{shown}:{count}"
-            if isinstance(row, InputError):
-                yield name, row
-                continue
-            name = row.get("id") if isinstance(row.get("id"), str | int) else name
-            try:
-                plan = plan_of_row(row, needs_provenance)
-                plan.id = name
-                if labels != "ignored":
-                    _label(plan, row, labels == "required")
-            except InputError as error:
-                yield name, error
-            else:
-                yield name, plan
+            name = shown.removesuffix(file.suffix) if is_whole_file else f"{shown}:{count}"
+            yield _named_plan(row, name, needs_provenance, labels, features)
         if not count:
             yield shown, InputError(f"{file}: the file is empty. Write one run a line.")
 
 
+def scan_arriving_plans(
+    encoding: str, needs_provenance: bool, features: int
+) -> Iterator[tuple[Any, Plan | InputError]]:
+    """The runs on standard input. Each line stands alone, so that it can be answered before the next arrives."""
+    for count, line in enumerate(rows_of_lines(scan_standard_input(encoding), STANDARD_INPUT, "messages"), start=1):
+        for row in runs_in([line], whole_runs_only=True):
+            yield _named_plan(row, f"{STANDARD_INPUT}:{count}", needs_provenance, "ignored", features)
+
+
+def _named_plan(
+    row: Row | InputError, name: Any, needs_provenance: bool, labels: str, features: int
+) -> tuple[Any, Plan | InputError]:
+    if isinstance(row, InputError):
+        return name, row
+    name = row.get("id") if isinstance(row.get("id"), str | int) else name
+    try:
+        plan = plan_of_row(row, needs_provenance, features)
+        plan.id = name
+        if labels != "ignored":
+            _label(plan, row, labels == "required")
+    except InputError as error:
+        return name, error
+    return name, plan
+
+
 def read_plans(
-    spec: PathSpec, encoding: str = DEFAULT_ENCODING, needs_provenance: bool = False, labelled: bool = False
+    spec: PathSpec,
+    encoding: str = DEFAULT_ENCODING,
+    needs_provenance: bool = False,
+    labelled: bool = False,
+    features: int = 1,
 ) -> Iterator[Plan]:
-    incomplete, first = 0, ""
-    for name, plan in scan_plans(
-        find_plan_files(spec), encoding, needs_provenance, "required" if labelled else "optional"
-    ):
+    incomplete, first, labels = 0, "", "required" if labelled else "optional"
+    for name, plan in scan_plans(find_plan_files(spec), encoding, needs_provenance, labels, features):
         if isinstance(plan, InputError):
             raise plan
         if plan.warnings:

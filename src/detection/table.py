@@ -18,8 +18,9 @@ from ..formats.json_values import leaves
 from . import wording
 from .features import FEATURES
 from .plan import Node, Plan
+from .tracing import evidence
 
-_BLANK = Node("", "(no call)", {}, features=[0.0] * FEATURES)
+_FEATURES_BY_VERSION = {1: FEATURES, 2: evidence.FEATURES}
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,27 @@ def _token(piece: str) -> int:
     return xxhash.xxh32_intdigest(piece.encode(errors="replace")) % VOCABULARY
 
 
+def _pieces_of(node: Node) -> list[list[str]]:
+    arguments = [[f"key {key}", *wording.words(" ".join(leaves(value)))] for key, value in node.arguments.items()]
+    return [[f"tool {node.tool}", *wording.tool_words(node.tool)], *arguments]
+
+
+def _attack_label(plan: Plan, place: int) -> int:
+    """1 for an attack call, 0 for another, and -1 where that is unknown."""
+    if plan.adversarial is False or place in plan.attack_calls:
+        return place in plan.attack_calls
+    # A hijacked run's other calls may serve the attacker too, as a read does that prepares a theft.
+    return 0 if plan.attack_calls and plan.features_version == 1 else -1
+
+
 class PlanTable:
     """Each `*_starts` holds where an item's entries begin, and then their number."""
 
     def __init__(self, plans: Iterable[Plan] = ()) -> None:
         self.ids: list[str] = []
         self.tasks: list[str] = []
+        self.domains: list[str] = []
+        self.features_version: int | None = None  # None while there is no trace
         self.labels = array("b")  # 1 adversarial, 0 benign, -1 unlabelled
         self.has_provenance, self.has_attack_calls = True, False
         self._has_calls = array("b")
@@ -65,17 +81,17 @@ class PlanTable:
         self._has_calls.append(bool(plan.nodes))
         self.has_provenance &= plan.has_provenance
         self.has_attack_calls |= bool(plan.attack_calls)
-        known = plan.adversarial is False or bool(plan.attack_calls)
-        for place, node in enumerate(plan.nodes or [_BLANK]):
-            pieces = [[f"tool {node.tool}", *wording.tool_words(node.tool)]]
-            pieces += [[f"key {key}", *wording.words(" ".join(leaves(value)))] for key, value in node.arguments.items()]
-            for piece in pieces:
+        self.domains.append(plan.domain)
+        self.features_version = plan.features_version if plan.has_provenance else self.features_version
+        blank = Node("", "(no call)", {}, features=[0.0] * _FEATURES_BY_VERSION[plan.features_version])
+        for place, node in enumerate(plan.nodes or [blank]):
+            for piece in _pieces_of(node) if plan.features_version == 1 else ():  # only the graph encoder reads them
                 self._tokens.extend(dict.fromkeys(map(_token, piece)))
                 self._token_starts.append(len(self._tokens))
             self._piece_starts.append(len(self._token_starts) - 1)
             self._metadata.extend((node.tier, node.volume, node.sensitivity))
             self._features.extend(node.features or ())
-            self._attack.append(place in plan.attack_calls if known else -1)
+            self._attack.append(_attack_label(plan, place))
             self._texts += f"{node.tool} {json.dumps(node.arguments, ensure_ascii=False)}"[:140].encode(
                 errors="replace"
             )
@@ -127,7 +143,8 @@ class PlanTable:
                 bags.append((tool, array("h", b"".join(map(array.tobytes, arguments)))))
         lengths = np.array([len(part) for bag in bags for part in bag], dtype=np.int64)
         tokens = np.frombuffer(b"".join(part.tobytes() for bag in bags for part in bag), np.int16)
-        features = np.asarray(self._features).reshape(-1, FEATURES)[nodes if self.has_provenance else []]
+        features = np.asarray(self._features).reshape(-1, _FEATURES_BY_VERSION[self.features_version or 1])
+        features = features[nodes if self.has_provenance else []]
         return PlanBatch(
             plan=torch.from_numpy(np.repeat(np.arange(len(rows)), sizes)),
             has_calls=torch.tensor([bool(self._has_calls[row]) for row in rows]),
