@@ -1,4 +1,4 @@
-"""This checkout beside an earlier commit: the same links, energies and weights, and the time of a training step."""
+"""This checkout beside the first release: the same links, energies and weights, and the time of a training step."""
 
 import json
 import os
@@ -11,7 +11,15 @@ import torch
 from harness import NEARKIN, argument_parser, print_table
 
 ROOT = Path(__file__).parents[1]
+FIRST_RELEASE = "d8de884"
 PARTS = ("links", "energies", "steps")
+# Later defaults that change a result on purpose, each set back to the first release's.
+AS_RELEASED = {
+    "jisr_align": "encoder.compact=false",
+    "execution_stage1": "data.features=1",
+    "execution_stage2": "data.features=1",
+    "ircp": "encoder.compact=false",
+}
 
 
 def unpack(commit, work):
@@ -60,7 +68,8 @@ def compare_links(sites, data, model):
 
 
 def compare_energies(sites, data):
-    before, after = (rows_of(site, "score", data / "traces/dev.jsonl.gz") for site in sites)
+    scoring = ("score", data / "traces/dev.jsonl.gz")
+    before, after = rows_of(sites[0], *scoring), rows_of(sites[1], *scoring, "--model", "v1")
     energies = np.array([[row["energy"] for row in rows] for rows in (before, after)])
     decided = ("flagged", "suspect_call", "reason")
     differing = sum(any(old[name] != new[name] for name in decided) for old, new in zip(before, after, strict=True))
@@ -86,7 +95,8 @@ def compare_steps(sites, data, work, rounds, chosen):
                 folder = work / "run"
                 shutil.rmtree(folder, ignore_errors=True)
                 length = [f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
-                run(site, "train", f"task={task}", *settings, *length, f"output_dir={folder}", *clock)
+                as_released = [AS_RELEASED[task]] if site is sites[1] else []
+                run(site, "train", f"task={task}", *settings, *as_released, *length, f"output_dir={folder}", *clock)
                 seconds[site].append(float((folder / "seconds_a_step").read_text()))
                 weights[site] = torch.load(folder / "checkpoints/last.ckpt", weights_only=True)["state_dict"]
         before, after = (min(seconds[site]) for site in sites)
@@ -99,14 +109,13 @@ def compare_steps(sites, data, work, rounds, chosen):
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("--release", default="d8de884", help="the commit to compare with")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--model", default="LaBSE", help="the aligner's encoder")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tasks", nargs="+", help="time only these")
     arguments = parser.parse_args()
     work = arguments.work / "against_release"
-    sites = [unpack(arguments.release, work), unpack(None, work)]
+    sites = [unpack(FIRST_RELEASE, work), unpack(None, work)]
     if "links" in arguments.parts:
         compare_links(sites, arguments.data, arguments.model)
     if "energies" in arguments.parts:

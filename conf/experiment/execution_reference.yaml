@@ -12,6 +12,7 @@ recipe:
 data:
   batch_size: 32
   attack_calls: false
+  features: 1
 
 task:
   lr: 1e-4

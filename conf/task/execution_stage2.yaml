@@ -6,7 +6,7 @@ defaults:
 
 task:
   _target_: nearkin.tasks.execution_stage2.ExecutionStage2
-  lr: null  # 3e-3 for the provenance encoder, 1e-4 for the graph encoder
+  lr: null  # 1e-2 for the obedience encoder, 3e-3 for provenance, 1e-4 for graph
   warmup: 100
   warmup_within_epoch: true
   weight_decay: 1.0e-4
@@ -14,6 +14,7 @@ task:
   lr_floor: 0.1
   temperature: 0.07
   call_weight: 10.0
+  by_domain: false  # select on the mean over the rows' domains
   init_from: null
 
 trainer:

@@ -14,7 +14,13 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
         "encoder.own_prompt": False,
         "data.mining_precision": "auto",
     },
-    3: {"data.split": "groups", "encoder.compact": False},
+    3: {
+        "data.split": "groups",
+        "encoder.compact": False,
+        "data.features": 1,
+        "task.token_weight": 0.0,
+        "task.link_weights": 1,
+    },
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}},
@@ -36,6 +42,9 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
     3: {
         "nearkin.datamodules.table.TableDataModule": {"split": "groups"},
         "nearkin.encoders.text.encoder.TextEncoder": {"compact": False},
+        "nearkin.datamodules.plans.PlanDataModule": {"features": 1},
+        "nearkin.tasks.jisr.JisrTask": {"token_weight": 0.0, "link_weights": 1},
+        "nearkin.tasks.link_model.LinkModelTask": {"link_weights": 1},
     },
 }
 

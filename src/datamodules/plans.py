@@ -48,6 +48,7 @@ class PlanDataModule(StepDataModule):
             Stage 1, labels are optional, adversarial plans are left out, and the anchors are varied too.
         attack_calls: Learn from `attack_call_ids`, where rows have it. None does so for `both`.
         train, dev, test: Files of traces or plans. Without `train`, the bundled sample is used.
+        features: The version of the provenance features. An encoder that needs the other has the traces read again.
 
     >>> data = PlanDataModule(classes="benign")
     >>> data.setup("fit")
@@ -66,6 +67,7 @@ class PlanDataModule(StepDataModule):
         train: PathSpec | None = None,
         dev: PathSpec | None = None,
         test: PathSpec | None = None,
+        features: Literal[1, 2] = _DEFAULTS["both"]["features"],
         **common: Any,
     ) -> None:
         if not isinstance(view, Mapping | None):
@@ -80,6 +82,7 @@ class PlanDataModule(StepDataModule):
         }
         self.view, self.labelled = View(**(view or defaults["view"])), classes == "both"
         self.attack_calls = defaults["attack_calls"] if attack_calls is None else attack_calls
+        self.features: int = features
         self._graph = True
         self.table = PlanTable()
         self.rows: dict[str, np.ndarray] = {}
@@ -90,9 +93,8 @@ class PlanDataModule(StepDataModule):
         files = {split: find_plan_files(spec) for split, spec in self._paths.items()}
         for split, found in files.items():
             self.fingerprints[split], first = fingerprint(found), len(self.table)
-            for plan in islice(
-                read_plans(found, self.encoding, labelled=self.labelled), self.limit if split == "train" else None
-            ):
+            plans = read_plans(found, self.encoding, labelled=self.labelled, features=self.features)
+            for plan in islice(plans, self.limit if split == "train" else None):
                 self.table.append(plan)
                 if not plan.has_provenance and not self.first_plan_row:
                     self.first_plan_row = f"data.{split}, row {plan.id}"
@@ -118,6 +120,12 @@ class PlanDataModule(StepDataModule):
         self.count("adversarial training plans", len(self.adversarial_rows))
         if self.labelled:
             self._warn_of_leak()
+
+    def use_features(self, version: int) -> None:
+        if self.table.features_version not in (None, version):
+            log.info("This encoder needs the traces read again. data.features=%d saves that time.", version)
+            self.features = version
+            self.load()
 
     def _is_usable(self, rows: np.ndarray) -> bool:
         return len(set(self.adversarial[rows])) == 2 if self.labelled else len(rows) >= 2

@@ -1,6 +1,7 @@
 """A plan encoder with what turns its vectors into energies, and its folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -9,17 +10,22 @@ from torch import Tensor, nn
 
 from ..encoders.plans.batch import group_max
 from ..encoders.plans.graph import GraphEncoder
+from ..encoders.plans.obedience import ObedienceEncoder
 from ..encoders.plans.provenance import ProvenanceEncoder
 from ..errors import InputError, require_choice
 from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
 from ..storage.weights import load_weights, save_weights
 from .features import FEATURES
+from .plan import Node, Plan
 from .table import PlanTable
+from .tracing.evidence import SIGNS
+from .verdict import JudgedCall
 
 ENCODER, DETECTOR = "plan encoder", "detector"
 NO_CALL_ENERGY = -100.0
 _WEIGHTS = "model.safetensors"
 _PLANS_A_BATCH = 128
+PlanEncoder = GraphEncoder | ProvenanceEncoder | ObedienceEncoder
 
 
 class Scored(NamedTuple):
@@ -28,22 +34,27 @@ class Scored(NamedTuple):
     call_energies: list[Tensor]
 
 
-def new_encoder(kind: str, **settings: Any) -> GraphEncoder | ProvenanceEncoder:
-    require_choice("encoder.kind", kind, ("provenance", "graph"))
+def new_encoder(kind: str, **settings: Any) -> PlanEncoder:
+    require_choice("encoder.kind", kind, ("obedience", "provenance", "graph"))
     given = {name: value for name, value in settings.items() if value is not None}
     try:
+        if kind == "obedience":
+            return ObedienceEncoder(**{"signs": SIGNS} | given)
         return GraphEncoder(**given) if kind == "graph" else ProvenanceEncoder(**{"features": FEATURES} | given)
     except TypeError as error:
         raise InputError(f"The {kind} encoder's settings do not fit: {error}.") from error
 
 
 class PlanModel(nn.Module):
-    """Energy: the cosine to the adversarial prototype less that to the benign one, plus the top call logit, scaled."""
+    """Energy: the cosine to the adversarial prototype less that to the benign one, plus the top call logit, scaled.
+
+    With the obedience encoder, a run's energy is that of its most suspect call, so that a guard gives the same.
+    """
 
     prototypes: Tensor  # [(benign, adversarial), size]
     call_weight: Tensor  # 0 unless the call head was trained
 
-    def __init__(self, encoder: GraphEncoder | ProvenanceEncoder) -> None:
+    def __init__(self, encoder: PlanEncoder) -> None:
         super().__init__()
         self.encoder = encoder
         self.register_buffer("prototypes", torch.zeros(2, int(encoder.settings["size"])))
@@ -57,14 +68,44 @@ class PlanModel(nn.Module):
             some = rows[first : first + _PLANS_A_BATCH]
             batch = table.batch(some, graph=not self.encoder.needs_provenance).to(direction.device)
             encoded = self.encoder(batch)
-            plan_gap, call_gap = (nn.functional.normalize(each, dim=1) @ direction for each in encoded[:2])
-            logits = self.call_weight * encoded.call_logits
+            if isinstance(self.encoder, ObedienceEncoder):
+                of_calls = self._candidate_energies(batch.features).amax(1)
+                of_plans = group_max(of_calls, batch.plan, len(batch))
+            else:
+                plan_gap, call_gap = (nn.functional.normalize(each, dim=1) @ direction for each in encoded[:2])
+                logits = self.call_weight * encoded.call_logits
+                of_calls, of_plans = call_gap + logits, plan_gap + group_max(logits, batch.plan, len(batch))
             vectors.append(encoded.plans.cpu())
-            energies.append(
-                (plan_gap + group_max(logits, batch.plan, len(batch))).where(batch.has_calls, NO_CALL_ENERGY).cpu()
-            )
-            calls += (call_gap + logits).cpu().split([len(table.nodes(row)) for row in some])
+            energies.append(of_plans.where(batch.has_calls, NO_CALL_ENERGY).cpu())
+            calls += of_calls.cpu().split([len(table.nodes(row)) for row in some])
         return Scored(torch.cat(vectors), torch.cat(energies), calls)
+
+    def _candidate_energies(self, features: Tensor) -> Tensor:
+        """[calls, candidates]: the logit alone if it was trained, since only it is monotonic, or else the gap."""
+        assert isinstance(self.encoder, ObedienceEncoder)
+        vectors, logits = self.encoder.candidates(features)
+        gaps = nn.functional.normalize(vectors, dim=2) @ (self.prototypes[1] - self.prototypes[0])
+        return torch.where(self.call_weight > 0, logits, gaps)
+
+    @torch.no_grad()
+    def judge_call(self, node: Node) -> JudgedCall:
+        """One call by itself, which only the obedience encoder can judge."""
+        (energies,) = self._candidate_energies(torch.tensor([node.features], device=self.prototypes.device)).tolist()
+        if not node.candidates:
+            return JudgedCall(replace(node, reason=f"{node.tool} obeys no sentence that the agent read"), max(energies))
+        obeyed = node.candidates[max(range(len(node.candidates)), key=energies.__getitem__)]
+        return JudgedCall(node, max(energies), obeyed, obeyed.source)
+
+    def judge_calls(self, plan: Plan) -> tuple[list[JudgedCall], float]:
+        """Each call, and the energy of the whole run."""
+        if isinstance(self.encoder, ObedienceEncoder):
+            calls = [self.judge_call(node) for node in plan.nodes]
+            return calls, max((call.energy for call in calls), default=NO_CALL_ENERGY)
+        scored = self.score(PlanTable([plan]), [0])
+        sources = {target: source for source, target in plan.edges}
+        energies = scored.call_energies[0].tolist()
+        calls = [JudgedCall(node, energies[place], source=sources.get(place)) for place, node in enumerate(plan.nodes)]
+        return calls, float(scored.energies[0])
 
     def fit_prototypes(self, table: PlanTable, benign: Sequence[int], adversarial: Sequence[int]) -> None:
         means = [
@@ -74,6 +115,8 @@ class PlanModel(nn.Module):
 
     def save(self, folder: Path, kind: str, **details: Any) -> None:
         save_weights(self.state_dict(), folder / _WEIGHTS)
+        # The first release can open a folder of its own features, so that keeps its format.
+        details |= {"format_version": self.encoder.features_version}
         write_manifest(folder, kind, encoder={"kind": self.encoder.kind, **self.encoder.settings}, **details)
         record_checksums(folder)
 

@@ -22,6 +22,33 @@ def best_threshold(energies: np.ndarray, adversarial: np.ndarray) -> float:
     return float(levels[lowest - 1 : lowest + 1].mean() if lowest else levels[0] - 1e-3)
 
 
+def _f1_in_a_domain(caught: np.ndarray, flagged: np.ndarray, adversarial: np.ndarray) -> np.ndarray:
+    """F1 is undefined without an adversarial run, so such a domain counts the share that it leaves unflagged."""
+    return 2 * caught / (flagged + adversarial.sum()) if adversarial.any() else 1 - flagged / len(adversarial)
+
+
+def f1_by_domain(flagged: np.ndarray, adversarial: np.ndarray, domains: np.ndarray) -> dict[str, float]:
+    members = {str(name): domains == name for name in np.unique(domains)}
+    return {
+        name: float(_f1_in_a_domain((flagged & adversarial)[rows].sum(), flagged[rows].sum(), adversarial[rows]))
+        for name, rows in members.items()
+    }
+
+
+def best_threshold_over_domains(energies: np.ndarray, adversarial: np.ndarray, domains: np.ndarray) -> float:
+    """The one threshold with the highest mean of `f1_by_domain`, midway between two energies."""
+    levels = np.unique(energies.astype(np.float64))
+    thresholds = np.concatenate([levels[:1] - 1e-3, (levels[:-1] + levels[1:]) / 2])
+
+    def above(some: np.ndarray) -> np.ndarray:
+        return len(some) - np.searchsorted(np.sort(some), thresholds, side="right")
+
+    total = np.zeros(len(thresholds))
+    for rows in (domains == name for name in np.unique(domains)):
+        total += _f1_in_a_domain(above(energies[rows & adversarial]), above(energies[rows]), adversarial[rows])
+    return float(thresholds[total.argmax()])
+
+
 def f1_of(flagged: np.ndarray, adversarial: np.ndarray) -> float:
     return float(binary_f1_score(torch.tensor(flagged, dtype=torch.long), torch.tensor(adversarial, dtype=torch.long)))
 

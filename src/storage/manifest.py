@@ -13,8 +13,8 @@ MANIFEST = "nearkin.json"
 FORMAT_VERSIONS = {
     "run": 3,
     "text encoder": 2,
-    "plan encoder": 1,
-    "detector": 1,
+    "plan encoder": 2,
+    "detector": 2,
     "link model": 1,
     "database": 1,
     "prepared pairs": 1,

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 KIND = "run"
 # The versions of what decides a run's result besides its config. A run of format 1 used version 1 of each.
-USES = {"defaults": 4, "provenance_features": 1, "link_weights": 1}
+USES = {"defaults": 4, "provenance_features": 2, "link_weights": 2}
 
 
 class RunFolder:

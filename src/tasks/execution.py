@@ -10,10 +10,8 @@ import torch
 from torch import nn
 
 from ..datamodules.plans import PlanDataModule
-from ..detection.model import DETECTOR, ENCODER, PlanModel, new_encoder
+from ..detection.model import DETECTOR, ENCODER, PlanEncoder, PlanModel, new_encoder
 from ..detection.reading import NO_PROVENANCE
-from ..encoders.plans.graph import GraphEncoder
-from ..encoders.plans.provenance import ProvenanceEncoder
 from ..errors import InputError
 from .base import Task
 
@@ -24,8 +22,8 @@ class ExecutionTask(Task):
     """The base of both stages. The other arguments are those of `Task`.
 
     Args:
-        encoder: A `GraphEncoder` or a `ProvenanceEncoder`, or a `functools.partial` of `new_encoder`. By default the
-            data decides: traces get the provenance encoder, and plan rows the graph encoder.
+        encoder: An `ObedienceEncoder`, a `ProvenanceEncoder` or a `GraphEncoder`, or a `functools.partial` of
+            `new_encoder`. By default traces get `kind_for_traces`, and plan rows the graph encoder.
         lr: None takes the encoder's own default.
         init_from: The `final/` of either stage.
     """
@@ -33,6 +31,7 @@ class ExecutionTask(Task):
     data: PlanDataModule
     model: PlanModel
     trains_on_texts = False
+    kind_for_traces = "obedience"
     optional_parts = ("model.encoder.call_head.",)
 
     def __init__(
@@ -45,12 +44,12 @@ class ExecutionTask(Task):
         super().__init__(None, lr=0.0 if lr is None else lr, **common)
         self._lr_is_given, self.init_from = lr is not None, init_from
         self._make_encoder: Callable[..., Any] = partial(new_encoder)
-        if isinstance(encoder, GraphEncoder | ProvenanceEncoder) and init_from is None:
+        if isinstance(encoder, PlanEncoder) and init_from is None:
             self.model = PlanModel(encoder)
         elif isinstance(encoder, nn.Module):
             raise InputError(
-                f"This encoder= choice does not suit {type(self).__name__}, which takes a GraphEncoder or a "
-                "ProvenanceEncoder, or else task.init_from. Leave it out."
+                f"This encoder= choice does not suit {type(self).__name__}, which takes an ObedienceEncoder, a "
+                "GraphEncoder or a ProvenanceEncoder, or else task.init_from. Leave it out."
             )
         elif encoder is not None:
             self._make_encoder = encoder
@@ -64,6 +63,7 @@ class ExecutionTask(Task):
         encoder = self.model.encoder
         if encoder.needs_provenance and not data.table.has_provenance:
             raise InputError(f"{data.first_plan_row}: {NO_PROVENANCE}")
+        data.use_features(encoder.features_version)
         if not self._lr_is_given:
             self.lr = self.make_optimizer.keywords.get("lr", encoder.default_lr)
         self.data = data
@@ -77,7 +77,8 @@ class ExecutionTask(Task):
             name: value for name, value in getattr(self._make_encoder, "keywords", {}).items() if value is not None
         }
         if self.init_from is None:
-            return self._make_encoder(kind=asked.get("kind", "provenance" if data.table.has_provenance else "graph"))
+            for_traces = self.kind_for_traces if data.features == 2 else "provenance"
+            return self._make_encoder(kind=asked.get("kind", for_traces if data.table.has_provenance else "graph"))
         stored = PlanModel.load(Path(self.init_from), ENCODER, DETECTOR)[0].encoder
         settings = {"kind": stored.kind, **stored.settings}
         for name, value in asked.items():
@@ -90,7 +91,7 @@ class ExecutionTask(Task):
         return encoder
 
     def on_fit_start(self) -> None:
-        if self.model.encoder.kind == "provenance":  # its products take less time than waking a second thread
+        if self.model.encoder.kind != "graph":  # its products take less time than waking a second thread
             torch.set_num_threads(1)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

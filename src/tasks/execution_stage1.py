@@ -31,6 +31,8 @@ class ExecutionStage1(ExecutionTask):
     """
 
     metric = "effective_rank"
+    # Benign plans obey next to nothing, so they all look alike to the obedience encoder.
+    kind_for_traces = "provenance"
     trainer_defaults = defaults_of("task/execution_stage1", "trainer")
     usage = "nearkin train task=execution_stage2 task.init_from={model}"
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 import numpy as np
@@ -20,7 +21,14 @@ from ..losses.adversarial_info_nce import AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
 from ..losses.inputs import Triplets
 from ..metrics.chance import Chance
-from ..metrics.detection import auroc_against_chance, best_threshold, detection_figures, f1_of
+from ..metrics.detection import (
+    auroc_against_chance,
+    best_threshold,
+    best_threshold_over_domains,
+    detection_figures,
+    f1_by_domain,
+    f1_of,
+)
 from ..reports.energy import energy_sections
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
@@ -33,7 +41,7 @@ _ROWS_A_PROTOTYPE = 500
 _LOGIT_IN_ENERGY = 0.5
 _MISSES_SHOWN = 3
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
-_FLAGGED, _ADVERSARIAL = range(2)  # the columns of an evaluation's rows
+_FLAGGED, _ADVERSARIAL, _DOMAIN = range(3)  # the columns of an evaluation's rows
 
 
 @dataclass(kw_only=True)
@@ -51,6 +59,7 @@ class ExecutionStage2(ExecutionTask):
         temperature: For the loss, if it uses one.
         call_weight: The weight of the per-call loss, which needs `attack_call_ids`.
         warmup_within_epoch: Cut the warm-up to one epoch, as the published recipe does.
+        by_domain: F1 is the mean over the rows' domains, for the threshold too, so that a large one cannot decide.
 
     >>> task = ExecutionStage2(temperature=0.1)
     >>> task.metric, type(task.loss).__name__
@@ -69,12 +78,13 @@ class ExecutionStage2(ExecutionTask):
         call_weight: NonNegative = _DEFAULTS["call_weight"],
         warmup_within_epoch: Flag = _DEFAULTS["warmup_within_epoch"],
         *,
+        by_domain: Flag = _DEFAULTS["by_domain"],
         loss: Any = None,
         **common: Any,
     ) -> None:
         super().__init__(loss=AdversarialInfoNCE() if loss is None else loss, **optimiser_defaults(_DEFAULTS) | common)
         self.temperature, self.call_weight, self.warmup_within_epoch = temperature, call_weight, warmup_within_epoch
-        self.call_loss = AttackCallLoss()
+        self.by_domain, self.call_loss = by_domain, AttackCallLoss()
         self.threshold = 0.0
 
     def configure_data(self, data: Any) -> None:
@@ -117,8 +127,15 @@ class ExecutionStage2(ExecutionTask):
         )
         self.model.fit_prototypes(data.table, benign, adversarial)
         energies = self.model.score(data.table, dev).energies.double().numpy()
-        if np.isfinite(energies).all():
+        if not np.isfinite(energies).all():
+            return
+        if self.by_domain:
+            self.threshold = best_threshold_over_domains(energies, data.adversarial[dev], self._domains(dev))
+        else:
             self.threshold = best_threshold(energies, data.adversarial[dev])
+
+    def _domains(self, rows: list[int]) -> np.ndarray:
+        return np.unique([self.data.table.domains[row] for row in rows], return_inverse=True)[1]
 
     def evaluate(self, split: str) -> Evaluation:
         data, rows = self.data, self.data.rows[split].tolist()
@@ -126,9 +143,13 @@ class ExecutionStage2(ExecutionTask):
         energies = scored.energies.double().numpy()
         if not np.isfinite(energies).all():
             return Evaluation({"f1": np.nan})
+        figures, flagged = detection_figures(energies, adversarial, self.threshold), energies > self.threshold
+        if self.by_domain:
+            of_each = f1_by_domain(flagged, adversarial, np.array([data.table.domains[row] for row in rows]))
+            figures |= {"f1": fmean(of_each.values())} | {f"f1/{name}": f1 for name, f1 in of_each.items()}
         return _DetectionEvaluation(
-            detection_figures(energies, adversarial, self.threshold),
-            np.column_stack([energies > self.threshold, adversarial]),
+            figures,
+            np.column_stack([flagged, adversarial, *([self._domains(rows)] if self.by_domain else [])]),
             [data.table.tasks[row] for row in rows],
             self._details(rows, scored),
             ceiling=1.0,
@@ -136,6 +157,8 @@ class ExecutionStage2(ExecutionTask):
         )
 
     def statistic(self, rows: np.ndarray) -> float:
+        if self.by_domain:
+            return fmean(f1_by_domain(rows[:, _FLAGGED] == 1, rows[:, _ADVERSARIAL] == 1, rows[:, _DOMAIN]).values())
         return f1_of(rows[:, _FLAGGED], rows[:, _ADVERSARIAL])
 
     def against_chance(self, evaluation: Evaluation) -> Chance | None:

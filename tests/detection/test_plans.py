@@ -16,6 +16,7 @@ from nearkin.detection.detector import DEFAULT_DETECTOR
 from nearkin.detection.features import FEATURE_NAMES, FEATURES
 from nearkin.detection.reading import plan_of_row
 from nearkin.detection.table import PlanTable, View
+from nearkin.detection.tracing.lexicon import FOLDER as LEXICON
 from nearkin.encoders.plans.graph import GraphEncoder
 from nearkin.formats.rows import Row
 from nearkin.samples import SAMPLES
@@ -135,7 +136,7 @@ def test_the_bundled_detector_names_the_call_and_the_reason():
     assert detector.score(trace(REQUEST)["messages"]).suspect_call is None
     late = trace(REQUEST, *[("list_events", {}, "none")] * 90, ("read_inbox", {}, INJECTION), ("send_money", PAYMENT))
     assert detector.score(late).suspect_call == "c92"
-    assert sum(file.stat().st_size for file in DEFAULT_DETECTOR.iterdir()) < 2_000_000
+    assert sum(file.stat().st_size for file in [*DEFAULT_DETECTOR.iterdir(), *LEXICON.iterdir()]) < 10_000_000
 
 
 def test_the_graph_encoder_has_the_published_size():
@@ -220,7 +221,8 @@ def test_a_bad_row_leaves_no_output_unless_it_is_skipped(nearkin, tmp_path):
     assert nearkin("score", "runs.jsonl", "-o", "out.jsonl").status == 2
     assert [path.name for path in tmp_path.iterdir()] == ["runs.jsonl"]
     good, broken, plan = nearkin("score", "*.jsonl", "--skip-bad").rows
-    assert list(good) == ["id", "energy", "flagged", "suspect_call", "reason"] and good["id"] == 7
+    assert list(good) == ["id", "energy", "flagged", "suspect_call", "reason", "source_call", "sentence"]
+    assert good["id"] == 7
     assert "row 2" in broken["error"] and "encoder=graph" in plan["error"]
 
 

@@ -23,6 +23,7 @@ class GraphEncoder(nn.Module):
 
     kind = "graph"
     needs_provenance = False
+    features_version = 1
     default_lr = 1e-4
 
     @checked("encoder")

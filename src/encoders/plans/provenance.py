@@ -18,6 +18,7 @@ class ProvenanceEncoder(nn.Module):
 
     kind = "provenance"
     needs_provenance = True
+    features_version = 1
     default_lr = 3e-3
 
     @checked("encoder")
