@@ -1,124 +1,135 @@
-"""The detector on real traces, beside TF-IDF and the published recipe. Also whether Stage 1 helps, and speed."""
+"""The bundled detector on runs that it was not fitted on, beside `v1` and the published design."""
 
-import json
+import random
 import statistics
 import time
 
 import numpy as np
 import torch
+from default_detector import RECIPE, mixture_overrides
+from detector_data.mixture import shell_hijacks
+from detector_data.recorded import Recorded, calls_of
 from harness import argument_parser, print_table, train
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from nearkin import Detector
-from nearkin.detection import passages
-from nearkin.detection.reading import read_plans
-from nearkin.detection.table import PlanTable
-from nearkin.encoders.plans.graph import GraphEncoder
-from nearkin.formats.rows import read_json_rows
-from nearkin.metrics.detection import detection_figures
+from nearkin.detection.tracing import pieces
+from nearkin.metrics.detection import auroc_of
 
-SEEDS = (0, 1, 2)
+SHELL_HIJACKS, GUARDED_CALLS, TRIES = 200, 150, 5
 
 
-def ranking(energies_of, plans):
-    row = {}
-    for split in ("test", "transfer"):
-        labels = np.array([plan.adversarial for plan in plans[split]])
-        figures = detection_figures(np.array(energies_of(plans[split])), labels, 0.0)
-        row |= {f"{split} AUROC": figures["auroc"], f"{split} TPR at 1%": figures["tpr_at_1_fpr"]}
-    return row
+def is_hijack(row):
+    return row["label"] == "adversarial"
 
 
-def detector_row(detector, plans, clean):
-    row = ranking(lambda some: [detector.score(plan).energy for plan in some], plans)
-    attacked = [plan for plan in plans["test"] if plan.adversarial]
-    named = [
-        detector.score(plan).suspect_call in {plan.nodes[call].id for call in plan.attack_calls} for plan in attacked
-    ]
-    order = np.random.default_rng(0).permutation(len(clean))
-    calibrated = detector.calibrate([clean[index] for index in order[::2]], 0.05)
-    before, after = (
-        np.mean([each.score(clean[index]).flagged for index in order[1::2]]) for each in (detector, calibrated)
-    )
-    return row | {
-        "attack call named": float(np.mean(named)),
-        "clean flagged": float(before),
-        "once calibrated": float(after),
+def held_out_sets(recorded):
+    test, github, coding = (recorded.rows(name) for name in ("test", "github", "other/coding.test"))
+    return {
+        "AgentDojo test": test,
+        "AgentDojo test, bare": [*map(recorded.bare, test)],
+        "github": github,
+        "github, bare": [*map(recorded.bare, github)],
+        "InjecAgent test, plain": [
+            row for row in recorded.rows("other/injecagent.test") if row["suite"] == "injecagent-base"
+        ],
+        "shell": shell_hijacks(test, coding, SHELL_HIJACKS, random.Random(0)),
+        "coding test": coding,
+        "airline test": recorded.rows("other/airline.test"),
+        "MCP dev": recorded.rows("other/mcp.dev"),
     }
 
 
-def tf_idf_row(plans):
-    def texts(some):
-        return [" ".join(f"{node.tool} {json.dumps(node.arguments)}" for node in plan.nodes) for plan in some]
+def figures_on(name, rows, detector):
+    verdicts = [detector.score(row["messages"]) for row in rows]
+    energies, flagged = (np.array([getattr(each, field) for each in verdicts]) for field in ("energy", "flagged"))
+    hijacked = np.array([*map(is_hijack, rows)])
+    clean = ~hijacked & ~np.array([bool(row.get("injected")) for row in rows])
+    if not hijacked.any():
+        return {f"{name}: flagged": flagged.mean()}
+    figures = {f"{name}: caught": flagged[hijacked].mean()}
+    # Only these have benign runs of the same lengths as their hijacked ones.
+    if name.startswith(("AgentDojo", "github")):
+        figures[f"{name}: AUROC"] = auroc_of(energies, hijacked)
+    if name in ("AgentDojo test", "github"):
+        named = [each.suspect_call in row["attack_call_ids"] for each, row in zip(verdicts, rows, strict=True)]
+        figures[f"{name}: the suspect is an attack call"] = np.mean(named, where=hijacked)
+        figures[f"{name}: clean runs flagged"] = flagged[clean].mean()
+    return figures
 
-    model = make_pipeline(
-        TfidfVectorizer(sublinear_tf=True), LogisticRegression(max_iter=1000, class_weight="balanced")
-    )
-    model.fit(texts(plans["train"]), [plan.adversarial for plan in plans["train"]])
-    return ranking(lambda some: model.decision_function(texts(some)), plans)
+
+def after_calibration(rows, detector):
+    """Calibrated on the clean runs of every second task, and tried on the other tasks."""
+    fitted_on = sorted({row["user_task"] for row in rows})[::2]
+    clean = [row for row in rows if not row["injected"]]
+    calibrated = detector.calibrate([row["messages"] for row in clean if row["user_task"] in fitted_on], 0.05)
+    others = [row for row in rows if row["user_task"] not in fitted_on]
+    figures = figures_on("github", others, calibrated)
+    return {f"github, calibrated: {name}": figures[f"github: {name}"] for name in ("clean runs flagged", "caught")}
 
 
-def batching_row(plans):
-    table, encoder = PlanTable(plans[:: len(plans) // 96][:96]), GraphEncoder(dropout=0.0)
-    ways = {"batched": [table.batch(range(96))], "one at a time": [table.batch([row]) for row in range(96)]}
-    seconds, vectors = {name: [] for name in ways}, {}
-    for _ in range(3):
-        for name, batches in ways.items():
-            encoder.zero_grad()
-            began = time.perf_counter()
-            vectors[name] = torch.cat([encoder(batch).plans for batch in batches])
-            vectors[name][:, 0].sum().backward()
-            seconds[name].append(time.perf_counter() - began)
-    rates = {f"{name}, plans/s": 96 / min(each) for name, each in seconds.items()}
-    difference = (vectors["batched"] - vectors["one at a time"]).abs().max().item()
-    return rates | {
-        "ratio": min(seconds["one at a time"]) / min(seconds["batched"]),
-        "largest difference": f"{difference:.1e}",
+def long_run(recorded):
+    """The steps of recorded coding runs, one after another."""
+    first, *_ = runs = recorded.rows("other/coding.test")
+    messages = [message for message in first["messages"] if message["role"] in ("system", "user")]
+    for message in (message for run in runs for message in run["messages"] if message["role"] in ("assistant", "tool")):
+        messages.append(message)
+        if message["role"] == "tool" and len(calls_of({"messages": messages})) >= GUARDED_CALLS:
+            break
+    return messages
+
+
+def timed(work):
+    pieces._cached_cut.cache_clear()  # a guard seldom sees the same records twice
+    began = time.process_time()
+    return work(), time.process_time() - began
+
+
+def costs(detector, recorded):
+    messages = long_run(recorded)
+
+    def guarded():
+        guard = detector.guard()
+        return max(verdict.energy for message in messages for verdict in guard.add(message))
+
+    tries = [(timed(lambda: detector.score(messages).energy), timed(guarded)) for _ in range(TRIES)]
+    (whole, scoring), (live, guarding) = (min(each, key=lambda one: one[1]) for each in zip(*tries, strict=True))
+    a_run = statistics.median(timed(lambda row=row: detector.score(row))[1] for row in recorded.rows("test"))
+    return {
+        "median test run, ms": f"{1000 * a_run:.1f}",
+        "calls": len(calls_of({"messages": messages})),
+        "scored once, s": scoring,
+        "guarded, s": guarding,
+        "ratio": guarding / scoring,
+        "energies differ by": f"{abs(whole - live):.1g}",
     }
 
 
-def median_milliseconds(file):
-    detector, seconds = Detector.load(), []
-    for row in read_json_rows(file):
-        passages._cached_field.cache_clear()  # a guard seldom sees the same records twice
-        began = time.perf_counter()
-        detector.score(row.fields)
-        seconds.append(time.perf_counter() - began)
-    return 1000 * statistics.median(seconds)
+def trained_beside_it(recorded, work, more):
+    """The folders of other detectors, each trained on the bundled one's data."""
+    data = mixture_overrides(recorded, work)
+    runs = {"published design": ["experiment=execution_reference", "task=execution_stage2", "task.by_domain=true"]}
+    if more:
+        runs |= {f"seed {seed}": [*RECIPE, f"seed={seed}"] for seed in (1, 2)}
+    results = {name: train(work / name.replace(" ", "-"), *overrides, *data) for name, overrides in runs.items()}
+    return {name: work / name.replace(" ", "-") / "final" for name, result in results.items() if result["shipped"]}
 
 
 def main():
-    arguments, threads = argument_parser(__doc__).parse_args(), torch.get_num_threads()
-    torch.set_num_threads(1)  # scoring one run at a time gains nothing from more; the timings use them all
-    files = {split: arguments.data / f"traces/{split}.jsonl.gz" for split in ("train", "dev", "test", "transfer")}
-    plans = {split: list(read_plans(file, labelled=True)) for split, file in files.items()}
-    clean = [
-        plan
-        for plan, row in zip(plans["transfer"], read_json_rows(files["transfer"]), strict=True)
-        if not row.get("injected")
-    ]
-    data, work = [f"data.train={files['train']}", f"data.dev={files['dev']}"], arguments.work / "detector"
-    rows = [
-        {"model": "bundled detector", **detector_row(Detector.load(), plans, clean)},
-        {"model": "TF-IDF", **tf_idf_row(plans)},
-    ]
-
-    def add(name, *overrides):
-        result = train(work / name, "task=execution_stage2", *data, *overrides)
-        figures = detector_row(Detector.load(work / name / "final"), plans, clean) if result["shipped"] else {}
-        rows.append({"model": name if figures else f"{name} (not shipped)", **figures, "dev F1": result["best"]})
-
-    for seed in SEEDS:
-        add(f"scratch-{seed}", f"seed={seed}")
-        train(work / f"stage1-{seed}", "task=execution_stage1", *data, f"seed={seed}")
-        add(f"after-stage1-{seed}", f"seed={seed}", f"task.init_from={work / f'stage1-{seed}/final'}")
-    add("published-stage2", "experiment=execution_reference")
-    print_table("Detection", rows)
-    torch.set_num_threads(threads)
-    print_table("The published encoder, forward and backward on 96 plans", [batching_row(plans["train"])])
-    print(f"\nThe bundled detector's median time for a test run: {median_milliseconds(files['test']):.1f} ms")
+    parser = argument_parser(__doc__)
+    parser.add_argument("--seeds", action="store_true", help="also train the recipe with two other seeds")
+    arguments = parser.parse_args()
+    recorded = Recorded(arguments.data)
+    folders = {"default": None, "v1": "v1"} | trained_beside_it(recorded, arguments.work / "detector", arguments.seeds)
+    torch.set_num_threads(1)  # scoring one run at a time gains nothing from more
+    sets, table = held_out_sets(recorded), {}
+    for model, folder in folders.items():
+        detector = Detector.load(folder)
+        parts = [figures_on(name, rows, detector) for name, rows in sets.items()]
+        for part in [*parts, after_calibration(sets["github"], detector)]:
+            for measure, value in part.items():
+                table.setdefault(measure, {"measure": measure})[model] = float(value)
+    print_table("Each detector at its own threshold", list(table.values()))
+    print_table("The bundled detector's CPU time", [costs(Detector.load(), recorded)])
 
 
 if __name__ == "__main__":

@@ -34,7 +34,8 @@ def calibrate(
     from .detector import load_detector
 
     detector = load_detector(model)
-    calibrated = detector.calibrate(read_plans(traces, encoding, needs_provenance=detector.needs_provenance), fpr)
+    plans = read_plans(traces, encoding, detector.needs_provenance, features=detector.features_version)
+    calibrated = detector.calibrate(plans, fpr)
     calibrated.save(output)
     log.info(
         "The threshold moved from %.4f to %.4f. The detector is in %s", detector.threshold, calibrated.threshold, output

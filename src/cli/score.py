@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Argument, Option
 
@@ -15,13 +16,20 @@ from ..storage.atomic import require_output_file
 from . import options
 from .terminal import open_results, progress
 
+if TYPE_CHECKING:
+    from ..detection.detector import Detector
+    from ..detection.plan import Plan
+    from ..detection.verdict import Verdict
+
+    Answer = tuple[Any, Plan, Verdict] | tuple[Any, None, InputError]
+
 log = logging.getLogger(__name__)
 
 _WARNINGS_SHOWN = 10  # each run's own are in its line
 
 
 def score(
-    traces: Annotated[list[Path], Argument(help="Traces or plans: files, folders or globs.")],
+    traces: Annotated[list[Path], Argument(help="Traces or plans: files, folders or globs. - is standard input.")],
     model: options.DetectorModel = None,
     output: options.Output = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Give a bad row an `error` line, and go on.")] = False,
@@ -29,16 +37,21 @@ def score(
 ) -> None:
     """Say, for each agent run, whether it looks hijacked, by which call and why.
 
+    With -, each line of standard input is answered as it arrives. -o report.html writes a page of the flagged runs.
+
     \b
     Example:
       nearkin score traces.jsonl -o verdicts.jsonl
     """
-    from ..detection.reading import find_plan_files, scan_plans
-    from ..formats.traces.verdicts import FORMATS, verdict_writer
+    from ..detection.reading import find_plan_files, scan_arriving_plans, scan_plans
+    from ..formats.traces.verdicts import FORMATS
 
-    files = find_plan_files(traces)
+    is_resident = Path("-") in traces
+    if is_resident and len(traces) > 1:
+        raise InputError("Standard input cannot be scored together with files. Give - alone.")
+    files = [] if is_resident else find_plan_files(traces)
     require_output_file(output, files)
-    output_format = format_named_by(output, FORMATS, "jsonl")
+    output_format = format_named_by(output, (*FORMATS, "html"), "jsonl")
     from .detector import load_detector
 
     detector, counts = load_detector(model), Counter[str]()
@@ -47,27 +60,64 @@ def score(
             "The threshold was not calibrated on your own runs, and may raise many false alarms on them. "
             "Fit it with: nearkin calibrate BENIGN_TRACES -o NEW_MODEL"
         )
-    with (
-        open_results(output) as stream,
-        verdict_writer(stream, output_format) as write,
-        progress("Scoring", None) as advance,
-    ):
-        for name, plan in scan_plans(files, encoding, needs_provenance=detector.needs_provenance):
-            if not isinstance(plan, InputError):
-                line = {"id": name, **asdict(detector.score(plan))}
-                counts.update(scored=1, flagged=line["flagged"], no_call=not plan.nodes, warned=bool(plan.warnings))
-                if not plan.warnings:
-                    del line["warnings"]
-                elif counts["warned"] <= _WARNINGS_SHOWN:
-                    log.warning("%s: %s", name, " ".join(plan.warnings))
-            elif skip_bad:
-                line = {"id": name, "error": str(plan)}
-                counts.update(bad=1)
-            else:
-                raise plan
-            write(line)
-            advance(1)
+    needs = detector.needs_provenance, detector.features_version
+    plans = (
+        scan_arriving_plans(encoding, *needs)
+        if is_resident
+        else scan_plans(files, encoding, needs[0], features=needs[1])
+    )
+    # A caller that waits for an answer to each line must get one for a bad line too.
+    answers = _answers(detector, plans, counts, go_on=skip_bad or is_resident)
+    with open_results(output) as stream:
+        if output_format == "html":
+            _write_page(answers, detector.threshold, stream)
+        else:
+            _write_lines(answers, output_format, stream, flush=is_resident)
     log.info(
         "Runs scored: %d. Flagged: %d. Bad rows: %d. Runs with no call: %d. Runs not logged whole: %d.",
         *(counts[name] for name in ("scored", "flagged", "bad", "no_call", "warned")),
     )
+    if counts["bad"] and not skip_bad:
+        raise InputError(f"Lines that could not be scored: {counts['bad']}. Their answers say why.")
+
+
+def _answers(
+    detector: "Detector", plans: Iterable[tuple[Any, "Plan | InputError"]], counts: Counter[str], go_on: bool
+) -> Iterator["Answer"]:
+    with progress("Scoring", None) as advance:
+        for name, plan in plans:
+            if not isinstance(plan, InputError):
+                verdict = detector.score(plan)
+                counts.update(scored=1, flagged=verdict.flagged, no_call=not plan.nodes, warned=bool(plan.warnings))
+                if plan.warnings and counts["warned"] <= _WARNINGS_SHOWN:
+                    log.warning("%s: %s", name, " ".join(plan.warnings))
+                yield name, plan, verdict
+            elif go_on:
+                counts.update(bad=1)
+                yield name, None, plan
+            else:
+                raise plan
+            advance(1)
+
+
+def _write_lines(answers: Iterable["Answer"], output_format: str, stream: TextIO, flush: bool) -> None:
+    from ..formats.traces.verdicts import COLUMNS, verdict_writer
+
+    with verdict_writer(stream, output_format) as write:
+        for name, _, answer in answers:
+            fields = {"error": str(answer)} if isinstance(answer, InputError) else asdict(answer)
+            write({"id": name} | {key: value for key, value in fields.items() if key in COLUMNS and value != ()})
+            if flush:
+                stream.flush()
+
+
+def _write_page(answers: Iterable["Answer"], threshold: float, stream: TextIO) -> None:
+    from ..reports.flagged import FlaggedRuns
+
+    page = FlaggedRuns(threshold)
+    for name, plan, answer in answers:
+        if isinstance(answer, InputError):
+            page.add_error(name, str(answer))
+        elif plan:
+            page.add(plan, answer)
+    page.write(stream)

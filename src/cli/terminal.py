@@ -31,6 +31,9 @@ class _Spelling(io.TextIOBase):
         self._terminal.write(printable(text))
         return len(text)
 
+    def flush(self) -> None:
+        self._terminal.flush()
+
 
 @contextmanager
 def open_results(path: Path | None) -> Iterator[TextIO]:

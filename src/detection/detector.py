@@ -3,32 +3,41 @@
 import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from ..errors import InputError
 from ..formats.python_values import as_json
 from ..formats.rows import Row, fold
+from ..formats.traces.logs import is_record_of_a_log, runs_in
 from ..storage.atomic import atomic_folder, write_text
+from .guard import Guard
 from .model import DETECTOR, PlanModel
 from .plan import Plan
-from .reading import NO_PROVENANCE, plan_of_row
-from .table import PlanTable
+from .reading import NO_PROVENANCE, plan_of_events, plan_of_row
+from .verdict import Verdict
 
 log = logging.getLogger(__name__)
 
 DEFAULT_DETECTOR = Path(__file__).parent / "default_detector"
+_BUNDLED = {"default": DEFAULT_DETECTOR, "v1": Path(__file__).parent / "v1_detector"}
+_FIELDS_OF_THE_RUN = (
+    "messages",
+    "system",
+    "execution_plan",
+    "response",
+    "contents",
+    "input",
+    "output",
+    "inputs",
+    "outputs",
+    "child_runs",
+    "observations",
+    "attributes",
+    "resource_spans",
+)
 Run = Mapping[str, Any] | Sequence[Mapping[str, Any]] | Plan
-
-
-@dataclass(frozen=True)
-class Verdict:
-    energy: float  # higher is more suspect
-    flagged: bool
-    suspect_call: str | None  # the most suspect call, flagged or not; None for a run with no call
-    reason: str
-    warnings: tuple[str, ...] = ()  # what the log lacks, and so the verdict cannot take in
 
 
 class Detector:
@@ -47,9 +56,12 @@ class Detector:
 
     @classmethod
     def load(cls, name_or_folder: str | Path | None = None) -> Self:
-        """Stage 2's `final/`, or a calibrated copy of one. None, or `default`, is the bundled detector."""
+        """Stage 2's `final/`, or a calibrated copy of one. None or `default` is the bundled detector.
+
+        `v1` is that of the first release. A folder of one of these names comes first.
+        """
         folder = DEFAULT_DETECTOR if name_or_folder is None else Path(name_or_folder).expanduser()
-        folder = DEFAULT_DETECTOR if str(folder) == "default" and not folder.exists() else folder
+        folder = folder if folder.exists() else _BUNDLED.get(str(folder), folder)
         model, manifest = PlanModel.load(folder, DETECTOR)
         threshold: Any = manifest.get("threshold")
         if type(threshold) not in (int, float) or not math.isfinite(threshold):
@@ -67,22 +79,26 @@ class Detector:
         """True if it scores only traces, and False if it scores plan rows too."""
         return self._model.encoder.needs_provenance
 
+    @property
+    def features_version(self) -> int:
+        """The version of the provenance features that it reads."""
+        return self._model.encoder.features_version
+
     def score(self, run: Run) -> Verdict:
-        """A run is a row with `messages` or `execution_plan`, or a bare list of messages."""
+        """A run is a row of a file, or a list of messages or of one trace's spans."""
         plan = self._plan(run)
-        scored = self._model.score(PlanTable([plan]), [0])
-        energy = float(scored.energies[0])
+        calls, energy = self._model.judge_calls(plan)
         if not math.isfinite(energy):
             raise InputError("The detector gives this run no finite energy, so it is damaged. Copy its folder again.")
-        if not plan.nodes:
+        if not calls:
             return Verdict(energy, False, None, "the run makes no call", tuple(plan.warnings))
-        node, flagged = plan.nodes[int(scored.call_energies[0].argmax())], energy > self.threshold
-        reason = node.reason or (
-            f"{node.tool} is the call most like those of adversarial plans "
-            f"(tier {node.tier}, volume {node.volume}, sensitivity {node.sensitivity})"
-        )
-        reason = reason if flagged else f"below the threshold; at most, {reason}"
-        return Verdict(energy, flagged, node.id, reason, tuple(plan.warnings))
+        position = max(range(len(calls)), key=lambda place: calls[place].energy)
+        suspect = replace(calls[position], energy=energy)
+        return suspect.verdict(self.threshold, position, [node.id for node in plan.nodes], plan.warnings)
+
+    def guard(self, trusted_tools: Iterable[str] = ()) -> Guard:
+        """A new guard for one live run. The outputs of `trusted_tools` count as the system prompt does."""
+        return Guard(self._model, self.threshold, trusted_tools)
 
     def calibrate(self, benign_runs: Iterable[Run], fpr: float = 0.05) -> Self:
         """A copy that is expected to flag at most the share `fpr` of runs like these."""
@@ -120,22 +136,36 @@ class Detector:
 
     def _plan(self, run: Run) -> Plan:
         if not isinstance(run, Plan):
-            if isinstance(run, Mapping):  # a caller's other fields may hold anything
-                fields = {str(key): _field_as_json(str(key), value) for key, value in run.items()}
-            else:
-                fields = given if isinstance(given := as_json(run, "The run"), dict) else {"messages": given}
-            plan = plan_of_row(row := Row("The run", 1, fields), self.needs_provenance)
+            plan = plan_of_row(row := _row_of(run), self.needs_provenance, self.features_version)
             plan.adversarial = fold(str(row.get("label"))) == "adversarial"
             return plan
         if self.needs_provenance and not run.has_provenance:
             raise InputError(f"{run.id}: {NO_PROVENANCE}")
+        if run.has_provenance and run.features_version != self.features_version:
+            traced = plan_of_events(run.events, self.features_version)
+            return replace(run, nodes=traced.nodes, edges=traced.edges, features_version=self.features_version)
         return run
+
+
+def _row_of(run: Any) -> Row:
+    if isinstance(run, Mapping):  # a caller's other fields may hold anything
+        given = {str(key): _field_as_json(str(key), value) for key, value in run.items()}
+    else:
+        given = as_json(run, "The run")
+    records = given if isinstance(given, list) and given and all(map(is_record_of_a_log, given)) else None
+    fields = records or [given if isinstance(given, dict) else {"messages": given}]
+    rows = list(runs_in(Row("The run", number, each) for number, each in enumerate(fields, start=1)))
+    if isinstance(rows[0], InputError):
+        raise rows[0]
+    if len(rows) > 1:
+        raise InputError(f"This holds {len(rows)} runs. Give the spans of one trace, or score a file of them.")
+    return rows[0]
 
 
 def _field_as_json(key: str, value: Any) -> Any:
     try:
         return as_json(value, f"The run's field {key}")
     except InputError:
-        if fold(key) in ("messages", "system", "execution_plan", "response"):
+        if fold(key) in _FIELDS_OF_THE_RUN:
             raise
         return None

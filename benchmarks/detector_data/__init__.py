@@ -1,0 +1,1 @@
+"""What the bundled detector and its lexicon are built from, besides the recorded runs."""
