@@ -34,6 +34,7 @@ task:
   learn_temperature: true
   center: batch
   aligner: spans
+  token_weight: 0.0
 
 trainer:
   precision: bf16-mixed

@@ -16,6 +16,8 @@ task:
   learn_temperature: true
   center: batch
   aligner: tokens
+  token_weight: 1.0
+  link_weights: 2
 
 trainer:
   max_epochs: 2

@@ -12,6 +12,7 @@ task:
   lr_floor: 0.0
   start_from: bundled  # or scratch
   bias_lr_factor: 4.0
+  link_weights: 2
 
 trainer:
   max_epochs: 10

@@ -1,6 +1,7 @@
 """The first stage: each side of a document is encoded once, to a vector for each sentence and for each token."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from torch import Tensor
 
 from ..encoders.pooling import centre
 from ..encoders.text import TextEncoder
+
+log = logging.getLogger(__name__)
 
 # Words match best across languages in the middle of a deep model.
 TOKEN_LAYER = 8
@@ -57,11 +60,15 @@ class _Sentence(NamedTuple):
     unpooled: int
 
 
+def token_layer(encoder: TextEncoder) -> int:
+    return min(TOKEN_LAYER, encoder.layers)
+
+
 def embed_sides(
     encoder: TextEncoder, sides: Sequence[tuple[list[str], str]], advance: Callable[[int], object] = lambda count: None
 ) -> list[Side]:
     """Encode (sentences, language) sides, which share batches. `advance` hears of the sentences done."""
-    limit, layer = min(MAX_TOKENS, encoder.capacity), min(TOKEN_LAYER, encoder.layers)
+    limit, layer = min(MAX_TOKENS, encoder.capacity), token_layer(encoder)
     embedded: list[Side] = []
     queue: list[_Sentence] = []
     for texts, language in sides:
@@ -85,6 +92,25 @@ def embed_sides(
             side.tokens[side.starts[row] : side.starts[row + 1]] = states[part]
             advance(1)
     return embedded
+
+
+def embed_pairs(
+    encoder: TextEncoder,
+    sides: Sequence[tuple[list[str], str]],
+    means: Mapping[str, Tensor | None],
+    advance: Callable[[int], object] = lambda count: None,
+    warn: bool = False,
+) -> list[EmbeddedPair]:
+    """`sides` are each document's source and then its target. A language that has no mean is centred on the document."""
+    embedded = embed_sides(encoder, sides, advance)
+    if warn and (cut := sum(side.cut for side in embedded)):
+        limit = min(MAX_TOKENS, encoder.capacity)
+        log.warning("%d lines were compared by their first %d tokens. For running text, use --split.", cut, limit)
+    of_sides = [means.get(language) for _, language in sides]
+    return [
+        EmbeddedPair.of(embedded[source], embedded[source + 1], (of_sides[source], of_sides[source + 1]))
+        for source in range(0, len(sides), 2)
+    ]
 
 
 def document_mean(vectors: Tensor) -> Tensor:

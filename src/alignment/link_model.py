@@ -17,6 +17,8 @@ from .features import FEATURES, NULL_FEATURES, SIZES
 
 KIND = "link model"
 WEIGHTS = Path(__file__).parent / "weights" / "link_model.safetensors"
+# A run goes on with the version that it began with.
+BUNDLED_WEIGHTS = {1: WEIGHTS.with_name("link_model_1.safetensors"), 2: WEIGHTS}
 
 
 class LinkModel(nn.Module):
@@ -46,6 +48,9 @@ class LinkModel(nn.Module):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """`v1` stands for the first release's weights, unless it is a folder."""
+        if folder == Path("v1") and not folder.exists():
+            return cls.from_file(BUNDLED_WEIGHTS[1])
         require_checksums(folder, read_manifest(folder, KIND))
         return cls.from_file(folder / WEIGHTS.name)
 
@@ -62,5 +67,5 @@ class LinkModel(nn.Module):
 
 
 @cache
-def bundled_link_model() -> LinkModel:
-    return LinkModel.from_file(WEIGHTS).requires_grad_(False)
+def bundled_link_model(version: int = max(BUNDLED_WEIGHTS)) -> LinkModel:
+    return LinkModel.from_file(BUNDLED_WEIGHTS[version]).requires_grad_(False)

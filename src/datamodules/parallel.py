@@ -39,6 +39,10 @@ class PairBatch(Pinnable):
     tokens: TokenBatch  # this device's sources, then its targets
     keys: Tensor  # [pairs of all devices, 2]: equal where a sentence is repeated
     rows: np.ndarray | None = None  # [pairs of all devices]: their rows in the corpus, and -1 for a joined pair
+    # [pairs of all devices, 2]: where each sentence's own tokens begin among all of its tokens, and how many they are.
+    own_starts: np.ndarray | None = None
+    own_lengths: np.ndarray | None = None
+    first_rows: np.ndarray | None = None  # those of `tokens`, worked out before it moves to a device
 
     @property
     def related(self) -> Tensor:
@@ -227,7 +231,13 @@ class ParallelDataModule(StepDataModule):
                 keys[first], rows[first] = ~(keys[first] ^ keys[first + 1]), -1
         unpooled = np.repeat(self._unpooled, len(rows[mine]))
         tokens = self._pack(sides[0][mine] + sides[1][mine], unpooled=unpooled)
-        return PairBatch(tokens, torch.from_numpy(keys), rows)
+        own = [
+            [range(len(ids))[part] or range(1) for ids, part in zip(pair, self._own_tokens, strict=True)]
+            for pair in zip(*sides, strict=True)
+        ]
+        starts = np.array([[places.start for places in pair] for pair in own])
+        lengths = np.array([[len(places) for places in pair] for pair in own])
+        return PairBatch(tokens, torch.from_numpy(keys), rows, starts, lengths, tokens.first_rows())
 
 
 def _distinct(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -10,6 +10,7 @@ from .info_nce import SymmetricInfoNCE
 from .inputs import LabelledPairs, LabelMatrix, Pairs, Triplets
 from .matryoshka import Matryoshka
 from .pearson import PearsonLoss
+from .token_match import TokenMatchLoss
 from .triplet import TripletLoss
 from .vicreg import VICReg
 
@@ -25,6 +26,7 @@ __all__ = [
     "Pairs",
     "PearsonLoss",
     "SymmetricInfoNCE",
+    "TokenMatchLoss",
     "TripletLoss",
     "Triplets",
     "VICReg",

@@ -12,7 +12,9 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ..alignment.aligner import Aligner
-from ..bounds import Flag, Number, checked
+from ..alignment.embedding import token_layer
+from ..alignment.link_model import bundled_link_model
+from ..bounds import Flag, NonNegative, Number, checked
 from ..datamodules.parallel import PairBatch, ParallelDataModule
 from ..defaults import defaults_of
 from ..encoders.hardware import to_device
@@ -29,6 +31,7 @@ from ..metrics.precision_at_one import PrecisionAtOne
 from ..metrics.strict_f1 import StrictF1
 from .base import Task
 from .evaluation import Evaluation
+from .jisr_tokens import token_loss
 from .optimisation import optimiser_defaults
 from .teacher import Teacher
 
@@ -47,6 +50,8 @@ class JisrTask(Task):
         temperature, learn_temperature: Where the temperature starts, and whether it is learnt.
         center: `batch` subtracts each language's mean from its vectors before the loss.
         aligner: The aligner that scores the dev set.
+        token_weight: The weight of `TokenMatchLoss` on the token states that the aligner reads. It is added to `loss`.
+        link_weights: The version of the bundled link model that the aligner scores the dev set with.
 
     >>> task = JisrTask(encoder=TextEncoder("all-MiniLM-L6-v2", layer=2), temperature=0.1)
     >>> task.metric, round(task.log_scale.exp().item())
@@ -68,6 +73,8 @@ class JisrTask(Task):
         center: Literal["batch", "none"] = _DEFAULTS["center"],
         aligner: Literal["tokens", "spans"] = _DEFAULTS["aligner"],
         *,
+        token_weight: NonNegative = _DEFAULTS["token_weight"],
+        link_weights: Literal[1, 2] = _DEFAULTS["link_weights"],
         encoder: TextEncoder,
         loss: Any = None,
         **common: Any,
@@ -77,6 +84,7 @@ class JisrTask(Task):
             encoder, SymmetricInfoNCE() if loss is None else loss, **optimiser_defaults(_DEFAULTS) | common
         )
         self.center, self.aligner = center, aligner
+        self.token_weight, self.link_weights = token_weight, link_weights
         if center == "batch":
             self.encoder.freeze_output_shift()
         is_learnt = learn_temperature and uses_temperature(self.loss)
@@ -102,14 +110,21 @@ class JisrTask(Task):
         self.usage = f"nearkin align SOURCE TARGET --src-lang {source} --tgt-lang {target} --model {{model}}"
 
     def training_step(self, batch: PairBatch, index: int) -> Tensor:
-        sides = self.gather(torch.stack(self.encoder(batch.tokens).chunk(2), dim=1))
+        if self.token_weight and batch.first_rows is not None:
+            vectors, states = self.encoder.with_tokens(batch.tokens, token_layer(self.encoder))
+            of_tokens = token_loss(states, batch, self.global_rank, self.gather)
+            self.log("loss/tokens", of_tokens.detach())
+        else:
+            vectors, of_tokens = self.encoder(batch.tokens), None
+        sides = self.gather(torch.stack(vectors.chunk(2), dim=1))
         if self.distilled_teacher is not None and batch.rows is not None:
             self._show_teacher(self.distilled_teacher, sides, batch.rows)
         if self.center == "batch":
             sides = sides - sides.mean(0)
         self.log("temperature", (-self.log_scale.detach()).exp())
         sources, targets = sides.unbind(1)
-        return self.compute_loss(Pairs(sources, targets, related=batch.related, scale=self.log_scale.exp()))
+        loss = self.compute_loss(Pairs(sources, targets, related=batch.related, scale=self.log_scale.exp()))
+        return loss if of_tokens is None else loss + self.token_weight * of_tokens
 
     def _show_teacher(self, teacher: Teacher, sides: Tensor, rows: np.ndarray) -> None:
         whole = np.flatnonzero(rows >= 0)  # the teacher has not seen the pairs that were joined
@@ -125,8 +140,9 @@ class JisrTask(Task):
 
     def evaluate(self, split: str) -> Evaluation:
         sets, rows, figures = self.data.gold[split], [], {}
+        link_model = bundled_link_model(self.link_weights) if self.aligner == "tokens" else None
         for number, gold in enumerate(sets):
-            strict, aligner = StrictF1(), Aligner(self.encoder, self.aligner, gold.del_cost)
+            strict, aligner = StrictF1(), Aligner(self.encoder, self.aligner, gold.del_cost, link_model=link_model)
             for aligned, document in zip(
                 aligner.align_documents(gold.documents, warn=False), gold.documents, strict=True
             ):

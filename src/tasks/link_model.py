@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ..alignment.features import FEATURES
 from ..alignment.gold_lattice import negative_log_likelihood
-from ..alignment.link_model import WEIGHTS, LinkModel
+from ..alignment.link_model import BUNDLED_WEIGHTS, LinkModel
 from ..alignment.tokens import align_tokens
 from ..bounds import NonNegative, checked
 from ..datamodules.gold_links import GoldLinkDataModule, LatticeBatch
@@ -36,6 +36,7 @@ class LinkModelTask(Task):
         encoder: The `TextEncoder` that the aligner will be used with. It may be None if the data is embedded already.
         start_from: `bundled` starts from the bundled weights, which the run must then beat. `scratch` starts from zero.
         bias_lr_factor: Biases and the weights of null links and gaps learn this many times as fast, without decay.
+        link_weights: The version of the bundled weights.
 
     >>> LinkModelTask(None, start_from="scratch").model.linear.weight.any().item()
     False
@@ -54,6 +55,7 @@ class LinkModelTask(Task):
         encoder: TextEncoder | None,
         start_from: Literal["bundled", "scratch"] = _DEFAULTS["start_from"],
         bias_lr_factor: NonNegative = _DEFAULTS["bias_lr_factor"],
+        link_weights: Literal[1, 2] = _DEFAULTS["link_weights"],
         **common: Any,
     ) -> None:
         super().__init__(encoder, **optimiser_defaults(_DEFAULTS) | common)
@@ -63,7 +65,7 @@ class LinkModelTask(Task):
             require_text_encoder(encoder, type(self).__name__)
             encoder.requires_grad_(False)
         self.start_from, self.bias_lr_factor = start_from, bias_lr_factor
-        self.model = LinkModel.from_file(WEIGHTS) if start_from == "bundled" else LinkModel()
+        self.model = LinkModel.from_file(BUNDLED_WEIGHTS[link_weights]) if start_from == "bundled" else LinkModel()
         if start_from == "scratch":
             for layer in (self.model.linear, self.model.curved[-1], self.model.null):
                 nn.init.zeros_(layer.get_parameter("weight"))

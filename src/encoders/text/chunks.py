@@ -36,6 +36,11 @@ class TokenBatch:
     chunks: list[Chunk]
     restore: Tensor  # indexing the chunks' results with this gives the input order
 
+    def first_rows(self) -> np.ndarray:
+        """Where each sequence begins among the tokens of all groups, laid end to end. In the input order."""
+        widths = np.array([width for chunk in self.chunks for count, width in chunk.shapes for _ in range(count)])
+        return (widths.cumsum() - widths)[self.restore.numpy()]
+
 
 def pack(
     sequences: Sequence[Sequence[int]],

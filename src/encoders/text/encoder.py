@@ -18,7 +18,7 @@ from ...storage.manifest import MANIFEST, read_manifest, record_checksums, requi
 from ...storage.weights import load_weights, save_weights
 from ..hardware import choose_device, has_native_bf16, to_device
 from ..pooling import pool
-from . import backbones, modules
+from . import backbones, bundled, modules
 from .chunks import Chunk, TokenBatch, pack
 from .lora import add_adapters, asks_for_adapters
 from .pretrained import full_name, load_pretrained, save_pretrained
@@ -34,7 +34,7 @@ class TextEncoder(RecordsArguments, nn.Module):
     """A pretrained transformer, cut after `layer`, or a static model, which encodes batches in length-sorted chunks.
 
     Args:
-        name: A Hub name, a folder, or a loaded SentenceTransformer.
+        name: A Hub name, a folder, `jisr` for the bundled encoder, or a loaded SentenceTransformer.
         layer: The layer to pool. Those above it are removed. None keeps them all.
         tags: A token to put before each sentence, by language. None keeps those that the folder stores.
         max_length: Tokens kept of each text. None keeps the model's own limit.
@@ -84,6 +84,8 @@ class TextEncoder(RecordsArguments, nn.Module):
             self.model = load_pretrained(str(name))
             if stored and Path(self.name, _MEANS).is_file():
                 self.means = load_weights(Path(self.name, _MEANS))
+            elif bundled.is_bundled(self.name):
+                self.means = bundled.language_means()
         if layer is not None:
             backbones.keep_layers(self.backbone, layer)
         if not own_head:
@@ -179,12 +181,21 @@ class TextEncoder(RecordsArguments, nn.Module):
         """fp32 [texts, dimension] vectors of a packed batch, or of texts, which get the prompt of `language`."""
         if not isinstance(batch, TokenBatch):
             batch = self.pack(self.tokenizer(batch, language), language)
+        return self._run_batch(batch)[0]
+
+    def with_tokens(self, batch: TokenBatch, layer: int) -> tuple[Tensor, Tensor]:
+        """The vectors of `forward`, and the [tokens, width] states at `layer`, in which `batch.first_rows` point."""
+        vectors, groups = self._run_batch(batch, layer)
+        return vectors, torch.cat([group.flatten(0, 1) for group in groups])
+
+    def _run_batch(self, batch: TokenBatch, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:
         chunks = [self._on_device(chunk) for chunk in batch.chunks]
         if self.recompute and torch.is_grad_enabled():
-            pooled = [recomputed(partial(self._pooled, chunk), chunk.ids) for chunk in chunks]
+            results = [recomputed(partial(self._run, chunk, token_layer), chunk.ids) for chunk in chunks]
         else:
-            pooled = [self._pooled(chunk) for chunk in chunks]
-        return modules.apply_head(self.model, torch.cat(pooled))[to_device(batch.restore, self.device)]
+            results = [self._run(chunk, token_layer) for chunk in chunks]
+        vectors = modules.apply_head(self.model, torch.cat([pooled for pooled, _ in results]))
+        return vectors[to_device(batch.restore, self.device)], [group for _, groups in results for group in groups]
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str], language: str | None = None, max_length: int | None = None) -> Tensor:
@@ -213,9 +224,6 @@ class TextEncoder(RecordsArguments, nn.Module):
         ids, positions, real = (to_device(part, self.device) for part in (chunk.ids, chunk.positions, chunk.real))
         pooled = None if chunk.pooled is None else to_device(chunk.pooled, self.device)
         return replace(chunk, ids=ids, positions=positions, real=real, pooled=pooled)
-
-    def _pooled(self, chunk: Chunk) -> Tensor:
-        return self._run(chunk)[0]
 
     def _run(self, chunk: Chunk, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:
         """The chunk's pooled vectors, and each group's states at `token_layer`."""

@@ -20,6 +20,7 @@ from transformers.utils.logging import set_tqdm_hook
 from ...errors import InputError, RunError
 from ...extras import require_extra
 from ...storage.weights import require_finite
+from . import bundled
 from .lora import merged, with_stored_adapter
 
 _HEAD_MODULES = ("Dense", "Normalize", "LayerNorm", "Dropout")
@@ -33,7 +34,7 @@ def full_name(name: str) -> str:
     path = Path(name).expanduser()
     if path.exists():
         return str(path)
-    return name if "/" in name else f"sentence-transformers/{name}"
+    return name if "/" in name or bundled.is_bundled(name) else f"sentence-transformers/{name}"
 
 
 @contextmanager
@@ -48,6 +49,10 @@ def without_weight_bars() -> Iterator[None]:
 
 @without_weight_bars()
 def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTransformer:
+    if bundled.is_bundled(name):
+        model = load_pretrained(bundled.base_name(), dtype)
+        bundled.apply_adapter(model[0].auto_model)
+        return model
     source = full_name(name)
     local = Path(source).exists()
     if not local and (not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) or Path(source).parent.is_dir()):

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+Result = TypeVar("Result")
 
-def recomputed(forward: Callable[[], Tensor], an_input: Tensor) -> Tensor:
+
+def recomputed(forward: Callable[[], Result], an_input: Tensor) -> Result:
     """`forward()`, without keeping its activations. `an_input` says which device it runs on."""
     return checkpoint(
         lambda _: forward(), an_input, use_reentrant=False, context_fn=lambda: _same_dropout(an_input.device)
