@@ -14,9 +14,9 @@ from ..errors import InputError, require_choice, require_number
 from ..formats.documents.document import MAX_LINES, Document, Link
 from ..formats.languages import normalise, require_language_pair
 from ..formats.python_values import as_texts
-from . import spans, tokens
+from . import drafting, spans, tokens
 from .disorder import describe_disorder
-from .embedding import MAX_TOKENS, EmbeddedPair, embed_sides
+from .embedding import embed_pairs
 from .link_model import LinkModel
 
 log = logging.getLogger(__name__)
@@ -51,11 +51,14 @@ class Aligner:
         del_cost: float | None = None,
         center: str = "doc",
         link_model: LinkModel | None = None,
+        draft: TextEncoder | None = None,
     ) -> None:
         require_settings(aligner, del_cost, center)
         if link_model is not None and aligner != "tokens":
             raise InputError("The spans aligner uses no link model. Leave out one of the two.")
-        self._link_model = link_model
+        if draft is not None and aligner != "tokens":
+            raise InputError("The spans aligner takes no draft model. Leave out one of the two.")
+        self._link_model, self._draft = link_model, draft
         self._encoder, self._aligner, self._center = encoder, aligner, center
         self._del_cost = (tokens if aligner == "tokens" else spans).DEL_COST if del_cost is None else del_cost
 
@@ -69,18 +72,21 @@ class Aligner:
         center: str = "doc",
         device: str | None = None,
         link_model: str | Path | None = None,
+        draft_model: str | Path | None = None,
     ) -> Self:
         """
         Args:
-            name_or_folder: The sentence encoder, by its Hub name or its folder.
+            name_or_folder: The sentence encoder, by its Hub name or its folder. `jisr` is the bundled one.
             aligner: `tokens`, or the published recipe's slower `spans`.
             del_cost: The cost of a null link, on the aligner's own scale.
             center: Centre the vectors on the document (`doc`), on the model's stored means (`global`), or `none`.
-            link_model: The `final/` of a run of `task=link_model`, in place of the bundled weights.
+            link_model: The `final/` of a run of `task=link_model`, in place of the bundled weights, or `v1`.
+            draft_model: A small encoder that aligns first. The other then encodes only the doubtful stretches.
         """
         require_settings(aligner, del_cost, center)
         fitted = None if link_model is None else LinkModel.load(Path(link_model).expanduser())
-        return cls(TextEncoder.load(name_or_folder).for_inference(device), aligner, del_cost, center, fitted)
+        draft = None if draft_model is None else TextEncoder.load(draft_model).for_inference(device)
+        return cls(TextEncoder.load(name_or_folder).for_inference(device), aligner, del_cost, center, fitted, draft)
 
     def align(
         self, source: Iterable[str], target: Iterable[str], src_lang: str = "ar", tgt_lang: str = "en"
@@ -140,11 +146,7 @@ class Aligner:
                     log.warning("%s: %s", document.id, warning)
             else:
                 links = [Link((i,), ()) for i in range(len(pair[0]))] + [Link((), (j,)) for j in range(len(pair[1]))]
-            on_lines = [
-                Link(tuple(lines[0][i] for i in link.source), tuple(lines[1][j] for j in link.target), link.score)
-                for link in links
-            ]
-            yield replace(document, links=on_lines)
+            yield replace(document, links=[link.renumbered(*lines) for link in links])
 
     def _by_tokens(
         self,
@@ -153,15 +155,34 @@ class Aligner:
         advance: Callable[[int], object],
         warn: bool,
     ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
-        embedded = embed_sides(self._encoder, sides, advance)
-        if warn and (cut := sum(side.cut for side in embedded)):
-            limit = min(MAX_TOKENS, self._encoder.capacity)
-            log.warning("%d lines were compared by their first %d tokens. For running text, use --split.", cut, limit)
-        side_means = [means[language] for _, language in sides]
-        for source in range(0, len(sides), 2):
-            target = source + 1
-            pair = EmbeddedPair.of(embedded[source], embedded[target], (side_means[source], side_means[target]))
-            yield tokens.align_tokens(pair.sides, pair.units, self._del_cost, self._link_model), pair.units
+        if self._draft is None:
+            pairs = embed_pairs(self._encoder, sides, means, advance, warn)
+        else:
+            pairs = embed_pairs(self._draft, sides, {}, advance, warn)
+        found = [tokens.align_tokens(pair.sides, pair.units, self._del_cost, self._link_model) for pair in pairs]
+        if self._draft is not None:
+            found = self._check_drafts(found, sides, means)
+        return zip(found, (pair.units for pair in pairs), strict=True)
+
+    def _check_drafts(
+        self,
+        drafts: list[list[Link]],
+        sides: list[tuple[list[str], str]],
+        means: dict[str, Tensor | None],
+    ) -> list[list[Link]]:
+        doubtful = {
+            number: found for number, draft in enumerate(drafts) if (found := drafting.doubtful_stretches(draft))
+        }
+        parts = [
+            ([texts[row] for row in rows], language)
+            for number, stretches in doubtful.items()
+            for (texts, language), rows in zip(sides[2 * number :], tokens.end_to_end(stretches), strict=False)
+        ]
+        checked = list(drafts)
+        for (number, stretches), pair in zip(doubtful.items(), embed_pairs(self._encoder, parts, means), strict=True):
+            links = tokens.align_stretches(pair, stretches, self._del_cost, self._link_model)
+            checked[number] = drafting.with_checked(drafts[number], links)
+        return checked
 
     def _by_spans(
         self,

@@ -19,25 +19,50 @@ _NEIGHBOURHOOD = 12
 _ROWS_WIDENED = 8  # on either side of one in which the path touches the edge
 
 
+class Stretch(NamedTuple):
+    """Some sentences of each side of a document."""
+
+    source: list[int]
+    target: list[int]
+
+
+NO_SEAMS = np.empty((0, 2), np.int64)
+
+
 class Candidates(NamedTuple):
-    """The links that are worth scoring: all those that begin and end inside `band`."""
+    """The links that are worth scoring: all those that begin and end inside `band`, and cross no seam."""
 
     anchors: np.ndarray  # [anchors, 2]: source and target sentences that are clearly alike
     band: Band
     margins: np.ndarray  # how far the band reaches past the anchors, in each row
+    seams: np.ndarray = NO_SEAMS  # [seams, 2]: the cells at which one stretch ends and the next begins
 
     def widened(self, rows: np.ndarray) -> "Candidates":
         """With twice the margin near these rows."""
         last_row, last_column, margins = len(self.margins) - 1, int(self.band.high[-1]), self.margins.copy()
         near = rows[:, None] + np.arange(-_ROWS_WIDENED, _ROWS_WIDENED + 1)
         margins[np.unique(np.clip(near, 0, last_row))] *= 2
-        return Candidates(self.anchors, band_around(self.anchors, last_row, last_column, margins), margins)
+        band = band_around(_in_order(self.anchors, self.seams), last_row, last_column, margins)
+        return self._replace(band=band, margins=margins)
 
 
-def monotone_candidates(source: Tensor, target: Tensor, margin: int = MARGIN) -> Candidates:
+def monotone_candidates(
+    source: Tensor, target: Tensor, margin: int = MARGIN, seams: np.ndarray = NO_SEAMS
+) -> Candidates:
     """For a translation that keeps the order of its source. Both are [sentences, dimension] unit vectors."""
     anchors, margins = find_anchors(source, target), np.full(len(source) + 1, margin)
-    return Candidates(anchors, band_around(anchors, len(source), len(target), margins), margins)
+    anchors = anchors[stretch_of(anchors[:, 0], seams[:, 0]) == stretch_of(anchors[:, 1], seams[:, 1])]
+    band = band_around(_in_order(anchors, seams), len(source), len(target), margins)
+    return Candidates(anchors, band, margins, seams)
+
+
+def stretch_of(sentences: np.ndarray, seams_of_side: np.ndarray) -> np.ndarray:
+    return np.searchsorted(seams_of_side, sentences, side="right")
+
+
+def _in_order(anchors: np.ndarray, seams: np.ndarray) -> np.ndarray:
+    cells = np.vstack([anchors, seams])
+    return cells[np.lexsort(cells.T[::-1])]
 
 
 def banded_products(rows: Tensor, columns: Tensor, band: Band) -> np.ndarray:

@@ -4,14 +4,13 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..formats.documents.document import Link
-from .candidates import monotone_candidates
+from .candidates import Stretch, monotone_candidates
 from .embedding import EmbeddedPair
 from .features import SHAPES, link_features, null_features
 from .link_model import LinkModel
@@ -21,13 +20,6 @@ from .search import Band, Lattice, posteriors
 _LINKS_A_PIECE = 130
 # Not infinite, so that a path exists even where the gold cannot be followed.
 _FORBIDDEN = -30.0
-
-
-class Stretch(NamedTuple):
-    """Some sentences of each side of a document."""
-
-    source: list[int]
-    target: list[int]
 
 
 def draw_stretches(links: Sequence[Link], rng: random.Random) -> list[Stretch]:
@@ -82,7 +74,7 @@ class GoldLattice:
 
 def gold_lattice(pair: EmbeddedPair, links: Sequence[Link]) -> GoldLattice:
     """Sentences whose gold link no monotone path can hold are free: any link among them agrees with the gold."""
-    anchors, band, _ = monotone_candidates(*pair.units)
+    anchors, band, *_ = monotone_candidates(*pair.units)
     described = describe(pair.sides, pair.units, anchors, band)
     places, features = (np.concatenate(part) for part in zip(*link_features(described, band), strict=True))
     cells, (a, b) = places // len(SHAPES), SHAPES[places % len(SHAPES)].T

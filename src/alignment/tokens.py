@@ -1,9 +1,12 @@
 """The `tokens` aligner: the stages in their order, with wider candidates wherever the path needs them."""
 
+from collections.abc import Sequence
+
+import numpy as np
 from torch import Tensor
 
 from ..formats.documents.document import Link
-from .candidates import monotone_candidates, rows_at_edge
+from .candidates import NO_SEAMS, Stretch, monotone_candidates, rows_at_edge
 from .decoding import decode_monotone
 from .embedding import EmbeddedPair, Side
 from .link_model import LinkModel, bundled_link_model
@@ -16,10 +19,14 @@ _ROWS_AT_EDGE_TOLERATED = 1 / 500
 
 
 def align_tokens(
-    sides: tuple[Side, Side], units: tuple[Tensor, Tensor], del_cost: float, model: LinkModel | None = None
+    sides: tuple[Side, Side],
+    units: tuple[Tensor, Tensor],
+    del_cost: float,
+    model: LinkModel | None = None,
+    seams: np.ndarray = NO_SEAMS,
 ) -> list[Link]:
     """The first two arguments are the fields of an `EmbeddedPair`. The default model is the bundled one."""
-    pair, candidates = EmbeddedPair(sides, units), monotone_candidates(*units)
+    pair, candidates = EmbeddedPair(sides, units), monotone_candidates(*units, seams=seams)
     for _ in range(_WIDENINGS + 1):
         decoded = decode_monotone(score_links(pair, candidates, model or bundled_link_model(), del_cost))
         at_edge = rows_at_edge(candidates.band, decoded.path)
@@ -27,3 +34,17 @@ def align_tokens(
             break
         candidates = candidates.widened(at_edge)
     return decoded.links
+
+
+def end_to_end(stretches: Sequence[Stretch]) -> Stretch:
+    return Stretch([i for each in stretches for i in each.source], [j for each in stretches for j in each.target])
+
+
+def align_stretches(
+    pair: EmbeddedPair, stretches: Sequence[Stretch], del_cost: float, model: LinkModel | None = None
+) -> list[Link]:
+    """The links within each stretch, in one search. `pair` holds only their sentences, as `end_to_end` orders them."""
+    seams = np.cumsum([(len(each.source), len(each.target)) for each in stretches], axis=0)[:-1]
+    links = align_tokens(pair.sides, pair.units, del_cost, model, seams)
+    source, target = end_to_end(stretches)
+    return [link.renumbered(source, target) for link in links]

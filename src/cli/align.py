@@ -44,6 +44,7 @@ def align(
     src_encoding: Annotated[str | None, Option(help="The source text's encoding. Default: --encoding.")] = None,
     tgt_encoding: Annotated[str | None, Option(help="The target text's encoding. Default: --encoding.")] = None,
     link_model: options.LinkModel = None,
+    draft_model: options.DraftModel = None,
 ) -> None:
     """Link the sentences of a text to those of its translation.
 
@@ -66,7 +67,13 @@ def align(
     from ..formats.documents.writers import WRITERS
 
     loaded = Aligner.load(
-        model, aligner=aligner, del_cost=del_cost, center=center, device=device, link_model=link_model
+        model,
+        aligner=aligner,
+        del_cost=del_cost,
+        center=center,
+        device=device,
+        link_model=link_model,
+        draft_model=draft_model,
     )
     aligned = align_with_progress(loaded, documents)
     kept = [replace(each, links=[link for link in each.links or [] if link.score >= min_score]) for each in aligned]

@@ -32,6 +32,7 @@ def align(
     encoding: options.Encoding = DEFAULT_ENCODING,
     device: options.Device = None,
     link_model: options.LinkModel = None,
+    draft_model: options.DraftModel = None,
 ) -> None:
     """Strict F1 of the aligner, by the Jisr recipe's convention (f1) and by Vecalign's.
 
@@ -52,7 +53,13 @@ def align(
     from ..metrics.links import count_links, link_figures
 
     loaded = Aligner.load(
-        model, aligner=aligner, del_cost=del_cost, center=center, device=device, link_model=link_model
+        model,
+        aligner=aligner,
+        del_cost=del_cost,
+        center=center,
+        device=device,
+        link_model=link_model,
+        draft_model=draft_model,
     )
     counts = {}
     for name, documents in sets.items():
@@ -83,7 +90,9 @@ def score(
     from ..detection.reading import read_plans
     from .detector import load_detector
 
-    figures = evaluate_detector(load_detector(model), read_plans(traces, encoding, labelled=True))
+    detector = load_detector(model)
+    plans = read_plans(traces, encoding, labelled=True, features=detector.features_version)
+    figures = evaluate_detector(detector, plans)
     intervals = figures["intervals"]
     columns = {"value": {name: value for name, value in figures.items() if name != "intervals"}}
     columns |= {

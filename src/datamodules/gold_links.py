@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..alignment.candidates import Stretch
 from ..alignment.embedding import EmbeddedPair, embed_sides
-from ..alignment.gold_lattice import GoldLattice, Stretch, draw_stretches, gold_lattice, links_within
+from ..alignment.gold_lattice import GoldLattice, draw_stretches, gold_lattice, links_within
 from ..alignment.gold_sets import read_gold_sets
 from ..bounds import NonNegative, checked
 from ..defaults import defaults_of

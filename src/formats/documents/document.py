@@ -26,6 +26,14 @@ class Link(NamedTuple):
     target: tuple[int, ...]
     score: float = 1.0  # the aligner's confidence, from 0 to 1
 
+    @property
+    def is_null(self) -> bool:
+        return not (self.source and self.target)
+
+    def renumbered(self, source: Sequence[int], target: Sequence[int]) -> "Link":
+        """With `source[i]` for each source index i, and likewise for the target."""
+        return Link(tuple(source[i] for i in self.source), tuple(target[j] for j in self.target), self.score)
+
 
 @dataclass
 class Document:
