@@ -1,0 +1,78 @@
+"""Gold documents that each encoder encodes once, so that they can be aligned many times."""
+
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from hard_documents import hard_documents
+
+from nearkin.alignment import embedding
+from nearkin.alignment.embedding import EmbeddedPair, Side, embed_sides
+from nearkin.alignment.tokens import align_tokens
+from nearkin.datamodules.gold_links import GoldDocument
+from nearkin.encoders import TextEncoder
+from nearkin.formats.documents.document import read_documents
+from nearkin.formats.languages import normalise
+from nearkin.metrics.links import count_links, link_figures
+from nearkin.metrics.strict_f1 import StrictF1
+
+SMALL = "paraphrase-multilingual-MiniLM-L12-v2"
+GOLD = {
+    "textberg": "textberg-de-fr",
+    "mac": "mac-zh-en",
+    "novels": "novels-en-fr",
+    "ntrex": "ntrex-ar-en",
+    "egyptian": "flores-arz-ar-en",
+}
+
+
+def gold_set(data, name, split):
+    return read_documents(data / f"alignment/gold/{GOLD[name]}.{split}.jsonl", gold=True)
+
+
+def dev_sets(data):
+    return {name: gold_set(data, name, "dev") for name in GOLD} | {"hard": hard_documents(data)}
+
+
+class EncodedSets:
+    def __init__(self, sets, cache):
+        self.sets, self.cache = sets, cache
+        cache.mkdir(parents=True, exist_ok=True)
+
+    def of(self, label, model, layer=None, token_layer=embedding.TOKEN_LAYER):
+        """Each set's `GoldDocument`s. `label` names the encoder in the cache."""
+        encoder, encoded = None, {}
+        for name, documents in self.sets.items():
+            file = self.cache / f"{label}.{name}.pt"
+            if not file.exists():
+                encoder = encoder or TextEncoder(model, layer).for_inference()
+                with patch.object(embedding, "TOKEN_LAYER", token_layer):
+                    sides = embed_sides(encoder, _sides_of(documents))
+                torch.save([(side.texts, side.vectors, side.tokens, side.starts.tolist()) for side in sides], file)
+            sides = (Side(*fields, np.array(starts)) for *fields, starts in torch.load(file, weights_only=True))
+            encoded[name] = [
+                GoldDocument(each, embedded=EmbeddedPair.of(next(sides), next(sides))) for each in documents
+            ]
+        return encoded
+
+
+def _sides_of(documents):
+    return [
+        ([normalise(line) or "." for line in lines], language)
+        for document in documents
+        for lines, language in zip((document.source, document.target), document.languages, strict=True)
+    ]
+
+
+def counts_of(documents, model=None):
+    """The counts of each stretch of gold links, for a bootstrap."""
+    strict = StrictF1()
+    for each in documents:
+        strict.update(align_tokens(*each.embedded, 0.0, model), each.document.links)
+    return strict.stretches().numpy()
+
+
+def f1_of(documents, model=None, del_cost=0.0):
+    """Strict, by Vecalign's convention."""
+    found = [count_links(align_tokens(*each.embedded, del_cost, model), each.document.links)[0] for each in documents]
+    return link_figures(np.sum(found, 0))["vecalign_f1"]
