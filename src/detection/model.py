@@ -39,7 +39,7 @@ def new_encoder(kind: str, **settings: Any) -> PlanEncoder:
     given = {name: value for name, value in settings.items() if value is not None}
     try:
         if kind == "obedience":
-            return ObedienceEncoder(**{"signs": SIGNS} | given)
+            return ObedienceEncoder(given.pop("signs", SIGNS), **given)
         return GraphEncoder(**given) if kind == "graph" else ProvenanceEncoder(**{"features": FEATURES} | given)
     except TypeError as error:
         raise InputError(f"The {kind} encoder's settings do not fit: {error}.") from error

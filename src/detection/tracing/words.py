@@ -53,7 +53,7 @@ def words_of(text: str, vocabulary: Container[str]) -> list[str]:
     text = _folded(_INSIDE_CAMEL_CASE.sub(" ", text))
     if text.isascii():
         return _ASCII_WORD.findall(text)
-    words = []
+    words: list[str] = []
     for found in _WORD.finditer(text):
         words += _cut(found[0], vocabulary) if found["unspaced"] else [found[0]]
     return words

@@ -57,7 +57,7 @@ class _Move(torch.autograd.Function):
         return values.index_select(0, there)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         moved = gradient.index_select(0, context.back)
         if context.real is not None:
             moved[context.real :] = 0

@@ -90,7 +90,9 @@ def _attend_compactly(attention: Any, hidden: Tensor, layout: CompactChunk, mask
     else:  # they have adapters
         projected = torch.cat([part(hidden) for part in parts], dim=1)
     rate, groups = _rate(attention.dropout), layout.to_groups(projected)
-    attended = [_small_attention(*group, mask, rate) for group, mask in zip(groups, masks, strict=True)]
+    attended = [
+        _small_attention(query, key, value, mask, rate) for (query, key, value), mask in zip(groups, masks, strict=True)
+    ]
     with torch.autocast("cpu", enabled=False):
         return layout.from_groups(attended).to(projected.dtype)
 

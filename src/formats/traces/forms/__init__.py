@@ -63,7 +63,7 @@ def _with_parts_as_content(message: Fields) -> Fields:
 
 
 def _blocks(logged: list[Any]) -> list[Any]:
-    blocks = []
+    blocks: list[Any] = []
     for block in logged:
         translations = (form.blocks_of(block) for form in _FORMS) if isinstance(block, dict) else ()
         blocks += next((each for each in translations if each is not None), [block])

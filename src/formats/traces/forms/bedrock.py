@@ -18,8 +18,8 @@ def blocks_of(block: Fields) -> list[Fields] | None:
         case [("image" | "video" | "audio" | "guardContent", dict())]:
             return [shapes.media()]
         case [("document", {"source": dict(source)})]:
-            parts = [in_snake_case(part).get("text") for part in as_list(source.get("content"))]
-            return [shapes.document(source.get("text") or parts or None)]
+            texts = [in_snake_case(part).get("text") for part in as_list(source.get("content"))]
+            return [shapes.document(source.get("text") or texts or None)]
         case [("reasoningContent" | "cachePoint", dict())]:
             return []
     return None
