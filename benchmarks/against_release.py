@@ -15,7 +15,7 @@ FIRST_RELEASE = "d8de884"
 PARTS = ("links", "energies", "steps")
 # Later defaults that change a result on purpose, each set back to the first release's.
 AS_RELEASED = {
-    "jisr_align": "encoder.compact=false",
+    "jisr_align": "encoder.compact=false encoder.layer=5 task.token_weight=0 task.link_weights=1",
     "execution_stage1": "data.features=1",
     "execution_stage2": "data.features=1",
     "ircp": "encoder.compact=false",
@@ -55,11 +55,11 @@ def compare_links(sites, data, model):
     for file in sorted(data.glob("alignment/gold/*.dev.jsonl")):
         before, after = (
             {
-                (number, str({side: lines for side, lines in link.items() if side != "score"})): link["score"]
-                for number, document in enumerate(rows_of(site, "align", file, "--model", model))
+                (number, str({side: lines for side, lines in link.items() if side in document})): link["score"]
+                for number, document in enumerate(rows_of(site, "align", file, "--model", model, *flags))
                 for link in document["links"]
             }
-            for site in sites
+            for site, flags in zip(sites, ([], ["--link-model", "v1"]), strict=True)
         )
         change = max(abs(before[link] - after[link]) for link in before.keys() & after.keys())
         differing = len(before.keys() ^ after.keys())
@@ -95,7 +95,7 @@ def compare_steps(sites, data, work, rounds, chosen):
                 folder = work / "run"
                 shutil.rmtree(folder, ignore_errors=True)
                 length = [f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
-                as_released = [AS_RELEASED[task]] if site is sites[1] else []
+                as_released = AS_RELEASED[task].split() if site is sites[1] else []
                 run(site, "train", f"task={task}", *settings, *as_released, *length, f"output_dir={folder}", *clock)
                 seconds[site].append(float((folder / "seconds_a_step").read_text()))
                 weights[site] = torch.load(folder / "checkpoints/last.ckpt", weights_only=True)["state_dict"]

@@ -7,6 +7,7 @@ import numpy as np
 from harness import argument_parser, print_table, train
 
 from nearkin.alignment.aligner import Aligner
+from nearkin.alignment.link_model import bundled_link_model
 from nearkin.encoders.text import TextEncoder
 from nearkin.formats.documents.document import read_documents
 from nearkin.formats.languages import normalise
@@ -16,15 +17,17 @@ from nearkin.metrics.precision_at_one import PrecisionAtOne
 BASE = "paraphrase-multilingual-MiniLM-L12-v2"
 GOLD = {"NTREX": "ntrex-ar-en", "Egyptian": "flores-arz-ar-en"}
 FLORES = {"standard": "flores", "Egyptian": "flores-arz", "Levantine": "flores-apc", "Moroccan": "flores-ary"}
+# The quickest recipe, for comparisons that need many runs.
+SMALL_RECIPE = ["encoder.layer=5", "task.token_weight=0", "task.link_weights=1"]
 
 
 def data_overrides(data):
     dev = ",".join(str(data / f"alignment/gold/{name}.dev.jsonl") for name in GOLD.values())
-    return ["task=jisr_align", f"data.train={data / 'alignment/train'}", f"data.dev=[{dev}]"]
+    return ["task=jisr_align", *SMALL_RECIPE, f"data.train={data / 'alignment/train'}", f"data.dev=[{dev}]"]
 
 
 def alignment_f1(encoder, data):
-    figures, aligner = {}, Aligner(encoder.eval())
+    figures, aligner = {}, Aligner(encoder.eval(), link_model=bundled_link_model(1))
     for title, name in GOLD.items():
         gold = read_documents(data / f"alignment/gold/{name}.test.jsonl", gold=True)
         pairs = zip(aligner.align_documents(gold, warn=False), gold, strict=True)
@@ -69,7 +72,12 @@ def main():
         short = [f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
         runs["short"] = short
         runs["short-joined-spans"] = [*short, "data.join=0.15"]
-        runs["second-run"] = [*short, "experiment=jisr_hard_negatives", f"encoder.name={folder / 'default/final'}"]
+        runs["second-run"] = [
+            *short,
+            "experiment=jisr_hard_negatives",
+            "encoder.layer=null",
+            f"encoder.name={folder / 'default/final'}",
+        ]
     rows = [
         {
             "model": f"untrained, {layers} layers",

@@ -8,6 +8,7 @@ from encoded_sets import EncodedSets, counts_of
 from hard_documents import hard_dev_file, hard_documents
 from harness import argument_parser, print_table, train
 
+from nearkin.alignment.link_model import bundled_link_model
 from nearkin.metrics.links import link_figures
 
 # The WordPress pairs are under the GPL alone, so no shipped weights may come from them.
@@ -50,16 +51,18 @@ def main():
     if not pairs.exists():  # only as many as the runs use, which spares the teacher the rest
         pairs.write_bytes(b"".join(random.Random(0).sample(training_lines(arguments.data), 64 * steps)))
     common = ["task=jisr_align", f"data.train={pairs}", f"data.dev={dev}", "encoder.layer=5", "data.join=0", *ADAPTER]
+    common += ["task.link_weights=1"]  # which was not fitted on these documents
     common += [f"data.dev_pairs={arguments.data / 'alignment/pairs/ntrex.dev.jsonl'}"]
     common += [f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
     results = {name: train(work / name, *common, *VARIANTS[name]) for name in arguments.only or VARIANTS}
     if arguments.only:
         return
     sets = EncodedSets({"hard": hard_documents(arguments.data)}, work / "encoded")
-    counts = {name: counts_of(sets.of(name, work / name / "final")["hard"]) for name in results}
+    unfitted = bundled_link_model(1)
+    counts = {name: counts_of(sets.of(name, work / name / "final")["hard"], unfitted) for name in results}
     for layer in (4, 6):
         name = f"8-layers-tokens-of-{layer}"
-        counts[name] = counts_of(sets.of(name, work / "8-layers/final", token_layer=layer)["hard"])
+        counts[name] = counts_of(sets.of(name, work / "8-layers/final", token_layer=layer)["hard"], unfitted)
     rows = [
         {"run": name, "F1": link_figures(each.sum(0))["f1"], "gain's interval": gain_interval(each, counts[BASELINE])}
         for name, each in counts.items()

@@ -54,7 +54,7 @@ def train(job, **options):
         def on_train_batch_end(self, trainer, *_):
             ends.append(job.end_of(trainer.global_step))
 
-    data, task = job.data(), JisrTask(encoder=job.encoder(**options), loss=SymmetricInfoNCE())
+    data, task = job.data(), JisrTask(encoder=job.encoder(**options), loss=SymmetricInfoNCE(), token_weight=0)
     Trainer(
         accelerator=job.device,
         devices=1,

@@ -28,7 +28,7 @@ def test_the_readmes_commands(nearkin, tmp_path):
 def test_the_python_page_runs_as_it_is_written(tmp_path, monkeypatch, without_report):
     """With a stand-in for the encoder, which a folder of its name supplies."""
     monkeypatch.chdir(tmp_path)
-    make_bert(tmp_path / "paraphrase-multilingual-MiniLM-L12-v2", layers=5)
+    make_bert(tmp_path / "paraphrase-multilingual-MiniLM-L12-v2", layers=8)
     Path("pairs.tsv").write_text("ar\ten\n" + "".join(f"{ar}\t{en}\n" for ar, en in toy_pairs(300)), encoding="utf-8")
     blocks = re.findall(r"```python\n(.+?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL)
     names = {}

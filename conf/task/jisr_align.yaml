@@ -4,6 +4,10 @@ defaults:
   - override /encoder: multilingual
   - override /loss: info_nce
 
+recipe:
+  layers:
+    paraphrase-multilingual-MiniLM-L12-v2: 8
+
 task:
   _target_: nearkin.tasks.jisr.JisrTask
   lr: 1.0e-4

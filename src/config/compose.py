@@ -24,7 +24,7 @@ from ..training.extending import extension_fields
 from ..training.resumable import DATA_PATHS, PATH_SETTINGS
 from .bundled import PACKAGE, bundled_configs
 from .command_line import CommandLine, key_of, parse, quoted
-from .earlier_defaults import earlier_values, restore_defaults
+from .earlier_defaults import earlier_values, restore_defaults, restore_layer
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ class RunConfig:
         """Take an earlier release's defaults, except for the keys that the command line has `given`."""
         self.defaults_version = version
         restore_defaults(self.values, earlier_values(version, self.choices), given)
+        restore_layer(self.values, version, given)
 
     def store_in(self, run: RunFolder) -> None:
         uses = USES | {"defaults": self.defaults_version}

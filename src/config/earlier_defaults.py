@@ -20,6 +20,7 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
         "data.features": 1,
         "task.token_weight": 0.0,
         "task.link_weights": 1,
+        "task.context_weight": 0.0,
     },
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
@@ -75,6 +76,14 @@ def restore_defaults(values: dict[str, Any], earlier: Mapping[str, Any], given: 
         group, name = key.split(".")
         if key not in given and name in (values.get(group) or {}):
             values[group][name] = value
+
+
+def restore_layer(values: dict[str, Any], version: int, given: Collection[str]) -> None:
+    """Jisr's default model was cut after 5 layers up to version 3. Other models and layers were named, and stay."""
+    encoder = values.get("encoder") or {}
+    is_default = (encoder.get("name"), encoder.get("layer")) == ("paraphrase-multilingual-MiniLM-L12-v2", 8)
+    if version <= 3 and is_default and "encoder.layer" not in given:
+        encoder["layer"] = 5
 
 
 def complete_stored(stored: dict[str, Any], earlier: Mapping[str, Any], today: Mapping[str, Any]) -> None:
