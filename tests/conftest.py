@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import sys
 from dataclasses import dataclass
@@ -101,6 +102,29 @@ def without_report(monkeypatch):
 @pytest.fixture(scope="session")
 def bert(tmp_path_factory):
     return stand_ins.make_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def jisr():
+    return TextEncoder.load("jisr").for_inference()
+
+
+@pytest.fixture
+def jisr_loaded_once(jisr, monkeypatch):
+    load = TextEncoder.load
+    monkeypatch.setattr(TextEncoder, "load", lambda name: jisr if name == "jisr" else load(name))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The machine's Chromium or Chrome, or else the one that `playwright install` fetched."""
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    offline = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # as whom Chromium starts only without its sandbox
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=offline, chromium_sandbox=not is_root)
 
 
 @pytest.fixture(scope="session")

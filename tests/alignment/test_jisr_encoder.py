@@ -1,0 +1,114 @@
+"""The bundled encoder, drafting with a small model, and teaching one a domain."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from travel_text import ENGLISH, FRENCH, LANGUAGES, write_lines
+
+from nearkin import Aligner
+from nearkin.alignment import drafting
+from nearkin.alignment.candidates import Stretch
+from nearkin.alignment.embedding import embed_pairs
+from nearkin.alignment.linking import Linker
+from nearkin.encoders import TextEncoder
+from nearkin.encoders.text import bundled
+from nearkin.formats.documents.document import Link
+from nearkin.losses import TokenMatchLoss
+from nearkin.samples import SAMPLES
+
+
+def test_the_adapter_is_small_and_gives_the_trained_encoder(bert, tmp_path):
+    assert sum(file.stat().st_size for file in bundled.FOLDER.iterdir()) < 10_000_000
+    trained, base = TextEncoder(bert, layer=1).eval(), TextEncoder.load(bert)
+    weight = trained.backbone.encoder.layer[0].intermediate.dense.weight
+    weight.data += torch.randn(len(weight), 2) @ torch.randn(2, weight.shape[1])
+    bundled.save_adapter(trained.backbone, base.backbone, base.name, 2, {}, tmp_path)
+    assert not torch.allclose(base.encode(ENGLISH), trained.encode(ENGLISH), atol=0.01)
+    bundled.apply_adapter(base.backbone, tmp_path)
+    assert torch.allclose(base.encode(ENGLISH), trained.encode(ENGLISH), atol=0.01)
+
+
+def test_jisr_aligns_on_its_stored_means_too(jisr):
+    arabic = ["غادر القطار المحطة في التاسعة صباحا.", "تخبز جدتي الخبز كل أحد، ويغمر النهر الحقول في الربيع."]
+    for center in ("doc", "global"):
+        links = Aligner(jisr, center=center).align(arabic, ENGLISH[:3])
+        assert [link[:2] for link in links] == [((0,), (0,)), ((1,), (1, 2))]
+
+
+def test_the_token_loss_equals_a_calculation_for_each_two_sentences():
+    torch.manual_seed(0)
+    lengths = torch.tensor([3, 1, 5]), torch.tensor([2, 4, 4])
+    tokens = [torch.randn(int(side.sum()), 6) for side in lengths]
+    sources, targets = (
+        torch.nn.functional.normalize(side - side.mean(0), dim=1).split(sizes.tolist())
+        for side, sizes in zip(tokens, lengths, strict=True)
+    )
+    logits = 10 * torch.tensor(
+        [[(s @ t.T).amax(0).mean() + (s @ t.T).amax(1).mean() for t in targets] for s in sources]
+    )
+    plain = -(logits.log_softmax(0).diagonal() + logits.log_softmax(1).diagonal()).mean() / 2
+    assert TokenMatchLoss()(*tokens, *lengths).item() == pytest.approx(plain.item(), abs=1e-5)
+
+
+def test_the_large_model_reads_only_the_doubtful_stretch_and_mends_it(jisr, monkeypatch):
+    read, encode = [], jisr.encode_tokens
+    right = [Link((i,), (i,)) for i in range(len(ENGLISH))]
+    draft = [*right[:10], Link((10, 11), (10,), 0.5), Link((), (11,), 0.5), *right[12:]]
+    monkeypatch.setattr(Linker, "__call__", lambda *arguments: draft)
+    monkeypatch.setattr(jisr, "encode_tokens", lambda ids, *rest: read.append(len(ids)) or encode(ids, *rest))
+    links = Aligner(jisr, draft=jisr).align(ENGLISH, FRENCH, "en", "fr")
+    assert [link[:2] for link in links] == [link[:2] for link in right] and read == [48, 16]
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.floats(0, 1)).filter(lambda link: any(link[:2]))))
+def test_checking_a_draft_keeps_each_sentence_once_and_in_order(shapes):
+    ends = np.cumsum([(0, 0), *(shape[:2] for shape in shapes)], axis=0).tolist()
+    draft = [
+        Link(tuple(range(i, i + a)), tuple(range(j, j + b)), score)
+        for (i, j), (a, b, score) in zip(ends, shapes, strict=False)
+    ]
+    checked = [Link(tuple(each.source), tuple(each.target)) for each in drafting.doubtful_stretches(draft)]
+    links = drafting.with_checked(draft, checked)
+    assert [[row for link in links for row in link[side]] for side in (0, 1)] == [list(range(end)) for end in ends[-1]]
+
+
+def test_no_link_crosses_from_one_stretch_to_the_next(jisr):
+    (pair,) = embed_pairs(jisr, [(ENGLISH, "en"), (FRENCH, "fr")], {})
+    stretches = [Stretch(list(range(12)), list(range(9))), Stretch(list(range(12, 24)), list(range(9, 24)))]
+    full = [link for link in Linker().within(pair, stretches) if not link.is_null]
+    assert all((link.source[-1] < 12) == (link.target[0] < 9) == (link.source[0] < 12) for link in full)
+    assert sum(link.source == link.target for link in full) >= 19
+
+
+@pytest.mark.usefixtures("without_report", "jisr_loaded_once")
+def test_the_manuals_recipe_teaches_a_domain(nearkin, bert, tmp_path):
+    """The bundled encoder stands in for LaBSE, and a tiny one for the student."""
+    manual = (Path(__file__).parents[2] / "docs/jisr.md").read_text(encoding="utf-8")
+    recipe = re.search(r"## Teach it a domain.*?```sh\n(.*?)```", manual, re.DOTALL)[1].replace("\\\n", "")
+    sides = zip(
+        *(line.split("\t") for line in (SAMPLES / "pairs.tsv").read_text("utf-8").splitlines()[1:301]), strict=True
+    )
+    for code, lines in zip(("ar", "en"), sides, strict=True):
+        write_lines(tmp_path / f"sample.{code}.txt", lines)
+        write_lines(tmp_path / f"check.{code}.txt", lines[-60:][:: 1 + (code == "ar")])
+        write_lines(tmp_path / f"rest.{code}.txt", lines[:10])
+    label, check, teach, use = (shlex.split(line)[1:] for line in recipe.replace("LaBSE", "jisr").splitlines())
+    student = [f"encoder.name={bert}", "encoder.layer=null", "encoder.freeze_token_table=false", "task.lr=5e-3"]
+    student += ["distil.teacher=null"]
+    for command in (label, check, [*teach, *student, "data.batch_size=16"], use):
+        outcome = nearkin(*command)
+        assert outcome.status == 0, outcome.err
+    assert len(Path("rest.tsv").read_text("utf-8").splitlines()) > 5
+
+
+@pytest.mark.usefixtures("jisr_loaded_once")
+def test_the_first_link_model_can_still_be_chosen(nearkin, tmp_path):
+    files = write_lines(tmp_path / "a.txt", ENGLISH[:6]), write_lines(tmp_path / "b.txt", FRENCH[1:5])
+    old, new = (nearkin("align", *files, *LANGUAGES, "--model", "jisr", *more) for more in (["--link-model", "v1"], []))
+    assert old.status == new.status == 0 and old.out != new.out and f"{ENGLISH[2]}\t{FRENCH[2]}" in old.out
