@@ -11,7 +11,7 @@ from typing import Any
 # Each old module, and the modules that hold its names today, separated by spaces.
 MOVED = {
     "alignment.band": "alignment.candidates",
-    "alignment.documents": "formats.documents.document formats.documents.inputs",
+    "alignment.documents": "formats.documents.document formats.documents.inputs formats.documents.splitting",
     "alignment.formats": "formats.documents.writers",
     "alignment.inputs": "formats.documents.inputs",
     "alignment.languages": "formats.languages",

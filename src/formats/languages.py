@@ -26,6 +26,11 @@ def is_language_code(code: object) -> bool:
     return isinstance(code, str) and _LANGUAGE_CODE.fullmatch(code) is not None
 
 
+def is_known_language(code: str) -> bool:
+    """False of `src` and `url`, which only have the form of a code."""
+    return is_language_code(code) and english_name(code) != code
+
+
 def require_language_pair(source: object, target: object) -> tuple[str, str]:
     for code in (source, target):
         if not is_language_code(code):

@@ -1,21 +1,19 @@
 """A text with its translation, their links, and the files that hold them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import sentencex
-
 from ...errors import InputError
-from ..languages import base_language, is_language_code, normalise, require_language_pair
+from ..languages import is_language_code, require_language_pair
 from ..paths import PathSpec, find_files, format_suffix
 from ..rows import Row, fold, read_json_rows
 from ..text import DEFAULT_ENCODING, read_lines
+from .limits import MAX_CHARACTERS, MAX_LINES, within_limits
+from .wrapping import join_texts
 
-MAX_LINES = 200_000
-MAX_CHARACTERS = 30_000_000
 _VECALIGN_LINK = re.compile(r"(\[[\d, ]*\]) *: *(\[[\d, ]*\])(:.*)?")
 
 
@@ -35,6 +33,17 @@ class Link(NamedTuple):
         return Link(tuple(source[i] for i in self.source), tuple(target[j] for j in self.target), self.score)
 
 
+LinkKey = tuple[tuple[int, ...], tuple[int, ...]]
+
+
+class LinkCheck(NamedTuple):
+    """Whether a link's two sides are a sound translation, which its confidence does not say."""
+
+    similarity: float | None  # the cosine of the two sides
+    problems: tuple[str, ...] = ()
+    reason: str | None = None  # the problem for which `filter` rejected it
+
+
 @dataclass
 class Document:
     id: str
@@ -43,50 +52,18 @@ class Document:
     target: list[str]
     links: list[Link] | None = None
     extra: dict[str, Any] = field(default_factory=dict)  # a row's other fields, which are written back
-    came_with_links: bool = False
+    came_with_links: bool = False  # other than confirmed ones
+    confirmed: list[Link] = field(default_factory=list)  # by a person, so that the aligner keeps them
+    paragraphs: tuple[list[int], list[int]] | None = None  # the number of each sentence's paragraph
+    checks: dict[LinkKey, LinkCheck] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
     def texts(self, link: Link) -> tuple[str, str]:
-        return " ".join(self.source[i] for i in link.source), " ".join(self.target[i] for i in link.target)
+        return join_texts(self.source[i] for i in link.source), join_texts(self.target[i] for i in link.target)
 
 
 def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
-    lines, characters = [], 0
-    for line in read_lines(path, encoding, MAX_CHARACTERS):
-        lines.append(line)
-        characters += len(line)
-        if len(lines) > MAX_LINES or characters > MAX_CHARACTERS:
-            raise InputError(
-                f"{path}: past the limit of {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters. Align it in parts."
-            )
-    return lines
-
-
-def split_sentences(lines: Sequence[str], language: str) -> list[str]:
-    """Cut running text into sentences. A line break ends one, unless the text is wrapped to a fixed width."""
-    sentences: list[str] = []
-    for paragraph in _paragraphs(lines):
-        pieces = sentencex.segment(base_language(language), paragraph)
-        for index, piece in enumerate(pieces):
-            # A piece with no word is a closing quote or a direction mark, and an initial ends no sentence.
-            if index and (not re.search(r"\w", piece) or re.search(r"(^|\s)[^\W\d]\.\s*$", pieces[index - 1])):
-                sentences[-1] += piece
-            else:
-                sentences.append(piece)
-    return [sentence.strip() for sentence in sentences if normalise(sentence)]
-
-
-def _paragraphs(lines: Sequence[str]) -> Iterator[str]:
-    widths = sorted(len(line) for line in lines if line.strip())
-    wrap = widths[len(widths) * 9 // 10] if widths else 0
-    open_ended = sum(bool(re.search(r"[\w,،]\s*$", line)) for line in lines if len(line) > 0.7 * wrap)
-    wrapped = 30 <= wrap <= 120 and 2 * open_ended >= sum(width > 0.7 * wrap for width in widths)
-    held: list[str] = []
-    for line in [*lines, ""]:
-        if line.strip():
-            held.append(line.strip())
-        if held and not (wrapped and len(line) > 0.7 * wrap):
-            yield " ".join(held)
-            held = []
+    return within_limits(path, read_lines(path, encoding, MAX_CHARACTERS))
 
 
 def read_documents(
@@ -126,10 +103,27 @@ def document_of(row: Row, languages: tuple[str, str] | None, gold: bool) -> Docu
     known = {*map(fold, languages), "links"}
     extra = {key: value for key, value in row.fields.items() if fold(key) not in known}
     document = Document(str(row.get("id", row.number)), languages, sides[0], sides[1], extra=extra)
-    document.came_with_links = bool(row.get("links"))
+    document.confirmed = _confirmed_links(row, document)
+    links = row.get("links")
+    document.came_with_links = len(links) > len(document.confirmed) if isinstance(links, list) else bool(links)
     if gold:
         document.links = _gold_links(row, document)
     return document
+
+
+def _confirmed_links(row: Row, document: Document) -> list[Link]:
+    confirmed: list[Link] = []
+    taken: set[tuple[int, int]] = set()
+    for position, entry in enumerate(row.get("links") if isinstance(row.get("links"), list) else []):
+        fields = Row(row.source, row.number, entry if isinstance(entry, dict) else {})
+        if fields.get("confirmed") is True:
+            link = _checked_link(row, f"links.{position}", [fields.get(code) for code in document.languages], document)
+            sentences = {(side, index) for side in (0, 1) for index in link[:2][side]}
+            if sentences & taken:
+                raise row.error("two confirmed links share a sentence. Correct one.", f"links.{position}")
+            taken |= sentences
+            confirmed += [link] if sentences else []
+    return confirmed
 
 
 def _gold_links(row: Row, document: Document) -> list[Link]:
