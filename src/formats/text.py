@@ -53,7 +53,7 @@ def require_encoding(encoding: str) -> None:
 def require_text_format(path: Path) -> None:
     for suffixes, what in _NOT_TEXT.items():
         if path.suffix.lower() in suffixes:
-            raise InputError(f"{path}: nearkin does not read {path.suffix} files. This is {what}.")
+            raise InputError(f"{path}: nearkin does not read {path.suffix} files here. This is {what}.")
 
 
 def open_text(path: Path, encoding: str = DEFAULT_ENCODING, errors: str = "strict") -> TextIO:

@@ -2,15 +2,17 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
-from ..languages import looks_swapped
 from ..paths import find_files, format_suffix, name_skipped, visible_files
 from ..rows import read_json_rows
 from ..text import is_non_ascii_utf8
-from .document import Document, document_of, read_documents, read_text, split_sentences
+from .document import Document, document_of, read_documents
+from .readers import DOCUMENT_SUFFIXES
+from .sides import Text, document_of_texts, read_side
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,8 @@ class Inputs(NamedTuple):
     documents: list[Document]
     files: list[Path]
     usual_format: str  # of the output
+    unpaired: tuple[Sequence[Text], Sequence[Text]] = ((), ())  # sources and targets whose names match none
+    unreadable: Sequence[InputError] = ()  # of a folder's files
 
 
 def read_inputs(
@@ -48,7 +52,7 @@ def read_inputs(
     if linked := sum(document.came_with_links for document in documents):
         log.warning(
             "%d of %d documents have links already. They are aligned afresh, so the output does not have those links, "
-            "nor any corrections to them.",
+            "nor any corrections to them, except the links that are marked as confirmed.",
             linked,
             len(documents),
         )
@@ -78,53 +82,90 @@ def _read_texts(source: Path, target: Path, languages: Languages | None, encodin
         raise InputError("Name the languages, as in --src-lang ar --tgt-lang en.")
     if source.is_dir() != target.is_dir():
         raise InputError(f"One of {source} and {target} is a folder. Give two files, or two folders.")
-    pairs = pair_files(source, target, languages) if source.is_dir() else {source.stem: (source, target)}
-    documents = [_read_pair(name, *files, languages, encodings, split) for name, files in pairs.items()]
-    return Inputs(documents, [file for files in pairs.values() for file in files], "tsv")
+    if source.is_dir():
+        return _read_folders(source, target, languages, encodings, split)
+    texts = _read_side(source, 0, encodings), _read_side(target, 1, encodings)
+    return Inputs([document_of_texts(source.stem, texts, languages, split)], [source, target], "tsv")
 
 
-def _read_pair(
-    name: str, source: Path, target: Path, languages: Languages, encodings: Encodings, split: bool
-) -> Document:
-    sides = [
-        _read_side(source, encodings.source, encodings.both, "--src-encoding"),
-        _read_side(target, encodings.target, encodings.both, "--tgt-encoding"),
+def _read_folders(source: Path, target: Path, languages: Languages, encodings: Encodings, split: bool) -> Inputs:
+    named = [
+        _texts_by_name(folder, code, source == target) for folder, code in zip((source, target), languages, strict=True)
     ]
-    if looks_swapped(" ".join(sides[0][:200])[:20_000], " ".join(sides[1][:200])[:20_000], languages):
-        raise InputError(
-            f"{source} seems to be in {languages[1]} and {target} in {languages[0]}. "
-            "Swap the two files, or --src-lang and --tgt-lang."
-        )
-    if split:
-        sides = [split_sentences(side, language) for side, language in zip(sides, languages, strict=True)]
-    return Document(name, languages, sides[0], sides[1])
+    if not all(named):
+        raise no_pair_in(source, languages)
+    files = [file for side in named for file in side.values()]
+    if source == target:
+        others = sorted(set(visible_files(source)) - set(files))
+        name_skipped(source, [path.relative_to(source) for path in others], "they are not texts named by language")
+    documents, unreadable = [], []
+    for name, paths in _with_the_same_name(*named).items():
+        try:
+            texts = _read_side(paths[0], 0, encodings), _read_side(paths[1], 1, encodings)
+            documents.append(document_of_texts(name, texts, languages, split))
+        except InputError as error:
+            unreadable.append(error)
+    unpaired: tuple[list[Text], list[Text]] = [], []
+    for which, path in [(side, file) for side in (0, 1) for file in named[side].values()]:
+        if not all(named):
+            warn_of_no_counterpart(path)
+            continue
+        try:
+            unpaired[which].append(_read_side(path, which, encodings))
+        except InputError as error:
+            unreadable.append(error)
+    if not documents and not all(unpaired):
+        raise InputError("\n".join(map(str, unreadable)))
+    return Inputs(documents, files, "tsv", unpaired, unreadable)
 
 
-def _read_side(path: Path, own_encoding: str | None, shared_encoding: str, flag: str) -> list[str]:
+def _with_the_same_name(sources: dict[str, Path], targets: dict[str, Path]) -> dict[str, tuple[Path, Path]]:
+    """The pairs are taken out of both. A text and its translation may be in two formats."""
+    pairs = {name: (sources.pop(name), targets.pop(name)) for name in list(sources) if name in targets}
+    by_stem = {_without_format(name): name for name in targets}
+    for name in list(sources):
+        if (other := by_stem.pop(_without_format(name), None)) is not None:
+            pairs[name] = sources.pop(name), targets.pop(other)
+    return pairs
+
+
+def _without_format(name: str) -> str:
+    stem, _, suffix = name.rpartition(".")
+    return stem if f".{suffix.lower()}" in (".txt", *DOCUMENT_SUFFIXES) else name
+
+
+def no_pair_in(folder: Path, languages: Languages) -> InputError:
+    return InputError(
+        f"No pair of files was found in {folder}. Name them alike in two folders, "
+        f"or as a.{languages[0]}.txt and a.{languages[1]}.txt in one."
+    )
+
+
+def warn_of_no_counterpart(path: Path) -> None:
+    log.warning("%s has no counterpart and is left out.", path)
+
+
+def _read_side(path: Path, which: int, encodings: Encodings) -> Text:
+    own, flag = ((encodings.source, "--src-encoding"), (encodings.target, "--tgt-encoding"))[which]
     # A one-byte encoding reads any bytes without an error, so the flag that suits one side would garble the other.
-    if own_encoding is None and not re.match(r"utf.?8|u8", shared_encoding, re.I) and is_non_ascii_utf8(path):
+    is_text = format_suffix(path) not in (".docx", ".epub", ".pdf")
+    if own is None and is_text and not re.match(r"utf.?8|u8", encodings.both, re.I) and is_non_ascii_utf8(path):
         raise InputError(
-            f"{path} is UTF-8, which --encoding {shared_encoding} would garble. Give each side its own encoding with "
+            f"{path} is UTF-8, which --encoding {encodings.both} would garble. Give each side its own encoding with "
             f"--src-encoding and --tgt-encoding, here {flag} utf-8."
         )
-    return read_text(path, own_encoding or shared_encoding)
+    return read_side(path, own or encodings.both)
 
 
 def pair_files(source: Path, target: Path, languages: Languages) -> dict[str, tuple[Path, Path]]:
     """Match files by name, in two folders or one. A language code in a name, as in `a.ar.txt`, is set aside."""
     sources = _texts_by_name(source, languages[0], needs_code=source == target)
     targets = _texts_by_name(target, languages[1], needs_code=source == target)
-    for name in sorted(sources.keys() ^ targets.keys()):
-        log.warning("%s has no counterpart and is left out.", sources.get(name) or targets[name])
-    pairs = {name: (path, targets[name]) for name, path in sources.items() if name in targets}
+    pairs = _with_the_same_name(sources, targets)
+    for path in [*sources.values(), *targets.values()]:
+        warn_of_no_counterpart(path)
     if not pairs:
-        raise InputError(
-            f"No pair of files was found in {source}. Name them alike in two folders, "
-            f"or as a.{languages[0]}.txt and a.{languages[1]}.txt in one."
-        )
-    if source == target:
-        others = sorted(set(visible_files(source)) - {*sources.values(), *targets.values()})
-        name_skipped(source, [path.relative_to(source) for path in others], "they are not texts named by language")
+        raise no_pair_in(source, languages)
     return pairs
 
 
