@@ -7,7 +7,8 @@ from typing import Any
 
 from ..errors import InputError, require_number
 from ..formats.documents.document import Document, read_documents
-from ..formats.paths import find_files, fingerprint, format_suffix
+from ..formats.documents.memories import MEMORY_SUFFIXES
+from ..formats.paths import fingerprint, format_suffix
 from ..formats.rows import read_json_rows
 from ..formats.sentence_pairs import PairReader
 from ..formats.tables import TABLE_SUFFIXES
@@ -37,17 +38,18 @@ def constructed_set(
 def read_gold_sets(split: str, spec: Any, reader: PairReader) -> tuple[list[GoldSet], list[tuple[str, str]], str]:
     """A set for each file; the pairs of those files that held pairs in place of documents; a fingerprint."""
     sets: list[GoldSet] = []
-    all_pairs, files = [], []
+    all_pairs: list[tuple[str, str]] = []
+    files: list[Path] = []
     for entry in spec if isinstance(spec, list | tuple) else [spec]:
         entry = entry if isinstance(entry, dict) else {"path": entry}
         if "path" not in entry or entry.keys() - {"path", "del_cost"}:
             raise InputError(f"data.{split} has the entry {entry}. Write it as {{path: gold.jsonl, del_cost: 0.45}}.")
         if (del_cost := entry.get("del_cost")) is not None:
             require_number(f"del_cost in data.{split}", del_cost, -100, 100)
-        for file in find_files(entry["path"], TABLE_SUFFIXES):
+        for file in reader.find(entry["path"]):
             name = Path(file.name.removesuffix(".gz")).stem
             name += f"-{len(sets) + 1}" if any(each.name == name for each in sets) else ""
-            files.append(file)
+            files += reader.parts_of(file)
             if _holds_documents(file, reader):
                 sets.append(GoldSet(name, read_documents(file, None, reader.encoding, gold=True), del_cost))
             else:
@@ -61,6 +63,7 @@ def read_gold_sets(split: str, spec: Any, reader: PairReader) -> tuple[list[Gold
 
 def _holds_documents(file: Path, reader: PairReader) -> bool:
     if format_suffix(file) not in (".jsonl", ".json", ".ndjson"):
-        return format_suffix(file) not in TABLE_SUFFIXES
+        holds_pairs = format_suffix(file) in (*TABLE_SUFFIXES, *MEMORY_SUFFIXES, ".xlsx")
+        return not holds_pairs and len(reader.parts_of(file)) == 1
     first = next(read_json_rows(file, reader.encoding), None)
     return first is None or first.has("links") or isinstance(first.get(reader.columns[0]), list)

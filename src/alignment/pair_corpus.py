@@ -1,7 +1,6 @@
 """A corpus of sentence pairs in memory-mapped Arrow files, read and tokenised once through the `datasets` cache."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,8 @@ from ..encoders.text.tokenizer import Tokenizer
 from ..errors import InputError
 from ..formats.hub import hub_rows, is_hub_name, load_from_hub
 from ..formats.languages import normalise
-from ..formats.paths import PathSpec, as_list, find_files, fingerprint
+from ..formats.paths import PathSpec, as_list, fingerprint
 from ..formats.sentence_pairs import PairReader, sentence_key
-from ..formats.tables import TABLE_SUFFIXES
 
 SIDES = ("source", "target")
 # Raise this when reading or tokenising changes, so that old caches are not used.
@@ -31,9 +29,11 @@ class PairCorpus:
     """`keys` holds each row's two sentence keys, which are 0 for a row without a pair."""
 
     def __init__(self, spec: PathSpec, reader: PairReader, limit: int | None = None) -> None:
-        sources = tuple(chain.from_iterable(_sources(entry) for entry in as_list(spec)))
+        sources = _sources(spec, reader)
         # A Hub data set has no public fingerprint, and the stored runs that trained on one recorded this.
-        parts = [fingerprint([each]) if isinstance(each, Path) else each._fingerprint for each in sources]
+        parts = [
+            fingerprint(reader.parts_of(each)) if isinstance(each, Path) else each._fingerprint for each in sources
+        ]
         self.fingerprint = xxhash.xxh3_128_hexdigest(" ".join(parts).encode())
         self._languages, self._cache_key = reader.languages, _cache_key(self.fingerprint, reader, limit)
         try:
@@ -83,8 +83,14 @@ def _cache_key(*parts: object) -> str:
     return xxhash.xxh3_64_hexdigest(repr((_CACHE_VERSION, parts)).encode())
 
 
-def _sources(entry: str) -> list[Any]:
-    return [load_from_hub(entry)] if is_hub_name(entry) else find_files(entry, TABLE_SUFFIXES)
+def _sources(spec: PathSpec, reader: PairReader) -> tuple[Any, ...]:
+    sources: list[Any] = []
+    for entry in as_list(spec):
+        if is_hub_name(entry):
+            sources.append(load_from_hub(entry))
+        else:  # both of two parallel texts may be named
+            sources += [file for file in reader.find(entry) if len(reader.parts_of(file)) == 1 or file not in sources]
+    return tuple(sources)
 
 
 def _generate(sources: tuple[Any, ...], reader: PairReader, limit: int | None) -> Iterator[dict[str, Any]]:

@@ -16,6 +16,10 @@ DraftModel = Annotated[
 ]
 SourceLanguage = Annotated[str | None, Option("--src-lang", help="The source's language code, such as ar.")]
 TargetLanguage = Annotated[str | None, Option("--tgt-lang", help="The target's language code, such as en.")]
+SourceEncoding = Annotated[str | None, Option(help="The source text's encoding. Default: --encoding.")]
+TargetEncoding = Annotated[str | None, Option(help="The target text's encoding. Default: --encoding.")]
+Split = Annotated[bool, Option("--split", help="Cut running text into sentences first, as is done for documents.")]
+Reorder = Annotated[bool, Option("--reorder", help="Also link passages and sentences that moved.")]
 AlignerName = Annotated[str, Option("--aligner", help="tokens, or the published recipe's slower spans.")]
 DelCost = Annotated[float | None, Option(help="The cost of a null link. Default: 0 for tokens, 0.45 for spans.")]
 Center = Annotated[str, Option(help="Centre vectors on the document (doc), on the model's means (global), or none.")]
@@ -27,3 +31,4 @@ DetectorModel = Annotated[
 
 Database = Annotated[Path, Option(help="The SQLite file of conversations.")]
 Query = Annotated[str | None, Option(help="For a database of another schema: a SELECT that gives the message columns.")]
+States = Annotated[int, Option(help="How many states to group the messages into, over all roles.")]

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..storage.atomic import UNENCODABLE, atomic_file
 from .paths import format_suffix
 
-_SAME_FORMAT = {"ndjson": "jsonl", "htm": "html", "tab": "tsv", "pq": "parquet"}
+_SAME_FORMAT = {"ndjson": "jsonl", "htm": "html", "tab": "tsv", "pq": "parquet", "xlf": "xliff"}
 # A reader of such a file expects that format. Any other suffix, such as .txt or .out, promises none.
 _FORMAT_NAMES = """
 csv tsv json jsonl yaml yml toml xml html xhtml md tex rtf pdf doc docx odt xls xlsx xlsm xlsb ods numbers pptx epub

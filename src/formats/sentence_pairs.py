@@ -1,7 +1,7 @@
-"""Sentence pairs out of rows of any shape: two columns, chat rows, or aligned documents."""
+"""Sentence pairs out of rows of any shape: two columns, chat rows, aligned documents, memories or parallel texts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -12,9 +12,12 @@ import xxhash
 from ..errors import InputError
 from .chat_message import ChatMessage
 from .documents.document import document_of
+from .documents.memories import MEMORY_SUFFIXES, read_units
+from .documents.parallel_texts import read_line_pairs, texts_beside
 from .languages import base_language, english_name, looks_swapped, normalise
+from .paths import PathSpec, find_files, format_suffix
 from .rows import Row
-from .tables import naming_unused_columns, read_table
+from .tables import TABLE_SUFFIXES, naming_unused_columns, read_table
 
 _NOT_A_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 _ROWS_CHECKED_FOR_SWAP = 200
@@ -39,8 +42,28 @@ class PairReader:
         return f"Name the {' and '.join(self.languages)} columns with data.columns=[A,B], or set data.languages."
 
     def read(self, path: Path) -> Iterator[tuple[str, str]]:
+        if texts := texts_beside(path, self.columns):
+            return self._pairs_in(path, read_line_pairs(*texts, self.encoding))
+        if format_suffix(path) in MEMORY_SUFFIXES:
+            units = read_units(path)
+            return self._pairs_in(
+                path, ([each.texts.get(code or "") for code in each.codes_for(self.columns)] for each in units)
+            )
         rows = read_table(path, self.columns, self._remedy, self.encoding)
-        return self.pairs(naming_unused_columns(rows, (*self.columns, "messages", "translation", "links")), str(path))
+        used = (*self.columns, "messages", "translation", "links")
+        return self.pairs(naming_unused_columns(rows, used), str(path))
+
+    def _pairs_in(self, path: Path, pairs: Iterable[Sequence[str | None]]) -> Iterator[tuple[str, str]]:
+        numbered = enumerate(pairs, start=1)
+        rows = (Row(str(path), number, dict(zip(self.columns, pair, strict=True))) for number, pair in numbered)
+        return self.pairs(rows, str(path))
+
+    def find(self, spec: PathSpec) -> list[Path]:
+        """The files to read. Of two parallel texts that is the source, whichever of them was named."""
+        return list(dict.fromkeys(self.parts_of(file)[0] for file in find_files(spec, TABLE_SUFFIXES)))
+
+    def parts_of(self, path: Path) -> Sequence[Path]:
+        return texts_beside(path, self.columns) or [path]
 
     def pairs(self, rows: Iterator[Row], name: str) -> Iterator[tuple[str, str]]:
         pairs = (pair for row in rows for pair in self._pairs_of(row))

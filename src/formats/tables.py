@@ -1,10 +1,10 @@
-"""Rows of JSON Lines, Parquet, CSV or TSV, and cells that a spreadsheet shows as text."""
+"""Rows of JSON Lines, Parquet, CSV, TSV or XLSX, and cells that a spreadsheet shows as text."""
 
 import csv
 import logging
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from ..errors import InputError
@@ -30,10 +30,18 @@ def unescape_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
+def tsv_cell(text: str) -> str:
+    """One row a line. Quoted only where a spreadsheet would otherwise misread the cell."""
+    cell = escape_cell(re.sub(r"[\r\n]+", " ", text))
+    return '"{}"'.format(cell.replace('"', '""')) if "\t" in cell or cell.startswith('"') else cell
+
+
 def read_table(path: Path, columns: Sequence[str], remedy: str, encoding: str = DEFAULT_ENCODING) -> Iterator[Row]:
     """The rows of a table. In CSV and TSV, the header is the first line that holds `columns`."""
-    require_text_format(path)
     suffix = format_suffix(path)
+    if suffix == ".xlsx":
+        return _read_workbook(path, columns, remedy)
+    require_text_format(path)
     if suffix in (".jsonl", ".ndjson", ".json"):
         return read_json_rows(path, encoding)
     if suffix == ".parquet":
@@ -66,6 +74,34 @@ def _read_parquet(path: Path) -> Iterator[Row]:
             yield Row(str(path), number, fields)
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{path}: not a whole Parquet file ({error}). Copy or export it again.") from error
+
+
+def _read_workbook(path: Path, columns: Sequence[str], remedy: str) -> Iterator[Row]:
+    from .workbook import read_sheet
+
+    rows = (["" if value is None else str(value) for value in values] for values in read_sheet(path))
+    head = list(islice(rows, _HEADER_WITHIN))
+    start, _, header = _find_header(path, ["\t".join(map(tsv_cell, cells)) for cells in head], columns, remedy)
+    for number, cells in enumerate(chain(head[start + 1 :], rows), start=start + 2):
+        if any(cell.strip() for cell in cells):
+            yield Row(str(path), number, dict(zip(header, chain(cells, repeat("")), strict=False)))
+
+
+def first_lines(path: Path, encoding: str) -> list[str]:
+    """Those of a CSV, TSV or XLSX file among which its header is looked for."""
+    if format_suffix(path) != ".xlsx":
+        return list(islice(read_lines(path, encoding), _HEADER_WITHIN))
+    from .workbook import read_sheet
+
+    rows = islice(read_sheet(path), _HEADER_WITHIN)
+    return ["\t".join(tsv_cell("" if value is None else str(value)) for value in values) for values in rows]
+
+
+def possible_headers(lines: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each line's cells, as the file spells them, under each separator."""
+    for line in lines:
+        for separator in _SEPARATORS:
+            yield separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def _read_separated(path: Path, columns: Sequence[str], remedy: str, encoding: str) -> Iterator[Row]:

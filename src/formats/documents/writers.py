@@ -1,54 +1,60 @@
-"""Aligned documents as TSV, CSV, JSON Lines, JSON, links or TMX."""
+"""Aligned documents as text in any format: TSV, CSV, JSON Lines, JSON, links, TMX or XLIFF."""
 
 import csv
 import json
-import logging
-import re
 from collections.abc import Callable, Iterator, Sequence
-from importlib.metadata import version
-from typing import TextIO
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from typing import Any, TextIO
 
 from ...errors import InputError
-from ..tables import escape_cell
-from .document import Document
+from ..tables import escape_cell, tsv_cell
+from .document import Document, LinkCheck
+from .memory_writers import write_tmx, write_xliff
 
-log = logging.getLogger(__name__)
-
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_CHECKED = LinkCheck(None)
 
 
-def _table(documents: Sequence[Document]) -> Iterator[list[str]]:
-    """A header, then each link's texts and score."""
+def shared_languages(documents: Sequence[Document]) -> tuple[str, str]:
     if len({document.languages for document in documents}) > 1:
         raise InputError("The documents are in different languages, which one header cannot name. Use --format jsonl.")
-    yield [*documents[0].languages, "score"]
+    return documents[0].languages
+
+
+def table_of(documents: Sequence[Document]) -> Iterator[list[str | float]]:
+    """A header, then each link's texts and score, and what the checks found if there were any."""
+    are_checked = any(document.checks for document in documents)
+    yield [*shared_languages(documents), "score", *(("similarity", "problems") if are_checked else ())]
     for document in documents:
         for link in document.links or []:
-            yield [*document.texts(link), f"{link.score:.3f}"]
+            similarity, problems, _ = document.checks.get(link[:2], _NOT_CHECKED)
+            found: list[str | float] = ["" if similarity is None else round(similarity, 3), "; ".join(problems)]
+            yield [*document.texts(link), round(float(link.score), 3), *(found if are_checked else ())]
 
 
 def write_tsv(documents: Sequence[Document], stream: TextIO) -> None:
-    for row in _table(documents):
-        stream.write("\t".join(map(_tsv_cell, row)) + "\n")
+    for row in table_of(documents):
+        stream.write("\t".join(tsv_cell(cell) if isinstance(cell, str) else f"{cell:.3f}" for cell in row) + "\n")
 
 
 def write_csv(documents: Sequence[Document], stream: TextIO) -> None:
-    csv.writer(stream).writerows(map(escape_cell, row) for row in _table(documents))
+    rows = table_of(documents)
+    csv.writer(stream).writerows([escape_cell(c) if isinstance(c, str) else f"{c:.3f}" for c in row] for row in rows)
 
 
-def _tsv_cell(text: str) -> str:
-    """One row a line. Quoted only where a spreadsheet would otherwise misread the cell."""
-    cell = escape_cell(re.sub(r"[\r\n]+", " ", text))
-    return '"{}"'.format(cell.replace('"', '""')) if "\t" in cell or cell.startswith('"') else cell
+def as_row(document: Document) -> dict[str, Any]:
+    source, target = document.languages
+    confirmed, links = {link[:2] for link in document.confirmed}, []
+    for link in document.links or []:
+        fields: dict[str, Any] = {source: link.source, target: link.target, "score": round(link.score, 3)}
+        similarity, problems, reason = document.checks.get(link[:2], _NOT_CHECKED)
+        fields |= {} if similarity is None else {"similarity": round(similarity, 3)}
+        fields |= {"problems": problems} if problems else {}
+        fields |= {"reason": reason} if reason else {}
+        links.append(fields | ({"confirmed": True} if link[:2] in confirmed else {}))
+    return {"id": document.id, **document.extra, source: document.source, target: document.target, "links": links}
 
 
 def _as_json(document: Document) -> str:
-    source, target = document.languages
-    links = [{source: link.source, target: link.target, "score": round(link.score, 3)} for link in document.links or []]
-    row = {"id": document.id, **document.extra, source: document.source, target: document.target, "links": links}
-    return json.dumps(row, ensure_ascii=False)
+    return json.dumps(as_row(document), ensure_ascii=False)
 
 
 def write_jsonl(documents: Sequence[Document], stream: TextIO) -> None:
@@ -68,39 +74,6 @@ def write_links(documents: Sequence[Document], stream: TextIO) -> None:
             stream.write(f"{list(link.source)}:{list(link.target)}:{link.score:.2f}\n")
 
 
-def write_tmx(documents: Sequence[Document], stream: TextIO) -> None:
-    root = Element("tmx", version="1.4")
-    header = {
-        "creationtool": "nearkin",
-        "creationtoolversion": version("nearkin"),
-        "o-tmf": "nearkin",
-        "adminlang": "en",
-    }
-    source_language = documents[0].languages[0].replace("_", "-")
-    SubElement(root, "header", header, segtype="sentence", srclang=source_language, datatype="plaintext")
-    body, nulls, replaced = SubElement(root, "body"), 0, 0
-    for document in documents:
-        for link in document.links or []:
-            if not (link.source and link.target):
-                nulls += 1
-                continue
-            unit = SubElement(body, "tu")
-            SubElement(unit, "prop", type="x-document").text = _NOT_IN_XML.sub(" ", document.id)
-            SubElement(unit, "prop", type="x-score").text = f"{link.score:.3f}"
-            for language, text in zip(document.languages, document.texts(link), strict=True):
-                segment = SubElement(SubElement(unit, "tuv", {_XML_LANG: language.replace("_", "-")}), "seg")
-                segment.text, count = _NOT_IN_XML.subn(" ", text)
-                replaced += count
-    if nulls:
-        log.info("%d null links are left out, since a translation unit needs both sides.", nulls)
-    if replaced:
-        log.warning("%d control characters that XML cannot hold became spaces.", replaced)
-    indent(root)
-    stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
-    ElementTree(root).write(stream, encoding="unicode")
-    stream.write("\n")
-
-
 WRITERS: dict[str, Callable[[Sequence[Document], TextIO], None]] = {
     "tsv": write_tsv,
     "csv": write_csv,
@@ -108,4 +81,5 @@ WRITERS: dict[str, Callable[[Sequence[Document], TextIO], None]] = {
     "json": write_json,
     "links": write_links,
     "tmx": write_tmx,
+    "xliff": write_xliff,
 }
