@@ -27,6 +27,7 @@ class Side:
     tokens: Tensor  # [tokens, width], in 16 bits, since a book has a million of them
     starts: np.ndarray  # where each sentence's tokens begin, then their number
     cut: int = 0  # sentences of which the encoder saw only the beginning
+    paragraphs: np.ndarray | None = None  # the number of each sentence's paragraph
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -35,7 +36,11 @@ class Side:
         """These sentences, in this order, without encoding them again."""
         tokens = [self.tokens[self.starts[row] : self.starts[row + 1]] for row in rows]
         starts = np.cumsum([0, *map(len, tokens)])
-        return Side([self.texts[row] for row in rows], self.vectors[list(rows)], torch.cat(tokens), starts)
+        texts, paragraphs = (
+            [self.texts[row] for row in rows],
+            None if self.paragraphs is None else self.paragraphs[list(rows)],
+        )
+        return Side(texts, self.vectors[list(rows)], torch.cat(tokens), starts, paragraphs=paragraphs)
 
 
 class EmbeddedPair(NamedTuple):
@@ -50,6 +55,13 @@ class EmbeddedPair(NamedTuple):
     ) -> "EmbeddedPair":
         """A side without a mean is centred on its own."""
         return cls((source, target), (unit_vectors(source.vectors, means[0]), unit_vectors(target.vectors, means[1])))
+
+    def select(self, source: list[int], target: list[int]) -> "EmbeddedPair":
+        """These sentences, still centred on the whole document."""
+        if [source, target] == [list(range(len(side))) for side in self.sides]:
+            return self
+        sides = self.sides[0].select(source), self.sides[1].select(target)
+        return EmbeddedPair(sides, (self.units[0][source], self.units[1][target]))
 
 
 class _Sentence(NamedTuple):
@@ -101,7 +113,7 @@ def embed_pairs(
     advance: Callable[[int], object] = lambda count: None,
     warn: bool = False,
 ) -> list[EmbeddedPair]:
-    """`sides` are each document's source and then its target. A language that has no mean is centred on the document."""
+    """`sides` are each document's source and then its target. A language without a mean is centred on its side."""
     embedded = embed_sides(encoder, sides, advance)
     if warn and (cut := sum(side.cut for side in embedded)):
         limit = min(MAX_TOKENS, encoder.capacity)

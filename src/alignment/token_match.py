@@ -20,7 +20,7 @@ _COLUMNS_A_BLOCK = 256
 
 def token_evidence(side: Side, other: Side, reach: Band) -> np.ndarray:
     """`[cell, length - 1, level]`: summed over the tokens of sentence i, against the span that ends with sentence j."""
-    mean, other_mean = _mean(side.tokens), _mean(other.tokens)
+    mean, other_mean = mean_token(side.tokens), mean_token(other.tokens)
     sample = centre(other.tokens[:: len(other.tokens) // 256 + 1].float(), other_mean)
     evidence = np.zeros((reach.start[-1], LONGEST_SPAN, len(LEVELS)), dtype=np.float32)
     for top in range(0, len(side), _ROWS_A_BLOCK):
@@ -39,7 +39,7 @@ def token_evidence(side: Side, other: Side, reach: Band) -> np.ndarray:
     return evidence
 
 
-def _mean(tokens: Tensor) -> Tensor:
+def mean_token(tokens: Tensor) -> Tensor:
     return torch.stack([block.float().sum(0) for block in tokens.split(16384)]).sum(0) / len(tokens)
 
 

@@ -1,0 +1,78 @@
+"""The checks that `filter` rejects pairs by, and that `align` reports for its links."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from torch import Tensor
+
+from ..encoders.text import TextEncoder
+from ..formats.documents.document import Link, LinkCheck
+from ..formats.languages import normalise
+from .embedding import EmbeddedPair, embed_pairs
+from .pair_judge import PARTLY, UNRELATED, WHOLE, judge_links, link_cosine
+from .pair_rules import PairRules
+
+NOT_A_TRANSLATION, PARTLY_TRANSLATED = "not a translation", "partly translated"
+WHOLE_FROM = 0.35  # the judge was fitted on as many spoilt pairs as clean ones, and most real pairs are clean
+_PAIRS_A_ROUND = 1024
+Item = TypeVar("Item")
+
+
+def judged_faults(probabilities: Tensor) -> list[str]:
+    if probabilities[WHOLE] >= WHOLE_FROM:
+        return []
+    return [PARTLY_TRANSLATED if probabilities[PARTLY] > probabilities[UNRELATED] else NOT_A_TRANSLATION]
+
+
+def check_links(
+    links: Sequence[Link],
+    texts: Sequence[tuple[str, str]],
+    rules: PairRules,
+    units: tuple[Tensor, Tensor],
+    pair: EmbeddedPair | None,
+) -> list[LinkCheck]:
+    """No link may be null. Without `pair` there are no token vectors, so only the rules apply."""
+    judged = [[] for _ in links] if pair is None else [judged_faults(each) for each in judge_links(pair, links)]
+    return [
+        LinkCheck(link_cosine(link, units), (*rules.of_form(*both), *faults, *rules.of_content(*both)))
+        for link, both, faults in zip(links, texts, judged, strict=True)
+    ]
+
+
+def check_pairs(
+    encoder: TextEncoder, entries: Iterable[tuple[Item, tuple[str, str]]], rules: PairRules, languages: tuple[str, str]
+) -> Iterator[tuple[Item, LinkCheck]]:
+    """Each entry is anything, with its pair. Only two rounds of them are held at a time."""
+    for entries_of_round in _rounds(iter(entries)):
+        shown = [(normalise(source), normalise(target)) for _, (source, target) in entries_of_round]
+        of_form = [rules.of_form(*both) if all(both) else [NOT_A_TRANSLATION] for both in shown]
+        asked = [both for both, faults in zip(shown, of_form, strict=True) if not faults]
+        checks = _check_by_model(encoder, asked, rules, languages)
+        for (item, _), faults in zip(entries_of_round, of_form, strict=True):
+            yield item, LinkCheck(None, tuple(faults)) if faults else next(checks)
+
+
+def _rounds(entries: Iterator[Item]) -> Iterator[list[Item]]:
+    """The last few join the round before them, since a pair is judged against the others of its round."""
+    held = list(islice(entries, _PAIRS_A_ROUND))
+    while len(following := list(islice(entries, _PAIRS_A_ROUND))) == _PAIRS_A_ROUND:
+        yield held
+        held = following
+    if held:
+        yield held + following
+
+
+def embed_as_links(
+    encoder: TextEncoder, pairs: Sequence[tuple[str, str]], languages: tuple[str, str]
+) -> tuple[EmbeddedPair, list[Link]]:
+    (embedded,) = embed_pairs(encoder, [([pair[side] for pair in pairs], languages[side]) for side in (0, 1)], {})
+    return embedded, [Link((row,), (row,)) for row in range(len(pairs))]
+
+
+def _check_by_model(
+    encoder: TextEncoder, pairs: Sequence[tuple[str, str]], rules: PairRules, languages: tuple[str, str]
+) -> Iterator[LinkCheck]:
+    embedded, links = embed_as_links(encoder, pairs, languages)
+    for link, both, probabilities in zip(links, pairs, judge_links(embedded, links), strict=True):
+        yield LinkCheck(link_cosine(link, embedded.units), (*judged_faults(probabilities), *rules.of_content(*both)))
