@@ -23,7 +23,7 @@ class VectorCache:
     """
 
     def __init__(self, root: Path, encoder: TextEncoder) -> None:
-        self.folder, self.dimension = root / _fingerprint(encoder), encoder.dimension
+        self.folder, self.dimension = root / fingerprint(encoder), encoder.dimension
         self._prompts, self._default_prompt = encoder.tokenizer.named_prompts, encoder.tokenizer.default_prompt
         self._row = np.dtype([("key", np.uint64), ("vector", np.float16, (self.dimension,))])
         self._files: list[np.ndarray] = []
@@ -98,7 +98,7 @@ def _checksum(rows: np.ndarray) -> str:
     return xxhash.xxh3_128_hexdigest(rows.view(np.uint8).data)
 
 
-def _fingerprint(encoder: TextEncoder) -> str:
+def fingerprint(encoder: TextEncoder) -> str:
     """Of the weights themselves, since a folder or a Hub name may hold other ones tomorrow."""
     digest = xxhash.xxh3_128(f"{encoder.tokenizer.fingerprint()} {encoder.model} {encoder.dimension}".encode())
     for weight in encoder.state_dict().values():
