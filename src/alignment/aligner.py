@@ -1,8 +1,7 @@
 """`Aligner`: a text and its translation in, links out."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -11,13 +10,15 @@ from torch import Tensor
 
 from ..encoders.text import TextEncoder
 from ..errors import InputError, require_choice, require_number
-from ..formats.documents.document import MAX_LINES, Document, Link
-from ..formats.languages import normalise, require_language_pair
+from ..formats.documents.document import Document, Link
+from ..formats.documents.limits import MAX_LINES
+from ..formats.languages import require_language_pair
 from ..formats.python_values import as_texts
 from . import drafting, spans, tokens
-from .disorder import describe_disorder
 from .embedding import embed_pairs
 from .link_model import LinkModel
+from .linking import Linker
+from .sentences import Found, Sentences
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,8 @@ DEFAULT_MODEL = "LaBSE"
 ALIGNERS = ("tokens", "spans")
 CENTRINGS = ("doc", "global", "none")
 _SENTENCES_A_ROUND = 8192
+Means = Mapping[str, Tensor | None]
+Advance = Callable[[int], object]
 
 
 def require_settings(aligner: str, del_cost: float | None, center: str) -> None:
@@ -52,15 +55,15 @@ class Aligner:
         center: str = "doc",
         link_model: LinkModel | None = None,
         draft: TextEncoder | None = None,
+        reorder: bool = False,
     ) -> None:
         require_settings(aligner, del_cost, center)
-        if link_model is not None and aligner != "tokens":
-            raise InputError("The spans aligner uses no link model. Leave out one of the two.")
-        if draft is not None and aligner != "tokens":
-            raise InputError("The spans aligner takes no draft model. Leave out one of the two.")
-        self._link_model, self._draft = link_model, draft
-        self._encoder, self._aligner, self._center = encoder, aligner, center
+        for name, value in (("link model", link_model), ("draft model", draft), ("reordering", reorder)):
+            if value and aligner != "tokens":
+                raise InputError(f"The spans aligner uses no {name}. Leave out one of the two.")
+        self._encoder, self._draft, self._aligner, self._center = encoder, draft, aligner, center
         self._del_cost = (tokens if aligner == "tokens" else spans).DEL_COST if del_cost is None else del_cost
+        self._linker = Linker(self._del_cost, link_model, reorder)
 
     @classmethod
     def load(
@@ -73,6 +76,7 @@ class Aligner:
         device: str | None = None,
         link_model: str | Path | None = None,
         draft_model: str | Path | None = None,
+        reorder: bool = False,
     ) -> Self:
         """
         Args:
@@ -82,11 +86,18 @@ class Aligner:
             center: Centre the vectors on the document (`doc`), on the model's stored means (`global`), or `none`.
             link_model: The `final/` of a run of `task=link_model`, in place of the bundled weights, or `v1`.
             draft_model: A small encoder that aligns first. The other then encodes only the doubtful stretches.
+            reorder: Also link passages that moved. Links may then cross, and have gaps.
         """
         require_settings(aligner, del_cost, center)
         fitted = None if link_model is None else LinkModel.load(Path(link_model).expanduser())
         draft = None if draft_model is None else TextEncoder.load(draft_model).for_inference(device)
-        return cls(TextEncoder.load(name_or_folder).for_inference(device), aligner, del_cost, center, fitted, draft)
+        encoder = TextEncoder.load(name_or_folder).for_inference(device)
+        return cls(encoder, aligner, del_cost, center, fitted, draft, reorder)
+
+    @property
+    def encoder(self) -> TextEncoder:
+        """The one that reads every sentence."""
+        return self._draft or self._encoder
 
     def align(
         self, source: Iterable[str], target: Iterable[str], src_lang: str = "ar", tgt_lang: str = "en"
@@ -99,9 +110,13 @@ class Aligner:
         return next(self.align_documents([document])).links or []
 
     def align_documents(
-        self, documents: Sequence[Document], advance: Callable[[int], object] = lambda count: None, warn: bool = True
+        self,
+        documents: Sequence[Document],
+        advance: Callable[[int], object] = lambda count: None,
+        warn: bool = True,
+        check: bool = False,
     ) -> Iterator[Document]:
-        """Each document with predicted links. `advance` hears of the lines done."""
+        """Each document with predicted links. `advance` hears of the lines done. `check` adds each link's checks."""
         means = {language: self._mean(language) for document in documents for language in document.languages}
         tags = self._encoder.tokenizer.named_prompts
         if warn and tags and (untagged := [language for language in means if language not in tags]):
@@ -112,9 +127,9 @@ class Aligner:
             waiting.append(document)
             sentences += len(document.source) + len(document.target)
             if sentences >= _SENTENCES_A_ROUND:
-                yield from self._align_together(waiting, means, advance, warn)
+                yield from self._align_together(waiting, means, advance, warn, check)
                 waiting, sentences = [], 0
-        yield from self._align_together(waiting, means, advance, warn)
+        yield from self._align_together(waiting, means, advance, warn, check)
 
     def _mean(self, language: str) -> Tensor | None:
         if self._center != "global":
@@ -127,76 +142,45 @@ class Aligner:
         return self._encoder.means[language]
 
     def _align_together(
-        self, documents: list[Document], means: dict[str, Tensor | None], advance: Callable[[int], object], warn: bool
+        self, documents: list[Document], means: Means, advance: Advance, warn: bool, check: bool
     ) -> Iterator[Document]:
-        kept = [[_sentences(side) for side in (document.source, document.target)] for document in documents]
-        sides = [
-            (list(side.values()), language)
-            for document, pair in zip(documents, kept, strict=True)
-            if all(pair)
-            for side, language in zip(pair, document.languages, strict=True)
-        ]
-        advance(sum(len(each.source) + len(each.target) for each in documents) - sum(len(side) for side, _ in sides))
-        aligned = (self._by_tokens if self._aligner == "tokens" else self._by_spans)(sides, means, advance, warn)
-        for document, pair in zip(documents, kept, strict=True):
-            lines = [list(side) for side in pair]
-            if all(pair):
-                links, units = next(aligned)
-                for warning in describe_disorder(links, units, lines) if warn else []:
-                    log.warning("%s: %s", document.id, warning)
-            else:
-                links = [Link((i,), ()) for i in range(len(pair[0]))] + [Link((), (j,)) for j in range(len(pair[1]))]
-            yield replace(document, links=[link.renumbered(*lines) for link in links])
+        everything = [Sentences(document) for document in documents]
+        two_sided = [each for each in everything if all(each.texts)]
+        lines = sum(len(each.source) + len(each.target) for each in documents)
+        advance(lines - sum(len(side) for each in two_sided for side in each.texts))
+        found = (self._by_tokens if self._aligner == "tokens" else self._by_spans)(two_sided, means, advance, warn)
+        for each in everything:
+            yield each.aligned(next(found), warn, check) if all(each.texts) else each.untranslated()
 
-    def _by_tokens(
-        self,
-        sides: list[tuple[list[str], str]],
-        means: dict[str, Tensor | None],
-        advance: Callable[[int], object],
-        warn: bool,
-    ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
-        if self._draft is None:
-            pairs = embed_pairs(self._encoder, sides, means, advance, warn)
-        else:
-            pairs = embed_pairs(self._draft, sides, {}, advance, warn)
-        found = [tokens.align_tokens(pair.sides, pair.units, self._del_cost, self._link_model) for pair in pairs]
+    def _by_tokens(self, documents: list[Sentences], means: Means, advance: Advance, warn: bool) -> Iterator[Found]:
+        sides = [side for each in documents for side in each.sides()]
+        pairs = embed_pairs(self.encoder, sides, {} if self._draft else means, advance, warn)
+        for each, pair in zip(documents, pairs, strict=True):
+            each.mark_paragraphs(pair)
+        found = [self._linker(pair, each.confirmed) for each, pair in zip(documents, pairs, strict=True)]
         if self._draft is not None:
-            found = self._check_drafts(found, sides, means)
-        return zip(found, (pair.units for pair in pairs), strict=True)
+            found = self._check_drafts(documents, found, means)
+        return (Found(links, pair.units, pair) for links, pair in zip(found, pairs, strict=True))
 
-    def _check_drafts(
-        self,
-        drafts: list[list[Link]],
-        sides: list[tuple[list[str], str]],
-        means: dict[str, Tensor | None],
-    ) -> list[list[Link]]:
+    def _check_drafts(self, documents: list[Sentences], drafts: list[list[Link]], means: Means) -> list[list[Link]]:
         doubtful = {
-            number: found for number, draft in enumerate(drafts) if (found := drafting.doubtful_stretches(draft))
+            number: stretches
+            for number, draft in enumerate(drafts)
+            if (stretches := drafting.doubtful_stretches(draft, set(documents[number].confirmed)))
         }
-        parts = [
-            ([texts[row] for row in rows], language)
-            for number, stretches in doubtful.items()
-            for (texts, language), rows in zip(sides[2 * number :], tokens.end_to_end(stretches), strict=False)
-        ]
+        rows = {number: tokens.end_to_end(stretches) for number, stretches in doubtful.items()}
+        sides = [side for number in doubtful for side in documents[number].sides(rows[number])]
         checked = list(drafts)
-        for (number, stretches), pair in zip(doubtful.items(), embed_pairs(self._encoder, parts, means), strict=True):
-            links = tokens.align_stretches(pair, stretches, self._del_cost, self._link_model)
+        for number, pair in zip(doubtful, embed_pairs(self._encoder, sides, means), strict=True):
+            documents[number].mark_paragraphs(pair, rows[number])
+            links = tokens.align_stretches(pair, doubtful[number], self._del_cost, self._linker.model)
             checked[number] = drafting.with_checked(drafts[number], links)
         return checked
 
-    def _by_spans(
-        self,
-        sides: list[tuple[list[str], str]],
-        means: dict[str, Tensor | None],
-        advance: Callable[[int], object],
-        warn: bool,
-    ) -> Iterator[tuple[list[Link], tuple[Tensor, Tensor]]]:
-        for pair in zip(sides[::2], sides[1::2], strict=True):
-            source, target = (spans.embed_runs(self._encoder, texts, code, means[code]) for texts, code in pair)
+    def _by_spans(self, documents: list[Sentences], means: Means, advance: Advance, warn: bool) -> Iterator[Found]:
+        for each in documents:
+            if each.confirmed:
+                raise InputError(f"{each.document.id} has confirmed links, which only the tokens aligner keeps.")
+            source, target = (spans.embed_runs(self._encoder, texts, code, means[code]) for texts, code in each.sides())
             advance(len(source[0]) + len(target[0]))
-            yield spans.align_spans(source, target, self._del_cost), (source[0], target[0])
-
-
-def _sentences(lines: Sequence[str]) -> dict[int, str]:
-    """What the encoder is shown of each line that is not blank."""
-    return {index: shown for index, line in enumerate(lines) if (shown := normalise(line))}
+            yield Found(spans.align_spans(source, target, self._del_cost), (source[0], target[0]))

@@ -3,61 +3,67 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ..formats.documents.document import Link
+from .neighbours import nearest
+from .pair_judge import link_cosine
 
 _SHORTEST_JUDGED = 5
 _SHORTEST_MOVED = 3
 _CLEARLY_ALIKE = 0.55
+_SHARE_SHUFFLED = 0.3
 
 
 def describe_disorder(links: Sequence[Link], units: tuple[Tensor, Tensor], lines: Sequence[Sequence[int]]) -> list[str]:
     """Warnings for the user. `lines` gives each sentence's 0-based line, on each side."""
     if min(map(len, units)) < _SHORTEST_JUDGED:
         return []
-    alike = _alike_above(*units)
-    sound = [link for link in links if link.source and link.target and _cosine(link, units) > alike]
+    alike = alike_above(*units)
+    sound = [link for link in links if link.source and link.target and link_cosine(link, units) > alike]
     doubtful = [
         np.setdiff1d(np.arange(len(side)), [index for link in sound for index in link[:2][which]])
         for which, side in enumerate(units)
     ]
-    moved = _moved_passages(doubtful, units, alike)
+    matches = _matches(doubtful, units, alike)
+    moved = [run for run in runs_of(matches) if len(set(run[:, 1].tolist())) >= _SHORTEST_MOVED]
 
     def span(side: int, indices: Sequence[int]) -> str:
         return f"{lines[side][min(indices)] + 1} to {lines[side][max(indices)] + 1}"
 
-    if len(sound) + sum(map(len, moved)) < 0.25 * min(map(len, units)):
-        whole = [span(side, [0, len(units[side]) - 1]) for side in (0, 1)]
-        return [f"source lines {whole[0]} and target lines {whole[1]} look unrelated. Check the files."]
+    whole = "source lines {} and target lines {}".format(*(span(side, [0, len(units[side]) - 1]) for side in (0, 1)))
+    shorter = min(map(len, units))
+    if len(matches) - sum(map(len, moved)) >= max(_SHORTEST_MOVED, _SHARE_SHUFFLED * shorter):
+        return [f"{whole} look reordered throughout. Align again with --reorder, or use nearkin mine."]
+    # A weak encoder finds few links of a free translation sound, but more of them fair than chance would.
+    faintly_alike = alike_above(*units, deviations=3)
+    fair = sum(not link.is_null and link_cosine(link, units) > faintly_alike for link in links)
+    if len(sound) + sum(map(len, moved)) < 0.25 * shorter and fair < 0.4 * shorter:
+        return [f"{whole} look unrelated. Check the files."]
     return [
         f"source lines {span(0, run[:, 0].tolist())} look reordered: they match target lines "
-        f"{span(1, run[:, 1].tolist())}. Move the passage and align again."
+        f"{span(1, run[:, 1].tolist())}. Align again with --reorder."
         for run in moved
     ]
 
 
-def _alike_above(source: Tensor, target: Tensor) -> float:
+def alike_above(source: Tensor, target: Tensor, deviations: float = 5) -> float:
     """A cosine that chance rarely reaches. Medians, so that the true pairs of a short text don't raise it."""
     sample = source[:: len(source) // 200 + 1] @ target[:: len(target) // 200 + 1].T
     middle = sample.median()
-    return min(float(middle + 5 * (sample - middle).abs().median()), _CLEARLY_ALIKE)
+    return min(float(middle + deviations * (sample - middle).abs().median()), _CLEARLY_ALIKE)
 
 
-def _cosine(link: Link, units: tuple[Tensor, Tensor]) -> float:
-    source, target = units[0][list(link.source)].sum(0), units[1][list(link.target)].sum(0)
-    return float(torch.cosine_similarity(source, target, dim=0))
-
-
-def _moved_passages(doubtful: list[np.ndarray], units: tuple[Tensor, Tensor], alike: float) -> list[np.ndarray]:
-    """Runs of (source, target) sentences that are in no sound link, yet match each other in order."""
+def _matches(doubtful: list[np.ndarray], units: tuple[Tensor, Tensor], alike: float) -> np.ndarray:
+    """[matches, 2]: source and target sentences that are in no sound link, yet are clearly alike."""
     if min(map(len, doubtful)) < _SHORTEST_MOVED:
-        return []
-    candidates = units[1][doubtful[1]]
-    nearest = [(block @ candidates.T).max(1) for block in units[0][doubtful[0]].split(512)]
-    cosines, partners = (torch.cat(part).numpy() for part in zip(*nearest, strict=True))
-    matches = np.column_stack([doubtful[0], doubtful[1][partners]])[cosines > (alike + _CLEARLY_ALIKE) / 2]
+        return np.empty((0, 2), np.int64)
+    cosines, partners = (part[:, 0].numpy() for part in nearest(units[0][doubtful[0]], units[1][doubtful[1]], 1))
+    return np.column_stack([doubtful[0], doubtful[1][partners]])[cosines > (alike + _CLEARLY_ALIKE) / 2]
+
+
+def runs_of(matches: np.ndarray) -> list[np.ndarray]:
+    """[matches, 2] in the source's order, grouped into the runs that go on in the target too."""
     runs: list[list[np.ndarray]] = []
     for match in matches:
         # The last few runs stay open, so that one stray match does not cut a passage in two.
@@ -66,4 +72,4 @@ def _moved_passages(doubtful: list[np.ndarray], units: tuple[Tensor, Tensor], al
             runs.append([match])
         else:
             run.append(match)
-    return [np.array(run) for run in runs if len({int(match[1]) for match in run}) >= _SHORTEST_MOVED]
+    return [np.array(run) for run in runs]

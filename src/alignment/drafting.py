@@ -1,7 +1,6 @@
 """Which stretches of a small model's draft the large model must look at."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Collection, Sequence
 
 from ..formats.documents.document import Link
 from .candidates import Stretch
@@ -12,22 +11,25 @@ SURE_FROM = 0.8
 _FEWEST_CHECKED = 8
 
 
-def doubtful_stretches(draft: Sequence[Link], sure_from: float = SURE_FROM) -> list[Stretch]:
+def doubtful_stretches(draft: Sequence[Link], confirmed: Collection[Link] = ()) -> list[Stretch]:
     """Runs of doubtful links, and the neighbours of doubtful null links, which may be where those belong."""
-    checked = [link.score < sure_from for link in draft]
+    checked = [link.score < SURE_FROM for link in draft]
     for place, link in enumerate(draft):
-        if link.is_null and link.score < sure_from:
+        if link.is_null and link.score < SURE_FROM:
             _mark_around(checked, place)
     while 0 < sum(checked) < min(_FEWEST_CHECKED, len(draft)):
         for place in [place for place, is_checked in enumerate(checked) if is_checked]:
             _mark_around(checked, place)
-    stretches = []
-    for is_checked, places in groupby(range(len(draft)), checked.__getitem__):
-        links = [draft[place] for place in places]
-        stretch = Stretch([i for link in links for i in link.source], [j for link in links for j in link.target])
-        if is_checked and all(stretch):
-            stretches.append(stretch)
-    return stretches
+    runs: list[Stretch] = []
+    goes_on = False
+    for link, is_checked in zip(draft, checked, strict=True):
+        if is_checked and link not in confirmed:
+            if not goes_on or (link.target and runs[-1].target and link.target[0] != runs[-1].target[-1] + 1):
+                runs.append(Stretch([], []))
+            runs[-1].source.extend(link.source)
+            runs[-1].target.extend(link.target)
+        goes_on = is_checked and link not in confirmed
+    return [Stretch(sorted(run.source), sorted(run.target)) for run in runs if all(run)]
 
 
 def _mark_around(checked: list[bool], place: int) -> None:

@@ -9,8 +9,9 @@ from .candidates import Candidates, stretch_of
 from .embedding import EmbeddedPair
 from .features import SHAPES, link_features, null_features
 from .link_model import LinkModel
+from .paragraph_breaks import are_comparable, paragraph_evidence
 from .profiles import describe
-from .search import Lattice
+from .search import Band, Lattice
 
 
 class LinkScores(NamedTuple):
@@ -25,10 +26,13 @@ def score_links(pair: EmbeddedPair, candidates: Candidates, model: LinkModel, de
     band, device = candidates.band, model.gap.device
     described = describe(pair.sides, pair.units, candidates.anchors, band)
     links = np.full(band.start[-1] * len(SHAPES), -np.inf, dtype=np.float32)
+    has_paragraphs = are_comparable(pair.sides)
     for places, rows in link_features(described, band):
         links[places] = model(torch.from_numpy(rows).to(device)).cpu().numpy()
+        if has_paragraphs:
+            links[places] += paragraph_evidence(pair.sides, *_extents(places, band))
         if len(candidates.seams):
-            links[places[_crosses_a_seam(places, candidates)]] = -np.inf
+            links[places[_crosses_a_seam(*_extents(places, band), candidates.seams)]] = -np.inf
     source_nulls, target_nulls = (
         model.null(torch.from_numpy(null_features(side, profile)).to(device))[:, 0].cpu().numpy() - np.float32(del_cost)
         for side, profile in zip(pair.sides, (described.source, described.target), strict=True)
@@ -37,10 +41,14 @@ def score_links(pair: EmbeddedPair, candidates: Candidates, model: LinkModel, de
     return LinkScores(lattice, *model.gap.tolist())
 
 
-def _crosses_a_seam(places: np.ndarray, candidates: Candidates) -> np.ndarray:
-    band, (rows, columns) = candidates.band, candidates.seams.T
-    cells, (a, b) = places // len(SHAPES), SHAPES[places % len(SHAPES)].T
-    i = np.searchsorted(band.start, cells, side="right") - 1
-    j = band.low[i] + cells - band.start[i]
-    ends = stretch_of(i - a, rows), stretch_of(i - 1, rows), stretch_of(j - b, columns), stretch_of(j - 1, columns)
-    return np.ptp(ends, axis=0) > 0
+def _extents(places: np.ndarray, band: Band) -> tuple[np.ndarray, np.ndarray]:
+    """The [2, links] cells at which links begin, and those at which they end."""
+    cells = places // len(SHAPES)
+    rows = np.searchsorted(band.start, cells, side="right") - 1
+    ends = np.stack([rows, band.low[rows] + cells - band.start[rows]])
+    return ends - SHAPES[places % len(SHAPES)].T, ends
+
+
+def _crosses_a_seam(begins: np.ndarray, ends: np.ndarray, seams: np.ndarray) -> np.ndarray:
+    stretches = [stretch_of(sentences[side], seams[:, side]) for sentences in (begins, ends - 1) for side in (0, 1)]
+    return np.ptp(stretches, axis=0) > 0

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from stand_ins import write_rows
 
 from nearkin import Aligner
-from nearkin.formats.documents.document import Document, Link, split_sentences
+from nearkin.formats.documents.document import Document, Link
+from nearkin.formats.documents.splitting import split_sentences
 from nearkin.formats.documents.writers import write_tmx, write_tsv
 from nearkin.formats.sentence_pairs import PairReader
 from nearkin.samples import SAMPLES

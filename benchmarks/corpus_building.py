@@ -1,0 +1,161 @@
+"""Reordering, filtering and mining, on sets that are constructed from the test data."""
+
+import random
+import resource
+import time
+from collections import defaultdict
+
+import numpy as np
+import torch
+from encoded_sets import GOLD, EncodedSets, gold_set
+from harness import argument_parser, print_table
+from spoilt_pairs import KINDS, mining_set, read_pairs, spoilt_set
+
+from nearkin.alignment import mining, neighbours
+from nearkin.alignment.checks import check_pairs
+from nearkin.alignment.embedding import unit_vectors
+from nearkin.alignment.linking import Linker
+from nearkin.alignment.pair_rules import PairRules
+from nearkin.encoders import TextEncoder
+from nearkin.encoders.text.cache import VectorCache
+from nearkin.formats.documents.document import Document
+from nearkin.formats.languages import normalise
+from nearkin.metrics.links import count_links, link_figures
+
+PARTS = ("reorder", "filter", "mine", "scale")
+MODELS = {"labse": "LaBSE", "jisr": "jisr"}
+LANGUAGES, BLOCK = ("ar", "en"), 15
+
+
+def with_two_blocks_exchanged(gold):
+    """The target's sentences in their new order."""
+    links, count = gold.document.links, len(gold.document.target)
+    spans = []
+    for first in (len(links) // 5, 3 * len(links) // 5):
+        rows = [j for link in links[first : first + BLOCK] for j in link.target]
+        spans.append((min(rows), max(rows) + 1))
+    (a, b), (c, d) = spans
+    return [*range(a), *range(c, d), *range(b, c), *range(a, b), *range(d, count)] if b <= c else list(range(count))
+
+
+def f1_in_order(documents, reorder, exchanged):
+    counts = []
+    for gold in documents:
+        source = list(range(len(gold.document.source)))
+        target = with_two_blocks_exchanged(gold) if exchanged else list(range(len(gold.document.target)))
+        links = [
+            link.renumbered(source, target) for link in Linker(reorder=reorder)(gold.embedded.select(source, target))
+        ]
+        counts.append(
+            count_links([link._replace(target=tuple(sorted(link.target))) for link in links], gold.document.links)[0]
+        )
+    return link_figures(np.sum(counts, 0))["vecalign_f1"]
+
+
+def reordering(arguments):
+    suffix = ".test" if arguments.split == "test" else ""
+    names = [name for name in GOLD if name != "mac" or arguments.split == "dev"]
+    sets = EncodedSets(
+        {name + suffix: gold_set(arguments.data, name, arguments.split) for name in names}, arguments.work / "encoded"
+    )
+    ways = {
+        "straight": (False, False),
+        "straight, --reorder": (True, False),
+        "exchanged": (False, True),
+        "exchanged, --reorder": (True, True),
+    }
+    rows = [
+        {"model": model, "set": name} | {way: f1_in_order(documents, *settings) for way, settings in ways.items()}
+        for label, model in MODELS.items()
+        for name, documents in sets.of(label, model).items()
+    ]
+    print_table(f"Strict F1, with two blocks of {BLOCK} links exchanged in each document", rows)
+
+
+def filtering(arguments):
+    rows = []
+    for model in MODELS.values():
+        encoder = TextEncoder.load(model).for_inference()
+        for name in ("ntrex", "flores", "flores-arz"):
+            pairs, rejected = (
+                spoilt_set(read_pairs(arguments.data, name, arguments.split), random.Random(0)),
+                defaultdict(list),
+            )
+            for kind, check in check_pairs(
+                encoder, [(kind, pair) for pair, kind in pairs], PairRules(LANGUAGES), LANGUAGES
+            ):
+                rejected[kind].append(bool(check.problems))
+            spoilt = [each for kind in KINDS[1:] for each in rejected[kind]]
+            rows.append(
+                {"model": model, "set": name, "all spoilt": np.mean(spoilt)}
+                | {kind: np.mean(rejected[kind]) for kind in KINDS}
+            )
+    print_table("The share of pairs that are rejected", rows)
+
+
+def best_margin_f1(vectors, texts, gold):
+    """At the threshold that is best for this very set."""
+    found = mining.mutual_pairs(*vectors)
+    order = found.margins.argsort(descending=True)
+    right = np.cumsum(
+        [(texts[0][i], texts[1][j]) in gold for i, j in zip(found.sources[order], found.targets[order], strict=True)]
+    )
+    return float((2 * right / (np.arange(1, len(right) + 1) + len(gold))).max())
+
+
+def mined(arguments):
+    read = {name: read_pairs(arguments.data, name, arguments.split) for name in ("ntrex", "flores", "flores-arz")}
+    sets = {"NTREX and FLORES": read["ntrex"] + read["flores"], "Egyptian": read["flores-arz"]}
+    sets |= {"TICO-19": read_pairs(arguments.data, "tico19", "test")} if arguments.split == "test" else {}
+    rows, folder = [], arguments.work / "mining"
+    for model in MODELS.values():
+        encoder = TextEncoder.load(model).for_inference()
+        for name, pairs in sets.items():
+            figures = []
+            for seed in range(3):
+                *texts, gold = mining_set([tuple(map(normalise, pair)) for pair in pairs], random.Random(seed))
+                document = mining.mine(encoder, Document(name, LANGUAGES, *texts), folder)
+                ours = 2 * len(gold & {*map(document.texts, document.links)}) / (len(gold) + len(document.links))
+                cache = VectorCache(folder, encoder)
+                cache.add(encoder, [])
+                plain = [cache.vectors(side, code) for side, code in zip(texts, LANGUAGES, strict=True)]
+                centred = [unit_vectors(side, None) for side in plain]
+                figures.append([ours, best_margin_f1(plain, texts, gold), best_margin_f1(centred, texts, gold)])
+            means = zip(("nearkin", "margin at its best", "the same, centred"), np.mean(figures, 0), strict=True)
+            rows.append({"model": model, "set": name} | dict(means))
+    print_table("Mining F1, as the mean of three draws", rows)
+
+
+def scale(arguments):
+    """Each vector is the sum of two real ones, and its translation the sum of their translations."""
+    pairs = read_pairs(arguments.data, "tico19", "test")[:2000]
+    encoder, rows = TextEncoder.load("LaBSE").for_inference(), []
+    real = [unit_vectors(encoder.encode(side), None) for side in zip(*pairs, strict=True)]
+    del encoder
+    for count in (10_000, 100_000):
+        drawn = torch.randint(len(pairs), (2, count), generator=torch.Generator().manual_seed(0))
+        source, target = (torch.nn.functional.normalize(side[drawn[0]] + side[drawn[1]], dim=1) for side in real)
+        began = time.perf_counter()
+        mining.mutual_pairs(source, target)
+        seconds = time.perf_counter() - began
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        exact, found = (
+            search(source[:1000], target, 1)[0] for search in (neighbours.exact_nearest, neighbours.indexed_nearest)
+        )
+        recall = float((found > exact - 1e-4).float().mean())
+        rows.append({"vectors a side": count, "seconds": seconds, "nearest found": recall, "peak GB": peak})
+    print_table("The search in both directions. The peak includes loading LaBSE", rows)
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--split", choices=("dev", "test"), default="test", help="steer by dev")
+    arguments = parser.parse_args()
+    for part, run in zip(PARTS, (reordering, filtering, mined, scale), strict=True):
+        if part in arguments.parts:
+            run(arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""The links that no monotone path holds: passages that moved, exchanged sentences, and captions inside a sentence.
+
+The monotone links come first. What they leave unexplained is matched across the whole document and taken out, and
+the rest is aligned again.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+from torch import Tensor
+
+from ..formats.documents.document import Link
+from ..formats.documents.wrapping import ends_a_sentence
+from .candidates import Stretch
+from .disorder import alike_above, runs_of
+from .embedding import EmbeddedPair
+from .link_lists import null_links, outside
+from .neighbours import nearest
+from .pair_judge import WHOLE, judge_links, link_cosine
+
+AlignStretches = Callable[[Sequence[Stretch]], list[Link]]
+
+_CLEARLY_ALIKE = 0.55
+_CLEARLY_BETTER = 0.2  # than the cosine of a sentence to its partner on the monotone path
+_REACH = 4  # sentences by which a passage may go on past its outermost match
+_SURE_PASSAGE = 3  # matches
+_LONGEST_CAPTION = 6
+
+
+def reordered(pair: EmbeddedPair, links: list[Link], align: AlignStretches) -> list[Link]:
+    """`links` are the monotone links of some of the pair's sentences. The result holds the same sentences."""
+    alike, everything = alike_above(*pair.units), _sentences_of(links)
+    moved = [*_exchanged(links, pair.units), *_moved(pair, links, alike, align)]
+    if moved:
+        links = align([outside(everything, moved)])
+    if captions := list(_captions(pair, links, alike)):
+        tried = align([outside(everything, [*moved, *captions])])
+        if inside := _inside_a_link(captions, tried):
+            links = inside + (tried if inside == captions else align([outside(everything, [*moved, *inside])]))
+    return [*links, *moved]
+
+
+def _sentences_of(links: Sequence[Link]) -> Stretch:
+    return Stretch(sorted(i for link in links for i in link.source), sorted(j for link in links for j in link.target))
+
+
+def _exchanged(links: Sequence[Link], units: tuple[Tensor, Tensor]) -> Iterator[Link]:
+    """Two neighbours that changed places look to the monotone path like one link of two sentences a side."""
+    for link in (link for link in links if len(link.source) == len(link.target) == 2):
+        cosines = units[0][list(link.source)] @ units[1][list(link.target)].T
+        crosswise = float(cosines.flip(0).diagonal().min())
+        if crosswise > _CLEARLY_ALIKE and crosswise - cosines.diagonal().max() > _CLEARLY_BETTER:
+            yield Link(link.source[:1], link.target[1:], link.score)
+            yield Link(link.source[1:], link.target[:1], link.score)
+
+
+def _moved(pair: EmbeddedPair, links: list[Link], alike: float, align: AlignStretches) -> Iterator[Link]:
+    own = _cosines_to_partners(pair.units, links, reach=0)
+    matches = _matches(pair.units, own, alike)
+    runs = sorted(runs_of(matches), key=len, reverse=True)
+    free = [
+        set(np.flatnonzero(side < _CLEARLY_ALIKE).tolist()) - set(matches[:, which]) for which, side in enumerate(own)
+    ]
+    stretches = [Stretch(*(_passage(run[:, which].tolist(), free[which]) for which in (0, 1))) for run in runs]
+    found = align(stretches)
+    full = [link for link in found if not link.is_null]
+    is_whole = dict(zip(full, (judge_links(pair, full)[:, WHOLE] > 0.5).tolist(), strict=True))
+    stretch_of = {
+        (which, row): number for number, each in enumerate(stretches) for which in (0, 1) for row in each[which]
+    }
+    for number, group in groupby(
+        found, lambda link: stretch_of[(0, link.source[0]) if link.source else (1, link.target[0])]
+    ):
+        passage, matched = list(group), set(runs[number][:, 0].tolist())
+        if len(matched) >= _SURE_PASSAGE:
+            sound = [
+                at for at, link in enumerate(passage) if not link.is_null and link_cosine(link, pair.units) > alike
+            ]
+            yield from passage[sound[0] : sound[-1] + 1] if sound else []
+        else:
+            yield from (link for link in passage if is_whole.get(link) and matched.intersection(link.source))
+
+
+def _cosines_to_partners(units: tuple[Tensor, Tensor], links: Sequence[Link], reach: int) -> list[np.ndarray]:
+    """Each sentence's highest cosine to the other side of its link, and of the `reach` full links around it.
+
+    It is infinite for a sentence that is in none of the links, so that nothing is done with it.
+    """
+    own = [np.full(len(side), np.inf) for side in units]
+    full, before = [link for link in links if not link.is_null], 0
+    for link in links:
+        near = full[max(before - reach, 0) : before + reach + (not link.is_null)]
+        before += not link.is_null
+        for which in (0, 1):
+            rows, partners = list(link[:2][which]), [row for each in near for row in each[:2][1 - which]]
+            own[which][rows] = (units[which][rows] @ units[1 - which][partners].T).amax(1).numpy() if partners else 0.0
+    return own
+
+
+def _matches(units: tuple[Tensor, Tensor], own: list[np.ndarray], alike: float) -> np.ndarray:
+    """[matches, 2]: sentences that are each other's nearest, and far more alike than their partners are."""
+    sources, targets = (np.flatnonzero(side < _CLEARLY_ALIKE) for side in own)
+    if not (len(sources) and len(targets)):
+        return np.empty((0, 2), np.int64)
+    cosines, partners = (part[:, 0].numpy() for part in nearest(units[0][sources], units[1][targets], 1))
+    chosen_back = nearest(units[1][targets], units[0][sources], 1)[1][:, 0].numpy()
+    to_beat = np.maximum(np.maximum(own[0][sources], own[1][targets[partners]]) + _CLEARLY_BETTER, alike)
+    is_match = (chosen_back[partners] == np.arange(len(sources))) & (cosines > to_beat)
+    return np.column_stack([sources, targets[partners]])[is_match]
+
+
+def _passage(matched: list[int], free: set[int]) -> list[int]:
+    """The matched sentences of one side, with the unexplained ones among and around them, which leave `free`."""
+    first, last = min(matched), max(matched)
+    while first - 1 in free and min(matched) - first < _REACH:
+        first -= 1
+    while last + 1 in free and last - max(matched) < _REACH:
+        last += 1
+    rows = [row for row in range(first, last + 1) if row in free]
+    free.difference_update(rows)
+    return sorted([*rows, *matched])
+
+
+def _captions(pair: EmbeddedPair, links: list[Link], alike: float) -> Iterator[Link]:
+    """Sentences that resemble nothing near them, between the two parts of a sentence that was broken off."""
+    for which, (side, cosines) in enumerate(zip(pair.sides, _cosines_to_partners(pair.units, links, 2), strict=True)):
+        for is_foreign, group in groupby(range(len(side)), (cosines < alike).__getitem__):
+            rows = list(group)
+            if is_foreign and len(rows) <= _LONGEST_CAPTION and rows[0] > 0 and rows[-1] + 1 < len(side):
+                before = side.texts[rows[0] - 1]
+                if not ends_a_sentence(before) and not before.endswith((":", ";")):
+                    yield from null_links(Stretch(rows, []) if which == 0 else Stretch([], rows))
+
+
+def _inside_a_link(captions: list[Link], links: Sequence[Link]) -> list[Link]:
+    spanned = [
+        {row for rows in (link[:2][which] for link in links) if rows for row in range(rows[0], rows[-1])}
+        for which in (0, 1)
+    ]
+    return [link for link in captions if spanned[0].intersection(link.source) or spanned[1].intersection(link.target)]
