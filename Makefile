@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test test-gpu lint
+.PHONY: install browser run test test-gpu lint
 
 install: .venv/.installed
 
@@ -15,7 +15,13 @@ install: .venv/.installed
 run: install
 	$(BIN)/python -m src.run task=jisr_align trainer.devices=1 $(ARGS)
 
-test: install
+# The pages are tested in a real browser. Playwright fetches its own where the system has none to give.
+browser: install
+	@command -v chromium || command -v chromium-browser || command -v google-chrome || \
+	  { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; } || \
+	  $(BIN)/playwright install chromium
+
+test: install browser
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 test-gpu: install

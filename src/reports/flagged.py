@@ -53,7 +53,8 @@ class FlaggedRuns:
 
 
 def _request_before(plan: Plan, position: int) -> str:
-    turns, calls = {}, 0
+    turns: dict[int, str] = {}
+    calls = 0
     for event in plan.events:
         calls += isinstance(event, Call)
         if calls <= position and isinstance(event, Said) and event.by_user:

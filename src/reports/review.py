@@ -1,11 +1,16 @@
-"""The page on which a person reviews an alignment."""
+"""The page on which a person reviews and corrects an alignment."""
 
+import json
 from collections.abc import Sequence
-from typing import TextIO
+from importlib.metadata import version
+from typing import Any, TextIO
 
+import xxhash
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ..formats.documents.document import Document
+from ..formats.documents.writers import as_row
 from ..formats.languages import is_right_to_left
 from .page import BLUE, GREY, ORANGE, panels, render
 
@@ -41,11 +46,35 @@ def write_review(documents: Sequence[Document], stream: TextIO) -> None:
         {
             "document": document,
             "plot": plot_path(document) if index < _DOCUMENTS_PLOTTED else None,
-            "directions": [
-                "rtl" if is_right_to_left(" ".join(side[:200])) else "ltr"
-                for side in (document.source, document.target)
-            ],
+            "directions": _directions(document),
         }
         for index, document in enumerate(documents)
     ]
-    stream.write(render("review.html", title="Alignment review", shown=shown, doubtful_below=DOUBTFUL_BELOW))
+    as_json = json.dumps([_for_the_editor(document) for document in documents], ensure_ascii=False)
+    values = {
+        "shown": shown,
+        "doubtful_below": DOUBTFUL_BELOW,
+        # With no `<`, no text can end the script element that holds it.
+        "data": Markup(as_json.replace("<", "\\u003c")),
+        "key": xxhash.xxh3_128_hexdigest(as_json.encode(errors="replace")),
+        "version": version("nearkin"),
+    }
+    stream.write(render("review.html", title="Alignment review", **values))
+
+
+def _directions(document: Document) -> list[str]:
+    return ["rtl" if is_right_to_left(" ".join(side[:200])) else "ltr" for side in (document.source, document.target)]
+
+
+def _for_the_editor(document: Document) -> dict[str, Any]:
+    row = as_row(document)
+    sides, links = [row.pop(code) for code in document.languages], row.pop("links")
+    return {
+        "id": document.id,
+        # As text, since JavaScript would round a large number in a field that the page only passes on.
+        "otherFields": json.dumps(row, ensure_ascii=False)[1:-1],
+        "languages": document.languages,
+        "directions": _directions(document),
+        "sides": sides,
+        "links": [{"sides": [link.pop(code) for code in document.languages], **link} for link in links],
+    }
