@@ -1,14 +1,15 @@
 """ChatGPT's export: a `mapping` of nodes, each with a message and its parent."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from ..chat_message import ChatMessage
-from ..rows import Row
+from ..rows import Row, parse_json
 from .conversation import Conversation, Message
 from .fields import identifier, new_conversation, new_message, shaped
 
-_CITATION = re.compile("\ue200[^\ue201]{0,500}\ue201|[\ue200-\ue206]")
+_CITATION = re.compile("\ue200[^\ue201]{0,500}\ue201|[\ue200-\ue206]|【[^【】†]{1,40}†[^【】]{0,300}】")
 _NODE_FIELDS = {"message", "parent", "children"}
 _NOT_DIALOGUE = {
     "user_editable_context": "profile",
@@ -46,5 +47,17 @@ def _message(name: str, node: Any) -> Message:
         left_out = "tool"
     role = author.get("role")
     text = ChatMessage(role, content.get("parts")).text or ChatMessage(role, content.get("text")).text
+    if report := _research_report(metadata):
+        role, text, left_out = "assistant", report, None
     said = ChatMessage(role, _CITATION.sub("", text))
     return new_message(name, identifier(node.get("parent")), said, message.get("create_time"), left_out)
+
+
+def _research_report(metadata: dict[str, Any]) -> str:
+    """Deep research keeps its report in the state of a widget, which is JSON within a string."""
+    found = metadata.get("chatgpt_sdk")
+    for key in ("widget_state", "report_message", "content", "parts"):
+        with suppress(ValueError):
+            found = parse_json(found) if isinstance(found, str) else found
+        found = found.get(key) if isinstance(found, dict) else None
+    return ChatMessage("assistant", found).text

@@ -11,6 +11,7 @@ class Message:
     text: str
     time: float | None = None
     left_out: str | None = None  # why it is no part of the dialogue
+    speaker: str | None = None  # in a chat between people
 
 
 @dataclass(slots=True)

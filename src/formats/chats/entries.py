@@ -1,11 +1,11 @@
-"""Any entry of an export as a conversation. Only dialogue is taken: no author, account or profile field."""
+"""Any entry of an export as a conversation. Only dialogue and its speakers are taken: no account or profile field."""
 
 from ..rows import Row
-from . import chatgpt, claude, message_lists, open_assistant
+from . import chatgpt, claude, discord, librechat, message_lists, open_assistant, open_webui, telegram
 from .conversation import Conversation
 
 # To add a format, write a module with `is_entry` and `read`, and list it here.
-_FORMATS = (chatgpt, claude, open_assistant, message_lists)
+_FORMATS = (chatgpt, claude, open_assistant, open_webui, librechat, telegram, discord, message_lists)
 
 
 def conversation_of(row: Row) -> Conversation | None:

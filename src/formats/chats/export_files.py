@@ -3,6 +3,8 @@
 import gzip
 import io
 import re
+import shutil
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -15,13 +17,21 @@ from ..paths import find_files, format_suffix, name_skipped
 from ..rows import Row, mend_surrogates
 from ..tables import TABLE_SUFFIXES, read_table
 from ..text import explain_read_errors, open_text
+from .slack import DAY_FILE
 
 MAX_UNZIPPED_BYTES = 16_000_000_000
 MAX_ZIP_RATIO = 300  # for members above 50 MB; chat text shrinks about 10 times
 MAX_ENTRY_CHARACTERS = 200_000_000
 MAX_NESTING = 20_000
 # The other members of a consumer export hold the account's data, and are never opened.
-_CONVERSATIONS = re.compile(r"(.*/)?conversations([-_ ]?\(?\d+\)?)?\.(jsonl?(\.gz)?|zip)", re.IGNORECASE)
+_CONVERSATIONS = re.compile(
+    r"(.*/)?(conversations([-_ ]?\(?\d+\)?)?\.jsonl?(\.gz)?|conversations[^/]*\.zip)", re.IGNORECASE
+)
+_UTTERANCES = re.compile(r"(.*/)?utterances\.jsonl?")  # of ConvoKit, whose conversations.json holds no dialogue
+_ELSE_IN_A_ZIP = [
+    re.compile(rf"(.*/)?{name}") for name in (r"result\.json", r"[^./][^/]*\.jsonl(\.gz)?", r"[^./][^/]*\.zip")
+]
+_WRAPPERS = (["conversations", None], ["chats", "list", None], ["left_chats", "list", None])
 _NOT_OF_THE_EXPORT = "only the conversations of an export are opened (unpack and name any other to import it)"
 _GIVE_AN_EXPORT = "Give a chat export in JSON, or a .csv table with conversation_id, message_id, parent_id and text."
 _FLAT_COLUMNS = ("conversation_id", "message_id", "text")
@@ -30,8 +40,9 @@ _FLAT_COLUMNS = ("conversation_id", "message_id", "text")
 def export_rows(export: Path, encoding: str) -> Iterator[Row]:
     files = find_files(export, (*TABLE_SUFFIXES, ".zip"))
     if export.is_dir():
-        of_an_export = [file for file in files if _CONVERSATIONS.fullmatch(file.name)]
-        others = [file.relative_to(export) for file in files if not _CONVERSATIONS.fullmatch(file.name)]
+        chosen = _of_the_export([file.name for file in files], in_a_zip=False)
+        of_an_export = [file for file in files if file.name in chosen]
+        others = [file.relative_to(export) for file in files if file.name not in chosen]
         name_skipped(export, others if of_an_export else [], _NOT_OF_THE_EXPORT)
         files = of_an_export or files
     for file in files:
@@ -49,16 +60,21 @@ def export_rows(export: Path, encoding: str) -> Iterator[Row]:
                     yield from _json_rows(stream, str(file))
 
 
+def _of_the_export(names: list[str], in_a_zip: bool) -> set[str]:
+    """The files that hold its dialogue. None are known of a folder that is no export, so that all of it is read."""
+    is_slack = any(name.endswith(("channels.json", "users.json")) for name in names)
+    patterns = [_UTTERANCES, _CONVERSATIONS, *([DAY_FILE] if is_slack else []), *(_ELSE_IN_A_ZIP if in_a_zip else ())]
+    found = ({name for name in names if pattern.fullmatch(name)} for pattern in patterns)
+    return next(filter(None, found), set())
+
+
 def _zipped_rows(file: IO[bytes], name: str, encoding: str, nested: bool) -> Iterator[Row]:
     try:
         with zipfile.ZipFile(file) as archive:
-            members = [each for each in archive.infolist() if _CONVERSATIONS.fullmatch(each.filename)]
-            members = members or [
-                each for each in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.jsonl(\.gz)?$", each.filename)
-            ]
+            chosen = _of_the_export(archive.namelist(), in_a_zip=True)
+            members = [each for each in archive.infolist() if each.filename in chosen]
             if not members:
                 raise InputError(f"{name} holds no conversations.json or shard of it. Name a chat export.")
-            chosen = {each.filename for each in members}
             others = [PurePosixPath(each.filename) for each in archive.infolist() if not each.is_dir()]
             others = [each for each in others if str(each) not in chosen and not each.name.startswith(".")]
             name_skipped(name, others, _NOT_OF_THE_EXPORT)
@@ -80,10 +96,17 @@ def _member_rows(stream: IO[bytes], name: str, encoding: str, nested: bool) -> I
     if suffix == ".zip" and nested:
         raise InputError(f"{name} lies within two other zips. Unpack them, and import the folder.")
     if suffix == ".zip":
-        return _zipped_rows(stream, name, encoding, nested=True)
+        return _inner_zip_rows(stream, name, encoding)
     return _json_rows(
         gzip.open(stream, "rt", encoding=encoding) if suffix == ".gz" else io.TextIOWrapper(stream, encoding), name
     )
+
+
+def _inner_zip_rows(stream: IO[bytes], name: str, encoding: str) -> Iterator[Row]:
+    """From a copy, since each step back in a packed member would unpack it again from its start."""
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        yield from _zipped_rows(copy, name, encoding, nested=True)
 
 
 class _Bytes:
@@ -127,7 +150,7 @@ def _json_rows(stream: TextIO, name: str) -> Iterator[Row]:
 
 
 def _entries(source: _Bytes, name: str) -> Iterator[Any]:
-    """The items of a top-level array or of its `conversations`, or else the top-level values. No recursion."""
+    """The items of a top-level array or of its list of chats, or else the top-level values. No recursion."""
     containers: list[Any] = []
     keys: list[Any] = []
     is_wrapper = False
@@ -150,11 +173,7 @@ def _entries(source: _Bytes, name: str) -> Iterator[Any]:
             is_wrapper = False
         elif keys == [None]:
             yield value
-        elif (
-            keys == ["conversations", None]
-            and isinstance(value, dict)
-            and not {"from", "role"} & {*map(str.lower, value)}
-        ):
+        elif keys in _WRAPPERS and isinstance(value, dict) and not {"from", "role"} & {*map(str.lower, value)}:
             is_wrapper = True  # and no ShareGPT row, whose turns have the same key
             yield value
         elif keys[-1] is None:

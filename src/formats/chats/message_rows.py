@@ -10,7 +10,7 @@ from ..rows import Row, fold
 from .conversation import Message
 from .fields import TIME_FIELDS, identifier, new_message, parent_field, parent_id, time_of
 
-_COLUMNS = ("conversation_id", "message_tree_id", "message_id", "role", "deleted", *TIME_FIELDS)
+_COLUMNS = ("conversation_id", "message_tree_id", "message_id", "role", "speaker", "deleted", *TIME_FIELDS)
 # pandas writes a column of whole numbers so, once it has a gap, as a parent column has at each root.
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0+")
 _ROUNDED_FLOAT = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
@@ -32,13 +32,16 @@ def flat_message(row: Row, default_id: str | None = None) -> Message:
     if name is None:
         raise InputError("message_id is empty. Give each message an id.")
     column = parent_field(row.fields)
-    return new_message(
+    message = new_message(
         name,
         parent_id(row.get(column)) if column else None,
         ChatMessage(row.get("role"), row.get("text", row.get("content"))),
         time_of(row),
         "deleted" if fold(str(row.get("deleted"))) in ("true", "1", "yes") else None,
     )
+    speaker = row.get("speaker")
+    message.speaker = identifier(speaker) if isinstance(speaker, str | int) else None
+    return message
 
 
 def unused_columns(row: Row) -> list[str]:

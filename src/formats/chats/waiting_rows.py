@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...errors import InputError
 from ..rows import Row, fold
 from ..tables import name_unused_columns
+from . import convokit, slack
 from .conversation import Conversation, Message
 from .fields import parent_field
 from .message_rows import as_a_thread, flat_conversation_id, flat_message, match_parents_to_ids, unused_columns
@@ -27,7 +28,8 @@ class WaitingRows:
     def __init__(self) -> None:
         self._rows = sqlite3.connect("")
         self._rows.execute(
-            "CREATE TABLE rows (conversation, file, source, parent_column, id, parent, role, text, time, left_out)"
+            "CREATE TABLE rows (conversation, file, source, parent_column, id, parent, role, text, time, left_out, "
+            "speaker)"
         )
         self._files: dict[str, int] = {}
         self._unused: dict[str, dict[str, None]] = {}  # each file's columns, in order
@@ -38,15 +40,19 @@ class WaitingRows:
 
     def take(self, row: Row) -> bool:
         """False for a row that is not one message."""
+        source = "openassistant" if row.has("message_tree_id") else "rows"
+        if convokit.is_utterance(row):
+            source, row = "convokit", convokit.as_message_row(row)
+        elif slack.is_message(row):
+            source, row = "slack", slack.as_message_row(row)
         if (name := flat_conversation_id(row)) is None:
             return False
         if (shape := (row.source, *row.fields)) != self._last_shape:  # a table's rows all have the same columns
             self._unused.setdefault(row.source, {}).update(dict.fromkeys(unused_columns(row)))
             self._last_shape = shape
         file = self._files.setdefault(row.source, len(self._files))
-        source = "openassistant" if row.has("message_tree_id") else "rows"
         values = (name, file, source, parent_field(row.fields), *astuple(flat_message(row)))
-        self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         return True
 
     def conversations(self, counts: Counter[str]) -> Iterator[Conversation]:
@@ -58,6 +64,9 @@ class WaitingRows:
         for name, group in groupby(waiting, lambda row: row.conversation):
             for rows in _apart_if_ids_clash(list(group)):
                 messages = [row.message for row in rows]
+                if rows[0].source == "slack":
+                    yield slack.channel_of(name, messages)
+                    continue
                 if not any(row.parent_column for row in rows):
                     yield Conversation(name, rows[0].source, as_a_thread(messages, counts))
                     continue
