@@ -16,6 +16,7 @@ task:
   head_decay: 2.0
   distillation: 0.7
   coordinate_weight: 1.0
+  context_weight: 0.0
   structure_projection: true
   freeze_encoder: false
   use_parent: false

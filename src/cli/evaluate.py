@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from ..errors import InputError
+from ..errors import InputError, require_number
 from ..formats.text import DEFAULT_ENCODING
 from ..storage.run_folder import RunFolder
 from . import options
@@ -33,6 +33,7 @@ def align(
     device: options.Device = None,
     link_model: options.LinkModel = None,
     draft_model: options.DraftModel = None,
+    reorder: options.Reorder = False,
 ) -> None:
     """Strict F1 of the aligner, by the Jisr recipe's convention (f1) and by Vecalign's.
 
@@ -60,6 +61,7 @@ def align(
         device=device,
         link_model=link_model,
         draft_model=draft_model,
+        reorder=reorder,
     )
     counts = {}
     for name, documents in sets.items():
@@ -111,6 +113,8 @@ def ircp(
     as_json: options.AsJson = False,
     encoding: options.Encoding = DEFAULT_ENCODING,
     device: options.Device = None,
+    acts: Annotated[Path | None, Option(help="Dialogue acts of the messages, to compare the states with.")] = None,
+    states: options.States = 20,
 ) -> None:
     """Spearman, Pearson, coordinate error and reply retrieval, beside the frozen encoder.
 
@@ -122,9 +126,10 @@ def ircp(
     """
     if not (paths := [*(data or []), *([database] if database else [])]):
         raise InputError("No data is named. Give a database or pair files.")
+    require_number("--states", states, 2, 200, whole=True)
     from ..conversations.evaluation import compare_with_frozen
 
-    columns = compare_with_frozen(paths, model, base, everything, query, encoding, device)
+    columns = compare_with_frozen(paths, model, base, everything, query, encoding, device, acts, states)
     _report(as_json, {**columns["model"], "frozen": columns["frozen"]}, columns)
 
 

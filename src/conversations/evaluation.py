@@ -16,11 +16,13 @@ from ..metrics.bootstrap import bootstrap_spread
 from ..metrics.chance import Chance
 from ..metrics.correlation import pearson, spearman
 from ..metrics.reply_retrieval import reply_retrieval
+from .acts import acts_of, agreement, read_acts
 from .database import is_database, read_messages
 from .messages import Messages, frozen_encoder
 from .model import SentenceTransformerICP
 from .pairs import Pairs, PairSettings, require_spread, scoring_pairs
 from .prepared import PairFiles
+from .states import cluster_by_role, find_states
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +120,8 @@ def compare_with_frozen(
     query: str | None,
     encoding: str,
     device: str | None,
+    acts: Path | None = None,
+    states: int = 20,
 ) -> dict[str, dict[str, Any]]:
     """The figures of a model and of the encoder that it began as, on a database or on pair files."""
     files = find_files(paths, TABLE_SUFFIXES)
@@ -125,6 +129,9 @@ def compare_with_frozen(
         raise InputError("Give one database, or pair files.")
     is_table = any(suffix.lower() in TABLE_SUFFIXES for suffix in files[0].suffixes)
     messages = None if is_table else read_messages(files[0], query)
+    if acts is not None and messages is None:
+        raise InputError("--acts needs whole conversations, which pair files lack. Give a database.")
+    labels = None if acts is None else read_acts(acts, encoding)
     model = SentenceTransformerICP.load(name, device)
     frozen: str = base or model.config["model_name"]
     if messages is None:
@@ -141,4 +148,15 @@ def compare_with_frozen(
             )
         log.info("Scoring %d of %d conversations.", len(unseen), len(messages.conversations))
         split = ScoredSplit.of_conversations(messages, unseen, PairSettings(model.label_weights), str(files[0]))
-    return {"model": split.figures_of(model), "frozen": split.figures_of(SentenceTransformerICP.load(frozen, device))}
+    models = {"model": model, "frozen": SentenceTransformerICP.load(frozen, device)}
+    columns: dict[str, dict[str, Any]] = {column: split.figures_of(each) for column, each in models.items()}
+    if messages is not None and labels is not None:
+        scored = Messages([messages.conversations[number] for number in unseen])
+        true = acts_of(scored, labels)
+        for column, each in models.items():
+            vectors = each.encode(scored.texts, scored.parent_texts(range(len(scored))))
+            columns[column]["act_ami"] = agreement(find_states(scored, vectors, states).of_messages, true)
+            columns[column]["act_ami_of_vectors_alone"] = agreement(
+                cluster_by_role(scored, vectors, states).of_messages, true
+            )
+    return columns

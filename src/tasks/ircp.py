@@ -30,6 +30,7 @@ from ..reports.page import Section
 from ..storage.run_folder import RunFolder
 from .base import Task
 from .evaluation import Evaluation
+from .ircp_context import context_loss, contexts_of
 from .ircp_examples import examples_for, input_of
 from .optimisation import optimiser_defaults
 
@@ -58,6 +59,7 @@ class IRCPTask(Task):
         freeze_encoder: Train the heads alone.
         use_parent: The heads also see each message's parent.
         head_dropout, head_decay: Keep the heads' first layer from learning the training messages by heart.
+        context_weight: The weight of making messages alike that are said in like surroundings, which helps `flows`.
 
     >>> task = IRCPTask(TextEncoder("all-MiniLM-L6-v2", layer=2))
     >>> task.model.encode(["Thanks, that is all."]).shape
@@ -84,6 +86,7 @@ class IRCPTask(Task):
         head_decay: NonNegative = _DEFAULTS["head_decay"],
         *,
         loss: Any = None,
+        context_weight: NonNegative = _DEFAULTS["context_weight"],
         **common: Any,
     ) -> None:
         require_text_encoder(encoder, type(self).__name__)
@@ -102,10 +105,12 @@ class IRCPTask(Task):
         self.head_lr_factor, self.distillation, self.coordinate_weight = head_lr_factor, distillation, coordinate_weight
         self.structure_projection, self.head_decay = structure_projection, head_decay
         self.freeze_encoder, self.use_parent = freeze_encoder, use_parent
+        self.context_weight = context_weight
         # Each by the name of its data set
         self._tokens: dict[str, list[np.ndarray]] = {}
         self._frozen_vectors: dict[str, Tensor] = {}
         self._frozen_dev: dict[str, Tensor] = {}
+        self._contexts: dict[str, Tensor] = {}
 
     def configure_data(self, data: Any) -> None:
         self._require_part("data", data, ConversationDataModule)
@@ -142,9 +147,12 @@ class IRCPTask(Task):
             "training messages cut at encoder.max_length",
             sum(len(ids) == encoder.tokenizer.max_length for ids in tokens),
         )
-        if self.distillation or self.freeze_encoder:
+        learns_context = self.context_weight and self.structure_projection and data.messages is not None
+        if self.distillation or self.freeze_encoder or learns_context:
             with self.trainer.precision_plugin.forward_context(), evaluating(encoder):
                 self._frozen_vectors[data.set_name] = nn.functional.normalize(encoder.encode(texts), dim=1)
+        if learns_context:
+            self._contexts[data.set_name] = contexts_of(data, self._frozen_vectors[data.set_name])
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         heads, fast = self.model.heads, {"lr": self.lr * self.head_lr_factor}
@@ -183,6 +191,9 @@ class IRCPTask(Task):
                 places = data.train_rows.searchsorted(batch.messages)
                 frozen = to_device(self._frozen_vectors[data.set_name][places], self.device)
                 parts["distillation"] = self.distillation * (1 - (vectors * frozen).sum(2)).mean()
+            if data.set_name in self._contexts:
+                contexts = self._contexts[data.set_name][data.train_rows.searchsorted(batch.messages[:, 0])]
+                parts["context"] = self.context_weight * context_loss(vectors[:, 0], to_device(contexts, self.device))
             if self.coordinate_weight:
                 true = to_device(torch.tensor(data.coordinates[batch.messages], dtype=torch.float32), self.device)
                 errors = (predicted - true.nan_to_num()).square() * ~true.isnan()
