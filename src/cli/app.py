@@ -5,7 +5,25 @@ from typing import Annotated
 
 import typer
 
-from . import align, calibrate, compare, embed, evaluate, export, import_, prepare, score, search, train
+from . import (
+    align,
+    calibrate,
+    compare,
+    convert,
+    embed,
+    evaluate,
+    export,
+    filter_,
+    flows,
+    import_,
+    mine,
+    prepare,
+    score,
+    search,
+    show,
+    split,
+    train,
+)
 
 _PLAIN = {
     "rich_markup_mode": None,
@@ -39,12 +57,18 @@ def nearkin(
 
 app.command(context_settings=_TAKES_SETTINGS)(train.train)
 app.command()(align.align)
+app.command()(split.split)
+app.command()(mine.mine)
+app.command("filter")(filter_.filter_)
+app.command()(convert.convert)
 app.command()(score.score)
 app.command()(calibrate.calibrate)
 app.command("import")(import_.import_)
 app.command()(prepare.prepare)
 app.command()(embed.embed)
 app.command()(search.search)
+app.command()(show.show)
+app.command()(flows.flows)
 app.command(context_settings=_TAKES_SETTINGS)(compare.compare)
 app.command(context_settings=_TAKES_SETTINGS)(export.export)
 app.add_typer(evaluations, name="evaluate")

@@ -21,8 +21,8 @@ def import_(
 ) -> None:
     """Store chat exports in a SQLite database.
 
-    Reads ChatGPT, Claude, OpenAssistant, ShareGPT, OpenAI messages and flat message rows. Everything named goes in,
-    or nothing does.
+    Reads ChatGPT, Claude, LibreChat, Open WebUI, Telegram, Discord, Slack, ConvoKit, OpenAssistant, ShareGPT, OpenAI
+    messages and flat message rows. Everything named goes in, or nothing does.
 
     \b
     Example:

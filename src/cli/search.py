@@ -1,49 +1,112 @@
 """`nearkin search`."""
 
 import json
+import logging
+import re
 import textwrap
-from typing import Annotated
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..errors import InputError, require_number
+from ..errors import InputError, require_choice, require_number
+from ..formats.text import DEFAULT_ENCODING, read_lines
 from . import options
 from .terminal import open_results, printable, progress
 
+log = logging.getLogger(__name__)
+
+_SECONDS_A_DAY = 86_400
+
 
 def search(
-    text: Annotated[str, Argument(metavar="QUERY", help="What to look for.")],
     database: options.Database,
+    text: Annotated[str | None, Argument(metavar="QUERY", help="What to look for.")] = None,
     model: options.TextModel = "all-MiniLM-L6-v2",
     top: Annotated[int, Option("--top", "-k", help="How many messages to print.")] = 10,
     as_json: Annotated[bool, Option("--json", help="Print a JSON line for each message.")] = False,
     query: options.Query = None,
     device: options.Device = None,
+    queries: Annotated[Path | None, Option(help="A file with a query a line, in place of QUERY.")] = None,
+    mode: Annotated[str, Option(help="hybrid, or vector or keyword alone.")] = "hybrid",
+    since: Annotated[str | None, Option(help="Only messages from this date or time on.")] = None,
+    until: Annotated[str | None, Option(help="Only messages up to the end of this date, or before this time.")] = None,
+    role: Annotated[str | None, Option(help="Only messages of this role or speaker.")] = None,
+    source: Annotated[str | None, Option(help="Only conversations from this kind of export, such as claude.")] = None,
+    context: Annotated[int, Option(help="Also show this many turns before and after each hit.")] = 0,
+    encoding: options.Encoding = DEFAULT_ENCODING,
 ) -> None:
-    """Print the messages nearest to a query, with their conversation and their place in it.
+    """Print the messages that best answer a query, with their date, their conversation and their place in it.
 
     \b
     Example:
-      nearkin search "move my booking" --database conversations.db --model runs/ircp/final
+      nearkin search "move my booking" --database conversations.db --since 2025-01-01 --context 1
     """
     require_number("--top", top, 1, whole=True)
-    if not text.strip():
-        raise InputError("The query is empty. Say what to look for.")
-    from ..conversations.database import read_messages
+    require_number("--context", context, 0, whole=True)
+    require_choice("--mode", mode, ("hybrid", "vector", "keyword"))
+    asked, times = _queries(text, queries, encoding), _times(since, until)
+    from ..conversations.database import require_messages
 
-    messages = read_messages(database, query)
-    from ..conversations.embedding import nearest_messages
+    require_messages(database, query)
+    from ..conversations.hits import Hits
+    from ..conversations.index import indexed
     from ..conversations.model import SentenceTransformerICP
+    from ..conversations.ranking import Filters, Ranker
+    from ..formats.chat_message import ChatMessage
 
-    loaded = SentenceTransformerICP.load(model, device)
-    with progress("Encoding", len(messages)) as advance:
-        hits = nearest_messages(text, messages, loaded, top, advance)
-    for hit in hits:
-        if as_json:
-            with open_results(None) as stream:
-                stream.write(json.dumps(hit, ensure_ascii=False) + "\n")
-            continue
-        title = f"{hit['title']} ({hit['conversation_id']})" if hit["title"] else hit["conversation_id"]
-        place = f"message {hit['position']} of {hit['messages']}, depth {hit['depth']}, {hit['role']}"
-        print(printable(f"{hit['score']:.3f}  {' '.join(title.split())}: {place}"))
-        print(printable(textwrap.indent(textwrap.fill(" ".join(hit["text"].split())[:400], 100), " " * 7)))
+    # The encoder's own vectors. The structure projection would favour messages that stand where a query would.
+    encoder = SentenceTransformerICP.load(model, device).encoder
+    filters = Filters(*times, role and ChatMessage(role, None).role, source)
+    with ExitStack() as stack:
+        with progress("Indexing", None) as advance:
+            connection = stack.enter_context(indexed(database, query, encoder, advance))
+        ranker, hits = Ranker(connection, encoder, filters), Hits(connection, context)
+        stream = stack.enter_context(open_results(None))
+        for number, wanted in asked.items():
+            found = [hits.describe(each, wanted) for each in ranker.rank(wanted, top, mode)]
+            if not found:
+                log.info("No message matches %r%s.", wanted, "" if filters == Filters() else " and the filters")
+            stream.write("" if as_json or queries is None else printable(f"\n# {wanted}\n"))
+            for hit in found:
+                hit |= {} if queries is None else {"query": number}
+                stream.write(json.dumps(hit, ensure_ascii=False) + "\n" if as_json else printable(_shown(hit)))
+
+
+def _queries(text: str | None, file: Path | None, encoding: str) -> dict[int, str]:
+    """By their 0-based lines."""
+    if text is not None and file is not None:
+        raise InputError("Give QUERY or --queries, not both.")
+    lines = [text or ""] if file is None else read_lines(file, encoding)
+    if not (asked := {number: line for number, line in enumerate(lines) if line.strip()}):
+        raise InputError("The query is empty. Say what to look for.")
+    return asked
+
+
+def _times(since: str | None, until: str | None) -> tuple[float | None, float | None]:
+    from ..formats.chats.times import seconds_of
+
+    if year := next((each for each in (since, until) if each and re.fullmatch(r"\s*\d{1,6}\s*", each)), None):
+        raise InputError(f"{year!r} gives no whole date. Write one as 2024-03-02.")
+    begins, ends = seconds_of(since), seconds_of(until)
+    is_a_day = ends is not None and ends % _SECONDS_A_DAY == 0 and ":" not in str(until)
+    return begins, ends + _SECONDS_A_DAY if ends is not None and is_a_day else ends
+
+
+def _shown(hit: dict[str, Any]) -> str:
+    title = f"{hit['title']} ({hit['conversation_id']})" if hit["title"] else hit["conversation_id"]
+    place = f"message {hit['position']} of {hit['messages']}, depth {hit['depth']}, {hit['role']}"
+    about = "".join(
+        f", {' '.join(part.split())}" for part in (hit["speaker"], hit["date"] and hit["date"][:10]) if part
+    )
+    before, after = (
+        [_wrapped(f"{turn['speaker'] or turn['role']}: {turn['text'][:200]}", "     | ") for turn in hit.get(side, [])]
+        for side in ("before", "after")
+    )
+    heading = f"{hit['score']:.3f}  {' '.join(title.split())}: {place}{about}"
+    return "\n".join([heading, *before, _wrapped(hit["passage"], " " * 7), *after, ""])
+
+
+def _wrapped(text: str, margin: str) -> str:
+    return textwrap.indent(textwrap.fill(" ".join(text.split()), 100), margin)

@@ -57,7 +57,7 @@ def set_up_terminal() -> None:
         warnings.simplefilter("ignore")
         for name, value in _QUIET.items():
             os.environ.setdefault(name, value)
-        for library in ("sentence_transformers", "matplotlib", "torch"):
+        for library in ("sentence_transformers", "matplotlib", "pdfminer", "torch"):
             logging.getLogger(library).setLevel(logging.ERROR)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")

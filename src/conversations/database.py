@@ -1,10 +1,8 @@
-"""The SQLite file of conversations, and reading one of another schema through a query."""
+"""The SQLite file of conversations."""
 
-import logging
 import re
 import sqlite3
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,50 +10,20 @@ import numpy as np
 
 from ..errors import InputError, RunError
 from ..formats.chats.conversation import Conversation, Message
-from ..formats.chats.message_rows import flat_conversation_id, flat_message, match_parents_to_ids, unused_columns
-from ..formats.rows import Row, fold
-from ..formats.tables import name_unused_columns
 from ..storage.atomic import require_output_file
-from ..storage.manifest import FORMAT_VERSIONS, require_known_version
 from .connections import is_empty, reading, writing
-from .messages import AXES, Messages
-from .tree import prune
+from .messages import Messages
+from .other_schemas import QUERY_COLUMNS, read_through_query
+from .schema import make_current, require_ours, version_of
 
-log = logging.getLogger(__name__)
-
-_APPLICATION_ID = 0x6E6B696E  # "nkin"
-_SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE conversations (conversation_id TEXT PRIMARY KEY, title TEXT, source TEXT NOT NULL, created_at REAL, "
-    "updated_at REAL)",
-    "CREATE TABLE messages (conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, parent_id TEXT, role TEXT "
-    "NOT NULL, "
-    "text TEXT NOT NULL, created_at REAL, position INTEGER NOT NULL, PRIMARY KEY (conversation_id, message_id))",
-    "CREATE TABLE coordinates (conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, x REAL NOT NULL, y REAL "
-    "NOT NULL, "
-    "z REAL NOT NULL, t REAL NOT NULL, PRIMARY KEY (conversation_id, message_id))",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSIONS['database']}",
-)
-# Only imports use this table, so a database without it is of the same format.
-_MISSING_PARENTS = (
-    "CREATE TABLE IF NOT EXISTS missing_parents (conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, "
-    "parent_id TEXT NOT NULL, PRIMARY KEY (conversation_id, message_id))"
-)
+_MESSAGES_A_ROUND = 4096
 _MOST_NAMESAKES = 50
-_QUERY_COLUMNS = ("conversation_id", "message_id", "parent_id", "text")
-_READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+GIVE_A_QUERY = f"Give a SELECT of {', '.join(QUERY_COLUMNS)} as --query (data.query in training)."
 
 
 def is_database(path: Path) -> bool:
     with path.open("rb") as stream:
         return stream.read(16) == b"SQLite format 3\0"
-
-
-def _require_ours(connection: sqlite3.Connection, path: Path, remedy: str) -> None:
-    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-        raise InputError(f"{path} is a database of another schema. {remedy}")
-    require_known_version(path, "database", connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 @contextmanager
@@ -64,9 +32,7 @@ def transaction(path: Path) -> Iterator[sqlite3.Connection]:
     require_output_file(path, [])
     try:
         with writing(path) as connection:
-            for statement in _SCHEMA if is_empty(connection) else ():
-                connection.execute(statement)
-            _require_ours(connection, path, "Import into a new file.")
+            make_current(connection, path)
             yield connection
     except sqlite3.OperationalError as error:
         raise RunError(f"{path} could not be written ({error}), and is left as it was.") from error
@@ -84,19 +50,32 @@ def fetch(connection: sqlite3.Connection, name: str) -> Conversation | None:
     ).fetchone()
     if about is None:
         return None
-    rows = connection.execute(
-        "SELECT message_id, parent_id, role, text, created_at FROM messages WHERE conversation_id = ? ORDER BY "
-        "position",
-        (name,),
+    columns = (
+        f"message_id, parent_id, role, text, created_at, NULL, {'speaker' if version_of(connection) > 1 else 'NULL'}"
     )
+    rows = connection.execute(f"SELECT {columns} FROM messages WHERE conversation_id = ? ORDER BY position", (name,))
     source, title, created, updated = about
     return Conversation(name, source, [Message(*row) for row in rows], title, created, updated)
+
+
+def in_rounds(connection: sqlite3.Connection, names: Iterable[str]) -> Iterator[list[Conversation]]:
+    """A few thousand messages at a time."""
+    waiting: list[Conversation] = []
+    size = 0
+    for conversation in (found for name in names if (found := fetch(connection, name)) and found.messages):
+        waiting.append(conversation)
+        size += len(conversation.messages)
+        if size >= _MESSAGES_A_ROUND:
+            yield waiting
+            waiting, size = [], 0
+    if waiting:
+        yield waiting
 
 
 def fetch_for_joining(connection: sqlite3.Connection, name: str) -> Conversation | None:
     """With its `missing_parents`, which readers have no use for."""
     conversation = fetch(connection, name)
-    if conversation is not None and _has_missing_parents(connection):
+    if conversation is not None:
         query = "SELECT message_id, parent_id FROM missing_parents WHERE conversation_id = ?"
         conversation.missing_parents = dict(connection.execute(query, (name,)))
     return conversation
@@ -112,17 +91,12 @@ def with_longer_ids(connection: sqlite3.Connection, name: str) -> list[Conversat
     return [found for each in longer if (found := fetch_for_joining(connection, each))]
 
 
-def _has_missing_parents(connection: sqlite3.Connection) -> bool:
-    return connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'missing_parents'").fetchone() is not None
-
-
 def set_updated(connection: sqlite3.Connection, conversation: Conversation) -> None:
     query = "UPDATE conversations SET updated_at = ? WHERE conversation_id = ?"
     connection.execute(query, (conversation.updated, conversation.id))
 
 
 def put(connection: sqlite3.Connection, new: Conversation) -> None:
-    connection.execute(_MISSING_PARENTS)
     for table in ("conversations", "messages", "coordinates", "missing_parents"):
         connection.execute(f"DELETE FROM {table} WHERE conversation_id = ?", (new.id,))
     created = new.created or min((each.time for each in new.messages if each.time is not None), default=None)
@@ -130,10 +104,10 @@ def put(connection: sqlite3.Connection, new: Conversation) -> None:
         "INSERT INTO conversations VALUES (?, ?, ?, ?, ?)", (new.id, new.title, new.source, created, new.updated)
     )
     rows = (
-        (new.id, each.id, each.parent, each.role, each.text, each.time, place)
+        (new.id, each.id, each.parent, each.role, each.text, each.time, place, each.speaker)
         for place, each in enumerate(new.messages)
     )
-    connection.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    connection.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
     missing = ((new.id, *pair) for pair in new.missing_parents.items())
     connection.executemany("INSERT INTO missing_parents VALUES (?, ?, ?)", missing)
 
@@ -163,6 +137,44 @@ def put_coordinates(connection: sqlite3.Connection, messages: Messages) -> None:
 
 def read_messages(path: Path, query: str | None = None) -> Messages:
     """Read-only. Through a query, z is NaN until `Messages.measure_consistency`, unless the query gives it."""
+    with opened(path, bool(query)) as connection:
+        conversations, coordinates, encoder = (
+            read_through_query(connection, path, query) if query else _own(connection, path)
+        )
+    if not conversations:
+        raise InputError(f"{path} gives no messages. Import some, or check the query.")
+    return Messages(conversations, coordinates, encoder)
+
+
+def find_conversations(path: Path, query: str | None, wanted: str) -> list[Conversation]:
+    """The one with this id, or else a few of those that have it as their title or as the beginning of their id."""
+
+    def matching(titles: dict[str, str | None]) -> list[str]:
+        near = [name for name, title in titles.items() if name.startswith(wanted) or title == wanted]
+        return [wanted] if wanted in titles else near[:5]
+
+    if query:
+        by_id = {each.id: each for each in read_messages(path, query).conversations}
+        return [by_id[name] for name in matching({name: each.title for name, each in by_id.items()})]
+    with opened(path) as connection:
+        require_ours(connection, path, GIVE_A_QUERY)
+        names = matching(dict(connection.execute("SELECT conversation_id, title FROM conversations")))
+        return [found for name in names if (found := fetch(connection, name))]
+
+
+def require_messages(path: Path, query: str | None) -> None:
+    """So that a wrong file is refused before a model is loaded."""
+    with opened(path, bool(query)) as connection:
+        if query:
+            return
+        require_ours(connection, path, GIVE_A_QUERY)
+        if connection.execute("SELECT 1 FROM messages LIMIT 1").fetchone() is None:
+            raise InputError(f"{path} gives no messages. Import some, or check the query.")
+
+
+@contextmanager
+def opened(path: Path, has_query: bool = False) -> Iterator[sqlite3.Connection]:
+    """Read-only, with SQLite's errors explained."""
     if not path.is_file():
         raise InputError(f"{path}: no such database. Make one with nearkin import.")
     try:
@@ -171,12 +183,9 @@ def read_messages(path: Path, query: str | None = None) -> Messages:
                 raise InputError(
                     f"{path} is not a SQLite database with messages, or not yet: no import into it has finished."
                 )
-            conversations, coordinates, encoder = _queried(connection, path, query) if query else _own(connection, path)
+            yield connection
     except sqlite3.Error as error:
-        raise InputError(f"{path} {_why_unreadable(error, bool(query))}") from error
-    if not conversations:
-        raise InputError(f"{path} gives no messages. Import some, or check the query.")
-    return Messages(conversations, coordinates, encoder)
+        raise InputError(f"{path} {_why_unreadable(error, has_query)}") from error
 
 
 def _why_unreadable(error: sqlite3.Error, has_query: bool) -> str:
@@ -190,9 +199,7 @@ def _why_unreadable(error: sqlite3.Error, has_query: bool) -> str:
 
 
 def _own(connection: sqlite3.Connection, path: Path) -> tuple[list[Conversation], np.ndarray, str | None]:
-    _require_ours(
-        connection, path, f"Give a SELECT of {', '.join(_QUERY_COLUMNS)} as --query (data.query in training)."
-    )
+    require_ours(connection, path, GIVE_A_QUERY)
     names = connection.execute("SELECT conversation_id FROM conversations ORDER BY conversation_id").fetchall()
     conversations = [found for (name,) in names if (found := fetch(connection, name)) and found.messages]
     points = connection.execute(
@@ -202,48 +209,3 @@ def _own(connection: sqlite3.Connection, path: Path) -> tuple[list[Conversation]
     if len(points) != sum(len(each.messages) for each in conversations):
         raise InputError(f"{path} has messages without coordinates. Import into a new file, or read it with a query.")
     return conversations, np.array(points), z_encoder(connection)
-
-
-def _queried(
-    connection: sqlite3.Connection, path: Path, query: str
-) -> tuple[list[Conversation], np.ndarray | None, None]:
-    # Read-only mode still allows ATTACH and VACUUM INTO, which write other files.
-    connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
-    cursor = connection.execute(query)
-    columns = [fold(column[0]) for column in cursor.description or []]
-    has_coordinates = any(axis in columns for axis in AXES)
-    if missing := [name for name in (*_QUERY_COLUMNS, *(AXES if has_coordinates else ())) if name not in columns]:
-        raise InputError(
-            f"The query gives no column {missing[0]}. Columns found: {', '.join(columns)}. Name it with AS."
-        )
-    header = Row("", 0, dict.fromkeys(name for name in columns if name not in ("title", *AXES)))
-    name_unused_columns("the query", unused_columns(header))
-    found: dict[str, Conversation] = {}
-    points = {}
-    for number, values in enumerate(cursor, start=1):
-        row = Row(f"{path}, the query", number, dict(zip(columns, values, strict=True)))
-        if isinstance(row.get("text"), bytes):
-            raise row.error("it is a BLOB. Select CAST(... AS TEXT).", "text")
-        try:
-            name, message = str(flat_conversation_id(row)), flat_message(row)
-        except InputError as error:
-            raise row.error(str(error)) from error
-        found.setdefault(
-            name, Conversation(name, "query", [], row.get("title") and str(row.get("title")))
-        ).messages.append(message)
-        if has_coordinates:
-            points[name, message.id] = [row.get(axis) for axis in AXES]
-            if not all(isinstance(value, int | float) and np.isfinite(value) for value in points[name, message.id]):
-                raise row.error("x, y, z and t must be numbers.")
-    counts: Counter[str] = Counter()
-    for conversation in found.values():
-        match_parents_to_ids(conversation.messages)
-    conversations = [pruned for name in sorted(found) if (pruned := prune(found[name], counts)).messages]
-    for what, number in (+counts).items():
-        log.info("%s: %d", what.capitalize(), number)
-    own = (
-        [points[each.id, message.id] for each in conversations for message in each.messages]
-        if has_coordinates
-        else None
-    )
-    return conversations, None if own is None else np.array(own, dtype=float), None

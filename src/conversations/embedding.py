@@ -1,4 +1,4 @@
-"""Putting a model to work on a database: all vectors to Parquet, and the messages nearest to a query."""
+"""Putting a model to work on a database: all its vectors to Parquet."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow
 import pyarrow.parquet
-import torch
 
 from ..formats.outputs import open_binary_output
 from .messages import AXES, Messages
@@ -27,6 +26,10 @@ def _encoded(
         rows = range(first, min(first + _MESSAGES_A_ROUND, len(messages)))
         yield rows, *model.encode_with_coordinates(messages.texts[rows.start : rows.stop], messages.parent_texts(rows))
         advance(len(rows))
+
+
+def vectors_of(messages: Messages, model: SentenceTransformerICP, advance: Advance) -> np.ndarray:
+    return np.concatenate([vectors for _, vectors, _ in _encoded(messages, model, advance)])
 
 
 def coordinate_warning(errors: Sequence[float] | None, where: str) -> list[str]:
@@ -52,9 +55,15 @@ def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerI
         if model.predicts_coordinates:
             predictions.append(predicted)
             columns |= {f"predicted_{axis}": values for axis, values in zip(AXES, predicted.T, strict=True)}
-        return pyarrow.table(
-            columns | {"vector": pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])}
+        columns["vector"] = pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+        times = (messages.rows[row].time for row in rows)
+        columns["time"] = pyarrow.array(
+            [None if time is None else round(1000 * time) for time in times], pyarrow.timestamp("ms", "UTC")
         )
+        titles = [messages.conversations[messages.conversation[row]].title for row in rows]
+        columns["title"] = pyarrow.array(titles, pyarrow.string())
+        columns["speaker"] = pyarrow.array([messages.rows[row].speaker for row in rows], pyarrow.string())
+        return pyarrow.table(columns)
 
     tables = (table(*part) for part in _encoded(messages, model, advance))
     first = next(tables)
@@ -69,34 +78,3 @@ def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerI
         warnings = coordinate_warning(model.dev_coordinate_errors, "the model's dev set")
         for warning in warnings or coordinate_warning(errors, "these messages"):
             log.warning("%s", warning)
-
-
-def nearest_messages(
-    query: str, messages: Messages, model: SentenceTransformerICP, top: int, advance: Advance
-) -> list[dict[str, Any]]:
-    """By the encoder's own vectors. The structure projection would favour messages that stand where a query would."""
-    wanted, scores = model.encoder.encode([query]), []
-    for first in range(0, len(messages), _MESSAGES_A_ROUND):
-        scores.append(
-            torch.cosine_similarity(model.encoder.encode(messages.texts[first : first + _MESSAGES_A_ROUND]), wanted)
-        )
-        advance(len(scores[-1]))
-    nearest = torch.cat(scores).topk(min(top, len(messages)))
-    hits = []
-    for score, row in zip(nearest.values.tolist(), nearest.indices.tolist(), strict=True):
-        number, message = messages.conversation[row], messages.rows[row]
-        conversation = messages.conversations[number]
-        hits.append(
-            {
-                "score": score,
-                "conversation_id": conversation.id,
-                "title": conversation.title,
-                "message_id": message.id,
-                "position": int(row - messages.starts[number]) + 1,
-                "messages": len(conversation.messages),
-                "depth": int(messages.depths[row]),
-                "role": message.role,
-                "text": message.text,
-            }
-        )
-    return hits

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..formats.chats.conversation import Conversation
@@ -15,11 +16,13 @@ from ..formats.chats.waiting_rows import WaitingRows
 from ..formats.paths import name_skipped
 from ..formats.rows import Row
 from . import database
+from .index import Indexer
 from .merging import store
 from .messages import DEFAULT_ENCODER, Messages, frozen_encoder
 from .tree import prune
 
-_MESSAGES_A_ROUND = 4096
+if TYPE_CHECKING:
+    from ..encoders.text import TextEncoder
 
 
 def import_exports(
@@ -42,7 +45,8 @@ def import_exports(
             )
         name = model or database.z_encoder(connection) or DEFAULT_ENCODER
         database.set_z_encoder(connection, name)
-        _add_coordinates(connection, name, device, advance)
+        load = cache(lambda: frozen_encoder(name, device))
+        _add_coordinates(connection, load, advance)
     return report
 
 
@@ -84,26 +88,25 @@ def _unpruned(export: Path, encoding: str, counts: Counter[str]) -> Iterator[Con
         fields = list(next(iter(unknown.values())).fields)[:12] if unknown else None
         found = "It is empty." if fields is None else f"Fields found: {', '.join(fields)}."
         raise InputError(
-            f"{export} is no known chat export. {found} Give a ChatGPT, Claude, OpenAssistant, ShareGPT or OpenAI "
-            "messages export, or rows with conversation_id, message_id, parent_id and text."
+            f"{export} is no known chat export. {found} Give an export of ChatGPT, Claude, Telegram, Discord, Slack or "
+            "another kind that `nearkin import --help` lists, or rows with conversation_id, "
+            "message_id, parent_id and text."
         )
     name_skipped(export, [PurePath(file) for file in unknown if file not in known], "they hold no conversation")
 
 
 def _add_coordinates(
-    connection: sqlite3.Connection, model: str, device: str | None, advance: Callable[[int], object]
+    connection: sqlite3.Connection, load: Callable[[], "TextEncoder"], advance: Callable[[int], object]
 ) -> None:
-    load = cache(lambda: frozen_encoder(model, device))
-    waiting: list[Conversation] = []
-    size, names = 0, database.lacking_coordinates(connection)
-    for name in names:
-        conversation = database.fetch(connection, name)
-        assert conversation is not None
-        waiting.append(conversation)
-        size += len(conversation.messages)
-        if size >= _MESSAGES_A_ROUND or name == names[-1]:
-            messages = Messages(waiting)
-            messages.measure_consistency(load)
-            database.put_coordinates(connection, messages)
-            advance(size)
-            waiting, size = [], 0
+    """The vectors that give z go into the search index too."""
+    names = database.lacking_coordinates(connection)
+    if not names:
+        return
+    indexer = Indexer(connection, load())
+    for conversations in database.in_rounds(connection, names):
+        messages = Messages(conversations)
+        vectors = load().encode(messages.texts).numpy()
+        messages.set_consistency(vectors)
+        database.put_coordinates(connection, messages)
+        indexer.add(messages, vectors)
+        advance(len(messages))

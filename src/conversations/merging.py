@@ -4,13 +4,15 @@ import sqlite3
 from collections import Counter
 from dataclasses import replace
 
-from ..formats.chats.conversation import Conversation
+from ..formats.chats.conversation import Conversation, Message
 from ..formats.chats.fields import content_id
 from . import database
 from .tree import ORPHANS, breadth_first, parent_places
 
 # Elsewhere an id is often a row number, which another file uses for another conversation.
-_UNIQUE_IDS = ("chatgpt", "claude", "openassistant")
+_UNIQUE_IDS = ("chatgpt", "claude", "openassistant", "librechat", "openwebui")
+# Their exports may cover any range of dates, and a message may have been edited between two of them.
+_CHANNELS = ("telegram", "discord", "slack")
 _OLDER = "left out: older versions of stored conversations"
 
 
@@ -22,6 +24,9 @@ def store(connection: sqlite3.Connection, new: Conversation, counts: Counter[str
             _put(connection, old, new, counts)
         else:
             counts["conversations stored already" if old.messages == new.messages else _OLDER] += 1
+        return
+    if old is not None and old.source == new.source and new.source in _CHANNELS:
+        _put(connection, old, _with_earlier_export(old, new), counts)
         return
     joined = None if old is None else _joined(old, new)
     if old is not None and joined is None:
@@ -49,6 +54,15 @@ def _put(
     counts["messages stored"] += len(new.messages)
 
 
+def _with_earlier_export(old: Conversation, new: Conversation) -> Conversation:
+    """The later import gives a message's text. A stored message keeps its parent."""
+    messages = {message.id: message for message in old.messages}
+    for message in new.messages:
+        stored = messages.get(message.id)
+        messages[message.id] = message if stored is None else replace(message, parent=stored.parent)
+    return replace(new, messages=sorted(messages.values(), key=lambda message: message.time or 0.0))
+
+
 def _said(conversation: Conversation) -> set[tuple[str, str]]:
     return {(message.id, message.text) for message in conversation.messages}
 
@@ -71,11 +85,16 @@ def _under_a_longer_id(connection: sqlite3.Connection, new: Conversation) -> tup
     return continued[0] if len(continued) == 1 else (None, renamed)
 
 
+def _is_same_text(stored: Message, new: Message, source: str) -> bool:
+    """The first release read less of these exports' messages, and their ids are unique anyway."""
+    return stored.text == new.text or source in ("chatgpt", "claude")
+
+
 def _joined(old: Conversation, new: Conversation) -> Conversation | None:
     """The messages of both as one tree, or None if they are two conversations."""
     before, after = ({message.id: message for message in each.messages} for each in (old, new))
     shared = before.keys() & after.keys()
-    if old.source != new.source or any(before[name].text != after[name].text for name in shared):
+    if old.source != new.source or not all(_is_same_text(before[name], after[name], new.source) for name in shared):
         return None
     missing = old.missing_parents | new.missing_parents
     answers_old = any(parent in before for parent in new.missing_parents.values())

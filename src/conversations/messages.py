@@ -77,7 +77,23 @@ class Messages:
         self.z_encoder = encoder.name
         for rows in np.array_split(missing, -(-len(missing) // 8192)):
             needed, places = np.unique(np.concatenate([rows, self.parents[rows]]), return_inverse=True)
-            vectors = encoder.encode([self.texts[row] for row in needed]).double().numpy()
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
-            own, parents = np.split(places, 2)
-            self.coordinates[rows, 2] = (vectors[own] * vectors[parents]).sum(1).clip(0, 1)
+            vectors = encoder.encode([self.texts[row] for row in needed]).numpy()
+            self.coordinates[rows, 2] = _consistency(vectors, *np.split(places, 2))
+
+    def set_consistency(self, vectors: np.ndarray) -> None:
+        """As `measure_consistency`, from the frozen encoder's vectors of all messages."""
+        rows = np.flatnonzero(self.parents >= 0)
+        self.coordinates[rows, 2] = _consistency(vectors, rows, self.parents[rows])
+
+    def first_replies(self) -> np.ndarray:
+        """Each message's first reply, or -1."""
+        replies = np.full(len(self), -1)
+        answered, first = np.unique(self.parents, return_index=True)
+        replies[answered[answered >= 0]] = first[answered >= 0]
+        return replies
+
+
+def _consistency(vectors: np.ndarray, own: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    units = vectors.astype(np.float64)
+    units /= np.linalg.norm(units, axis=1, keepdims=True).clip(1e-12)
+    return (units[own] * units[parents]).sum(1).clip(0, 1)

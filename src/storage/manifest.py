@@ -16,7 +16,7 @@ FORMAT_VERSIONS = {
     "plan encoder": 2,
     "detector": 2,
     "link model": 1,
-    "database": 1,
+    "database": 2,
     "prepared pairs": 1,
 }
 

@@ -21,10 +21,10 @@ from stand_ins import write_rows
 from test_import import SIMPLE, chat, node
 
 from nearkin import InputError
-from nearkin.conversations import database
 from nearkin.conversations.database import read_messages
 from nearkin.conversations.importing import import_exports
 from nearkin.conversations.merging import store
+from nearkin.conversations.schema import make_current
 from nearkin.conversations.tree import prune
 from nearkin.formats.chats.conversation import Conversation, Message
 from nearkin.formats.chats.times import seconds_of
@@ -90,8 +90,7 @@ def test_no_undated_import_loses_a_message_and_repeating_it_adds_none(parts):
         messages = [Message(str(n), str(rng.randrange(n)) if n else None, "user", rng.choice("aaab")) for n in ids]
         conversations.append(prune(Conversation("c", source, messages), Counter()))
     with closing(sqlite3.connect("")) as connection:
-        for statement in database._SCHEMA:
-            connection.execute(statement)
+        make_current(connection, None)
         rows = set()
         for conversation in conversations:
             store(connection, conversation, Counter())
@@ -148,7 +147,7 @@ def test_skipped_files_and_unused_columns_are_named(imports):
         archive.writestr("a.jsonl.gz", gzip.compress(row.replace("hi", "zipped").encode()))
         archive.writestr("b.csv", JANUARY)
     assert "b.csv" in imports(None, "both.zip") and ("zipped", None) in stored()
-    assert "not used: speaker, likes" in imports("conversation_id,message_id,speaker,text,likes\nc,1,ann,hi,2\n")
+    assert "not used: mood, likes" in imports("conversation_id,message_id,mood,text,likes\nc,1,ann,hi,2\n")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,122 @@
+"""What `search` finds for model-written questions and for exact quotes, and what it costs on 100,000 messages."""
+
+import csv
+import json
+import random
+import statistics
+import time
+from pathlib import Path
+
+from against_release import unpack
+from harness import NEARKIN, argument_parser, measure, print_table
+
+from nearkin import SentenceTransformerICP
+from nearkin.conversations.database import read_messages
+from nearkin.conversations.hits import Hits
+from nearkin.conversations.index import indexed
+from nearkin.conversations.messages import DEFAULT_ENCODER
+from nearkin.conversations.ranking import MODES, Filters, Ranker
+
+EXPORTS = ("ubuntu_irc.messages", "oasst1_en.messages", "sgd.openai")
+QUOTES, WORDS_A_QUOTE, LONG = 200, 10, 1000
+SIZES = (10_000, 100_000)
+
+
+def searched(database, encoder, queries, mode, top):
+    with indexed(database, None, encoder, lambda count: None) as connection:
+        ranker, hits = Ranker(connection, encoder, Filters()), Hits(connection)
+        return [[hits.describe(each, query) for each in ranker.rank(query, top, mode)] for query in queries]
+
+
+def quality(database, encoder):
+    with Path(__file__).with_name("search_questions.tsv").open(encoding="utf-8") as stream:
+        questions = list(csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE))
+    rng, quotes = random.Random(0), []
+    for text in rng.sample([text for text in read_messages(database).texts if len(text) > LONG], QUOTES):
+        words = text.split()
+        last = len(words) - rng.randrange(20)
+        quotes.append((" ".join(words[last - WORDS_A_QUOTE : last]), text))
+    rows = []
+    for mode in MODES:
+        found = searched(database, encoder, [each["model_written_question"] for each in questions], mode, 10)
+        answered = [
+            any(
+                hit["message_id"] == each["message_id"] and each["conversation_id"] in ("", hit["conversation_id"])
+                for hit in hits
+            )
+            for each, hits in zip(questions, found, strict=True)
+        ]
+        found = searched(database, encoder, [quote for quote, _ in quotes], mode, 1)
+        first = [bool(hits) and hits[0]["text"] == text for (_, text), hits in zip(quotes, found, strict=True)]
+        rows.append(
+            {"mode": mode, "recall at 10": statistics.fmean(answered), "quoted message first": statistics.fmean(first)}
+        )
+    print_table(f"{len(questions)} model-written questions, and {QUOTES} quotes from the ends of long messages", rows)
+
+
+def short_messages(database, count, file):
+    texts, rng = [text for text in read_messages(database).texts if len(text) < 120], random.Random(0)
+    with file.open("w", encoding="utf-8") as stream:
+        for number in range(count):
+            row = {"conversation_id": number // 20, "message_id": number % 20, "text": f"{rng.choice(texts)} {number}"}
+            stream.write(json.dumps(row) + "\n")
+    return file
+
+
+def costs(database, encoder, work):
+    release = ["env", f"PYTHONPATH={unpack('d8de884', work)}", *NEARKIN]
+    small, large = (short_messages(database, count, work / f"{count}.jsonl") for count in SIZES)
+    tiny = short_messages(database, 20, work / "tiny.jsonl")
+
+    def import_seconds(program, export, name):
+        (work / name).unlink(missing_ok=True)
+        return measure([*program, "import", export, "--database", work / name]).seconds
+
+    def search(program, name, *more):
+        return measure([*program, "search", "how do I resize a partition", "--database", work / name, *more])
+
+    # A command on 20 messages gives the time that it takes to start and to load the model.
+    imports = [
+        import_seconds(each, small, f"small-{n}.db") - import_seconds(each, tiny, f"tiny-{n}.db")
+        for n, each in enumerate((release, NEARKIN))
+    ]
+    import_seconds(NEARKIN, large, "large.db")
+    before = search(release, "large.db", "--query", "SELECT * FROM messages")
+    began = time.perf_counter()
+    searched(work / "large.db", encoder, ["how do I resize a partition"], "hybrid", 10)
+    now = time.perf_counter() - began
+    rows = [
+        {"work": f"import {SIZES[0]:,}, s", "first release": imports[0], "now": imports[1]},
+        {
+            "work": f"search {SIZES[1]:,}, s",
+            "first release": before.seconds - search(release, "tiny-0.db").seconds,
+            "now": now,
+        },
+        {
+            "work": "that search, peak GB",
+            "first release": before.resident_gb,
+            "now": search(NEARKIN, "large.db").resident_gb,
+        },
+    ]
+    print_table(
+        "Without the start and the model's loading",
+        [row | {"ratio": f"{row['now'] / row['first release']:.4f}"} for row in rows],
+    )
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--parts", nargs="+", choices=("quality", "costs"), default=("quality", "costs"))
+    arguments = parser.parse_args()
+    work = arguments.work / "search"
+    exports = [arguments.data / f"conversations/{name}.jsonl.gz" for name in EXPORTS]
+    measure([*NEARKIN, "import", *exports, "--database", work / "all.db"])
+    encoder = SentenceTransformerICP.load(DEFAULT_ENCODER).encoder
+    if "quality" in arguments.parts:
+        quality(work / "all.db", encoder)
+    if "costs" in arguments.parts:
+        costs(work / "all.db", encoder, work)
+
+
+if __name__ == "__main__":
+    main()
