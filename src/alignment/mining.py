@@ -42,7 +42,7 @@ class MiningFeatures(NamedTuple):
 
 
 # `benchmarks/fit_pair_judge.py` fits these.
-WEIGHTS, BIAS = (8.0, 0.6, -2.0), -10.0
+WEIGHTS, BIAS = (5.9, 1.12, -3.72), -11.5
 
 
 def mutual_pairs(source: Tensor, target: Tensor) -> MutualPairs:
