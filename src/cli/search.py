@@ -104,7 +104,7 @@ def _shown(hit: dict[str, Any]) -> str:
         [_wrapped(f"{turn['speaker'] or turn['role']}: {turn['text'][:200]}", "     | ") for turn in hit.get(side, [])]
         for side in ("before", "after")
     )
-    heading = f"{hit['score']:.3f}  {' '.join(title.split())}: {place}{about}"
+    heading = f"{hit['relevance']:.3f}  {' '.join(title.split())}: {place}{about}"
     return "\n".join([heading, *before, _wrapped(hit["passage"], " " * 7), *after, ""])
 
 
