@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ..formats.documents.document import Link
@@ -38,7 +39,8 @@ def reordered(pair: EmbeddedPair, links: list[Link], align: AlignStretches) -> l
         tried = align([outside(everything, [*moved, *captions])])
         if inside := _inside_a_link(captions, tried):
             links = inside + (tried if inside == captions else align([outside(everything, [*moved, *inside])]))
-    return [*links, *moved]
+    # Taking a passage out may have made neighbours of more that changed places.
+    return [each for link in [*links, *moved] for each in [*_exchanged([link], pair.units)] or [link]]
 
 
 def _sentences_of(links: Sequence[Link]) -> Stretch:
@@ -46,13 +48,15 @@ def _sentences_of(links: Sequence[Link]) -> Stretch:
 
 
 def _exchanged(links: Sequence[Link], units: tuple[Tensor, Tensor]) -> Iterator[Link]:
-    """Two neighbours that changed places look to the monotone path like one link of two sentences a side."""
-    for link in (link for link in links if len(link.source) == len(link.target) == 2):
+    """Neighbours that changed places look to the monotone path like one link with as many sentences a side."""
+    for link in (link for link in links if len(link.source) == len(link.target) > 1):
         cosines = units[0][list(link.source)] @ units[1][list(link.target)].T
-        crosswise = float(cosines.flip(0).diagonal().min())
-        if crosswise > _CLEARLY_ALIKE and crosswise - cosines.diagonal().max() > _CLEARLY_BETTER:
-            yield Link(link.source[:1], link.target[1:], link.score)
-            yield Link(link.source[1:], link.target[:1], link.score)
+        best, partners = cosines.max(1)
+        gains = (best - cosines.diagonal())[partners != torch.arange(len(partners))]
+        is_one_to_one = len(partners.unique()) == len(partners) and best.min() > _CLEARLY_ALIKE
+        if is_one_to_one and len(gains) and gains.min() > _CLEARLY_BETTER:
+            for i, partner in zip(link.source, partners.tolist(), strict=True):
+                yield Link((i,), (link.target[partner],), link.score)
 
 
 def _moved(pair: EmbeddedPair, links: list[Link], alike: float, align: AlignStretches) -> Iterator[Link]:

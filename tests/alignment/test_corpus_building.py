@@ -49,6 +49,13 @@ def test_reordering_finds_every_pair(jisr, order):
     assert [link[:2] for link in links] == [((i,), (order.index(i),)) for i in range(24)]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_reordering_finds_every_pair_of_a_short_shuffled_text(jisr, seed):
+    order = random.Random(seed).sample(range(6), 6)
+    links = Aligner(jisr, reorder=True).align(ENGLISH[:6], [FRENCH[i] for i in order], "en", "fr")
+    assert [link[:2] for link in links] == [((i,), (order.index(i),)) for i in range(6)]
+
+
 def test_without_the_flag_the_path_is_monotone_and_the_warning_names_it(jisr):
     for name in ("blocks", "shuffled"):
         (aligned,) = Aligner(jisr).align_documents(
@@ -152,8 +159,9 @@ def test_the_margin_equals_its_definition_and_the_index_finds_what_exact_search_
     cosines, found = source @ target.T, mutual_pairs(source, target)
     margins = 2 * cosines / (cosines.topk(4, 1).values.mean(1)[:, None] + cosines.topk(4, 0).values.mean(0))
     assert len(found.sources) > 1400 and torch.allclose(found.margins, margins[found.sources, found.targets], atol=1e-5)
-    exact, indexed = (search(source, target, 4)[1] for search in (neighbours.exact_nearest, neighbours.indexed_nearest))
-    assert (exact == indexed).float().mean() > 0.95
+    exact, indexed = (search(source, target, 4) for search in (neighbours.exact_nearest, neighbours.indexed_nearest))
+    assert (exact[1][:, 0] == indexed[1][:, 0]).float().mean() > 0.99
+    assert (exact[0] - indexed[0]).mean() < 0.01  # random vectors have no clusters, so their far neighbours may differ
 
 
 def test_a_folder_is_paired_by_content_and_a_bad_file_stops_no_other(nearkin, tmp_path):
