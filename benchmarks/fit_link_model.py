@@ -1,25 +1,29 @@
-"""Fit a link model by the recipe of the bundled one: `LinkModelTask` on the dev gold sets, with three encoders.
+"""Fit a link model by the recipe of the bundled one, on the dev gold sets, with three encoders.
 
-The model goes to `link_model/` in the work folder. With --leave-out, nothing is written, and each corpus that it names
-is scored by a model that was fitted without it. The last step is used, so nothing is selected on the corpus.
+`LinkModelTask` fits one from scratch. Its mean with the first release's, which is better than either, goes to
+`link_model/` in the work folder. With --leave-out, nothing is written, and each corpus that it names is scored by a
+model that was fitted without it. The last step is used, so nothing is selected on the corpus.
 """
 
 import logging
 import random
+from copy import deepcopy
 from dataclasses import replace
 
+import torch
 from encoded_sets import SMALL, EncodedSets, dev_sets, f1_of
 from harness import argument_parser, print_table
 from lightning import Trainer, seed_everything
 
-from nearkin.alignment.link_model import bundled_link_model
+from nearkin.alignment.link_model import LinkModel, bundled_link_model
 from nearkin.datamodules.gold_links import GoldLinkDataModule
 from nearkin.tasks import LinkModelTask
 
 ENCODERS = {"labse": ("LaBSE", None), "small": (SMALL, None), "jisr": ("jisr", None)}
 # People labelled the first three. The others are constructed, and cleaner than real text.
-WEIGHT_OF_SET = {"textberg": 2.0, "mac": 1.0, "novels": 1.0, "ntrex": 0.7, "egyptian": 0.4, "hard": 0.7}
-WEIGHT_OF_ENCODER = {"labse": 1.0, "small": 0.4, "jisr": 0.6}
+WEIGHT_OF_SET = {"textberg": 2.5, "mac": 1.2, "novels": 0.7, "ntrex": 0.7, "egyptian": 0.4, "hard": 0.4}
+WEIGHT_OF_ENCODER = {"labse": 1.0, "small": 0.25, "jisr": 0.35}
+WEIGHT_DECAY = 1.0
 CONSTRUCTED = ("ntrex", "egyptian", "hard")  # they share sentences, so they are left out together
 
 
@@ -43,11 +47,27 @@ def fit(embedded, left_out=()):
         for document in found
         if name not in left_out and (encoder == "labse" or len(found) < 4 or rng.random() < 0.5)
     ]
-    task = LinkModelTask(None, start_from="scratch")
+    task = LinkModelTask(None, start_from="scratch", weight_decay=WEIGHT_DECAY)
     quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
     trainer = Trainer(accelerator="cpu", limit_val_batches=0, **task.trainer_defaults, **quiet)
     trainer.fit(task, datamodule=Embedded(documents))
     return task.model
+
+
+@torch.no_grad()
+def mean_of(first, fitted):
+    """One model whose log-odds are the mean of both. `first` has no habits, so those are the fitted model's."""
+    fitted = deepcopy(fitted)
+    for layer in (fitted.linear, fitted.curved[0]):  # to read features that are standardised as `first` has them
+        layer.bias += layer.weight @ ((first.mean - fitted.mean) / fitted.deviation)
+        layer.weight *= first.deviation / fitted.deviation
+    one, two = first.state_dict(), fitted.state_dict()
+    weights = {name: (one[name] + two[name]) / 2 for name in ("linear.weight", "linear.bias", "null.weight", "gap")}
+    weights |= {name: torch.cat([one[name], two[name]]) for name in ("curved.0.weight", "curved.0.bias")}
+    weights["curved.2.weight"] = torch.cat([one["curved.2.weight"], two["curved.2.weight"]], dim=1) / 2
+    mean = LinkModel(len(weights["curved.0.bias"]))
+    mean.load_state_dict(weights | {"mean": first.mean, "deviation": first.deviation, "habits": fitted.habits})
+    return mean
 
 
 def main():
@@ -61,10 +81,12 @@ def main():
         fitted = {name: fit(embedded, CONSTRUCTED if name in CONSTRUCTED else [name]) for name in arguments.leave_out}
     else:
         fitted = dict.fromkeys(WEIGHT_OF_SET, fit(embedded))
+    first = bundled_link_model(1)
+    means = {name: mean_of(first, model) for name, model in fitted.items()}
+    if not arguments.leave_out:
         (arguments.work / "link_model").mkdir(exist_ok=True)
-        fitted["textberg"].save(arguments.work / "link_model")
-    ways = {"v1": dict.fromkeys(fitted, bundled_link_model(1))}
-    ways["fitted without that set" if arguments.leave_out else "fitted anew on all"] = fitted
+        means["textberg"].save(arguments.work / "link_model")
+    ways = {"v1": dict.fromkeys(fitted, first), "fitted anew": fitted, "their mean": means}
     rows = [
         {"encoder": encoder, "link model": way} | {name: f1_of(found[name], model) for name, model in models.items()}
         for encoder, found in embedded.items()

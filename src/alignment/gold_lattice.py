@@ -13,6 +13,7 @@ from ..formats.documents.document import Link
 from .candidates import Stretch, monotone_candidates
 from .embedding import EmbeddedPair
 from .features import SHAPES, link_features, null_features
+from .habits import Habits
 from .link_model import LinkModel
 from .profiles import describe
 from .search import Band, Lattice, posteriors
@@ -70,9 +71,10 @@ class GoldLattice:
     null_features: list[Tensor]  # [sentences, NULL_FEATURES] for each side
     link_penalties: np.ndarray
     null_penalties: list[np.ndarray]
+    habits: Habits  # of the whole document
 
 
-def gold_lattice(pair: EmbeddedPair, links: Sequence[Link]) -> GoldLattice:
+def gold_lattice(pair: EmbeddedPair, links: Sequence[Link], habits: Habits) -> GoldLattice:
     """Sentences whose gold link no monotone path can hold are free: any link among them agrees with the gold."""
     anchors, band, *_ = monotone_candidates(*pair.units)
     described = describe(pair.sides, pair.units, anchors, band)
@@ -99,12 +101,13 @@ def gold_lattice(pair: EmbeddedPair, links: Sequence[Link]) -> GoldLattice:
     profiles = zip(pair.sides, (described.source, described.target), strict=True)
     nulls = [torch.from_numpy(null_features(side, profile)) for side, profile in profiles]
     link_penalties, *null_penalties = ((wrong * _FORBIDDEN).astype(np.float32) for wrong in (~agrees, *linked))
-    return GoldLattice(band, places, torch.from_numpy(features), nulls, link_penalties, null_penalties)
+    return GoldLattice(band, places, torch.from_numpy(features), nulls, link_penalties, null_penalties, habits)
 
 
 def negative_log_likelihood(model: LinkModel, gold: GoldLattice) -> Tensor:
     """Of the paths that agree with the gold, under the conditional random field that the model's scores define."""
-    scores = [model(gold.features), *(model.null(features)[:, 0] for features in gold.null_features)]
+    bonus = model.null_bonus(gold.habits)
+    scores = [model(gold.features), *(model.null(features)[:, 0] + bonus for features in gold.null_features)]
     penalties = [gold.link_penalties, *gold.null_penalties]
     return _log_sum(model, gold, scores, [0.0] * len(scores)) - _log_sum(model, gold, scores, penalties)
 

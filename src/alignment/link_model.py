@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
 from ..storage.weights import load_weights, save_weights
 from .features import FEATURES, NULL_FEATURES, SIZES
+from .habits import Habits
 
 KIND = "link model"
 WEIGHTS = Path(__file__).parent / "weights" / "link_model.safetensors"
@@ -35,11 +36,16 @@ class LinkModel(nn.Module):
         self.curved = nn.Sequential(nn.Linear(FEATURES, hidden), nn.Tanh(), nn.Linear(hidden, SIZES, bias=False))
         self.null = nn.Linear(NULL_FEATURES, 1, bias=False)
         self.gap = nn.Parameter(torch.tensor([-8.0, 2.0]))  # to open one, and for each sentence in it
+        self.habits = nn.Parameter(torch.zeros(len(Habits._fields)))
 
     def forward(self, rows: Tensor) -> Tensor:
         """The [links] log-odds of [links, FEATURES + SIZES] rows."""
         features = (rows[:, :FEATURES] - self.mean) / self.deviation
         return ((self.linear(features) + self.curved(features)) * rows[:, FEATURES:]).sum(1)
+
+    def null_bonus(self, habits: Habits) -> Tensor:
+        """What a document's habits add to the log-odds of each of its null links."""
+        return self.habits @ self.habits.new_tensor(habits)
 
     def save(self, folder: Path) -> None:
         save_weights(self.state_dict(), folder / WEIGHTS.name)
@@ -60,7 +66,7 @@ class LinkModel(nn.Module):
         try:
             with torch.random.fork_rng(devices=[]):  # loading must not move a training run's random state
                 model = cls(len(weights["curved.0.bias"]))
-            model.load_state_dict(weights)
+            model.load_state_dict({"habits": model.habits} | weights)  # version 1 ignores them
         except (KeyError, RuntimeError) as error:
             raise InputError(f"{path} is damaged ({str(error)[:200]}). Copy the folder again.") from error
         return model

@@ -19,10 +19,13 @@ class LinkScores(NamedTuple):
     gap_open: float  # added once for a run of null links that is taken as one gap
     gap_bonus: float  # added for each sentence in it
 
+    def with_null_bonus(self, bonus: float) -> "LinkScores":
+        source, target = (side + np.float32(bonus) for side in (self.lattice.source_nulls, self.lattice.target_nulls))
+        return self._replace(lattice=self.lattice._replace(source_nulls=source, target_nulls=target))
+
 
 @torch.no_grad()
-def score_links(pair: EmbeddedPair, candidates: Candidates, model: LinkModel, del_cost: float = 0.0) -> LinkScores:
-    """`del_cost` is taken off the log-odds of each null link."""
+def score_links(pair: EmbeddedPair, candidates: Candidates, model: LinkModel) -> LinkScores:
     band, device = candidates.band, model.gap.device
     described = describe(pair.sides, pair.units, candidates.anchors, band)
     links = np.full(band.start[-1] * len(SHAPES), -np.inf, dtype=np.float32)
@@ -34,7 +37,7 @@ def score_links(pair: EmbeddedPair, candidates: Candidates, model: LinkModel, de
         if len(candidates.seams):
             links[places[_crosses_a_seam(*_extents(places, band), candidates.seams)]] = -np.inf
     source_nulls, target_nulls = (
-        model.null(torch.from_numpy(null_features(side, profile)).to(device))[:, 0].cpu().numpy() - np.float32(del_cost)
+        model.null(torch.from_numpy(null_features(side, profile)).to(device))[:, 0].cpu().numpy()
         for side, profile in zip(pair.sides, (described.source, described.target), strict=True)
     )
     lattice = Lattice(band, SHAPES, links.reshape(-1, len(SHAPES)), source_nulls, target_nulls)

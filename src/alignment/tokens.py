@@ -7,10 +7,11 @@ from torch import Tensor
 
 from ..formats.documents.document import Link
 from .candidates import NO_SEAMS, Stretch, monotone_candidates, rows_at_edge
-from .decoding import decode_monotone
+from .decoding import Decoded, decode_monotone
 from .embedding import EmbeddedPair, Side
+from .habits import habits_of
 from .link_model import LinkModel, bundled_link_model
-from .scores import score_links
+from .scores import LinkScores, score_links
 
 DEL_COST = 0.0
 _WIDENINGS = 3
@@ -27,13 +28,20 @@ def align_tokens(
 ) -> list[Link]:
     """The first two arguments are the fields of an `EmbeddedPair`. The default model is the bundled one."""
     pair, candidates = EmbeddedPair(sides, units), monotone_candidates(*units, seams=seams)
+    model = model or bundled_link_model()
     for _ in range(_WIDENINGS + 1):
-        decoded = decode_monotone(score_links(pair, candidates, model or bundled_link_model(), del_cost))
+        decoded = _decode_by_habits(score_links(pair, candidates, model), model, del_cost)
         at_edge = rows_at_edge(candidates.band, decoded.path)
         if len(at_edge) <= len(sides[0]) * _ROWS_AT_EDGE_TOLERATED:
             break
         candidates = candidates.widened(at_edge)
     return decoded.links
+
+
+def _decode_by_habits(scores: LinkScores, model: LinkModel, del_cost: float) -> Decoded:
+    """A first path shows the habits. It leaves out `del_cost`, whose effect they would otherwise multiply."""
+    bonus = model.null_bonus(habits_of(decode_monotone(scores).links)).item() if model.habits.any() else 0.0
+    return decode_monotone(scores.with_null_bonus(bonus - del_cost))
 
 
 def end_to_end(stretches: Sequence[Stretch]) -> Stretch:

@@ -13,6 +13,7 @@ from ..alignment.candidates import Stretch
 from ..alignment.embedding import EmbeddedPair, embed_sides
 from ..alignment.gold_lattice import GoldLattice, draw_stretches, gold_lattice, links_within
 from ..alignment.gold_sets import read_gold_sets
+from ..alignment.habits import habits_of
 from ..bounds import NonNegative, checked
 from ..defaults import defaults_of
 from ..encoders.modes import evaluating
@@ -147,7 +148,8 @@ class GoldLinkDataModule(StepDataModule):
             assert gold.embedded is not None
             source, target = gold.embedded.sides
             pair = EmbeddedPair.of(source.select(stretch.source), target.select(stretch.target))
-            self.lattices.append(gold_lattice(pair, links_within(gold.document.links or [], stretch)))
+            links = gold.document.links or []
+            self.lattices.append(gold_lattice(pair, links_within(links, stretch), habits_of(links)))
 
     def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> LatticeBatch:
         return LatticeBatch(

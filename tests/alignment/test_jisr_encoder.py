@@ -63,7 +63,7 @@ def test_the_large_model_reads_only_the_doubtful_stretch_and_mends_it(jisr, monk
     monkeypatch.setattr(Linker, "__call__", lambda *arguments: draft)
     monkeypatch.setattr(jisr, "encode_tokens", lambda ids, *rest: read.append(len(ids)) or encode(ids, *rest))
     links = Aligner(jisr, draft=jisr).align(ENGLISH, FRENCH, "en", "fr")
-    assert [link[:2] for link in links] == [link[:2] for link in right] and read == [48, 16]
+    assert [link[:2] for link in links] == [link[:2] for link in right] and read == [48, 18]
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.floats(0, 1)).filter(lambda link: any(link[:2]))))
@@ -87,20 +87,19 @@ def test_no_link_crosses_from_one_stretch_to_the_next(jisr):
 
 
 @pytest.mark.usefixtures("without_report", "jisr_loaded_once")
-def test_the_manuals_recipe_teaches_a_domain(nearkin, bert, tmp_path):
-    """The bundled encoder stands in for LaBSE, and a tiny one for the student."""
+def test_the_manuals_recipe_teaches_a_domain(nearkin, tmp_path):
+    """The bundled encoder stands in for LaBSE, and the student has one layer."""
     manual = (Path(__file__).parents[2] / "docs/jisr.md").read_text(encoding="utf-8")
     recipe = re.search(r"## Teach it a domain.*?```sh\n(.*?)```", manual, re.DOTALL)[1].replace("\\\n", "")
     sides = zip(
         *(line.split("\t") for line in (SAMPLES / "pairs.tsv").read_text("utf-8").splitlines()[1:301]), strict=True
     )
     for code, lines in zip(("ar", "en"), sides, strict=True):
-        write_lines(tmp_path / f"sample.{code}.txt", lines)
+        write_lines(tmp_path / f"sample.{code}.txt", lines[:-60])
         write_lines(tmp_path / f"check.{code}.txt", lines[-60:][:: 1 + (code == "ar")])
         write_lines(tmp_path / f"rest.{code}.txt", lines[:10])
     label, check, teach, use = (shlex.split(line)[1:] for line in recipe.replace("LaBSE", "jisr").splitlines())
-    student = [f"encoder.name={bert}", "encoder.layer=null", "encoder.freeze_token_table=false", "task.lr=5e-3"]
-    student += ["distil.teacher=null"]
+    student = ["encoder.layer=1", "task.lr=5e-4"]
     for command in (label, check, [*teach, *student, "data.batch_size=16"], use):
         outcome = nearkin(*command)
         assert outcome.status == 0, outcome.err

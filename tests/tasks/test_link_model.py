@@ -12,6 +12,7 @@ from nearkin.alignment.constructed import construct_documents
 from nearkin.alignment.decoding import decode_monotone
 from nearkin.alignment.embedding import EmbeddedPair, embed_sides
 from nearkin.alignment.gold_lattice import Stretch, draw_stretches, gold_lattice, links_within, negative_log_likelihood
+from nearkin.alignment.habits import Habits, habits_of
 from nearkin.alignment.link_model import WEIGHTS, LinkModel, bundled_link_model
 from nearkin.alignment.scores import score_links
 from nearkin.encoders import TextEncoder
@@ -36,11 +37,11 @@ def test_the_stages_align_a_reordered_passage_without_encoding_it_again(embed):
 
 def test_the_likelihoods_gradient_is_its_slope(embed):
     document, model = DOCUMENTS[0], LinkModel.from_file(WEIGHTS)
-    gold = gold_lattice(EmbeddedPair.of(*embed(document.source, document.target)), document.links)
+    gold = gold_lattice(EmbeddedPair.of(*embed(document.source, document.target)), document.links, Habits(0.5, -1.0))
     loss = negative_log_likelihood(model, gold)
     loss.backward()
     assert loss > 0
-    for weight in (model.linear.bias, model.null.weight, model.gap):
+    for weight in (model.linear.bias, model.null.weight, model.gap, model.habits):
         direction, ends = torch.ones_like(weight) * 1e-2, []
         with torch.no_grad():
             for move in (direction, -2 * direction):
@@ -56,6 +57,20 @@ def test_each_sentence_of_a_stretch_is_in_one_link(seed):
         links = links_within(DOCUMENTS[seed].links, stretch)
         assert sorted(i for link in links for i in link.source) == list(range(len(stretch.source)))
         assert sorted(j for link in links for j in link.target) == list(range(len(stretch.target)))
+
+
+def test_a_missing_chapter_is_one_omission_and_a_short_text_has_the_usual_habits():
+    full, null = [Link((0,), (0,))] * 50, Link((0,), ())
+    assert habits_of([*full, null]) == habits_of([*full, *[null] * 40])
+    assert habits_of([*full, null]).omits < 0 < habits_of([*full[:1], null] * 20).omits
+    assert habits_of([Link((0,), (0, 1))] * 50).keeps_sentences < 0 < habits_of(full).keeps_sentences
+    assert habits_of([]) == Habits(0.0, 0.0)
+
+
+def test_only_the_second_link_model_follows_a_translators_habits():
+    omitting, free = Habits(omits=1.0), Habits(keeps_sentences=-1.0)
+    assert bundled_link_model(2).null_bonus(free) < 0 < bundled_link_model(2).null_bonus(omitting)
+    assert bundled_link_model(1).null_bonus(free) == bundled_link_model(1).null_bonus(omitting) == 0
 
 
 def test_a_sentence_that_loses_its_partner_is_a_null_link():
