@@ -65,16 +65,17 @@ def reordering(arguments):
         "exchanged, --reorder": (True, True),
     }
     rows = [
-        {"model": model, "set": name} | {way: f1_in_order(documents, *settings) for way, settings in ways.items()}
-        for label, model in MODELS.items()
-        for name, documents in sets.of(label, model).items()
+        {"model": MODELS[label], "set": name}
+        | {way: f1_in_order(documents, *settings) for way, settings in ways.items()}
+        for label in arguments.models
+        for name, documents in sets.of(label, MODELS[label]).items()
     ]
     print_table(f"Strict F1, with two blocks of {BLOCK} links exchanged in each document", rows)
 
 
 def filtering(arguments):
     rows = []
-    for model in MODELS.values():
+    for model in map(MODELS.get, arguments.models):
         encoder = TextEncoder.load(model).for_inference()
         for name in ("ntrex", "flores", "flores-arz"):
             pairs, rejected = (
@@ -108,7 +109,7 @@ def mined(arguments):
     sets = {"NTREX and FLORES": read["ntrex"] + read["flores"], "Egyptian": read["flores-arz"]}
     sets |= {"TICO-19": read_pairs(arguments.data, "tico19", "test")} if arguments.split == "test" else {}
     rows, folder = [], arguments.work / "mining"
-    for model in MODELS.values():
+    for model in map(MODELS.get, arguments.models):
         encoder = TextEncoder.load(model).for_inference()
         for name, pairs in sets.items():
             figures = []
@@ -150,6 +151,7 @@ def scale(arguments):
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--split", choices=("dev", "test"), default="test", help="steer by dev")
     arguments = parser.parse_args()
     for part, run in zip(PARTS, (reordering, filtering, mined, scale), strict=True):

@@ -22,7 +22,7 @@ ENCODERS = {
     "warm5": (SMALL, 5),
     "small": (SMALL, None),
 }
-TRIES, CONFIDENT = 3, 0.9
+CONFIDENT = 0.9
 
 
 def held_out_sets(data, work):
@@ -54,15 +54,14 @@ def times(data, work):
     }
     rows = []
     for flags, aligner in ways.items():
-        loaded = []
-        for _ in range(TRIES):
-            began = time.perf_counter()
-            aligned = list(aligner.align_documents(gold, warn=False))
-            loaded.append(time.perf_counter() - began)
+        aligner.align(gold[0].source[:5], gold[0].target[:5])  # loads the compiled code
+        began = time.perf_counter()
+        aligned = list(aligner.align_documents(gold, warn=False))
+        loaded = time.perf_counter() - began
         counts = [count_links(found.links, true.links)[0] for found, true in zip(aligned, gold, strict=True)]
-        whole = min(measure([*NEARKIN, "align", file, *flags.split()]).seconds for _ in range(2))
+        whole = measure([*NEARKIN, "align", file, *flags.split()]).seconds
         f1 = link_figures(np.sum(counts, 0))["vecalign_f1"]
-        rows.append({"way": flags, "F1": f1, "seconds once loaded": min(loaded), "seconds of the whole command": whole})
+        rows.append({"way": flags, "F1": f1, "seconds once loaded": loaded, "seconds of the whole command": whole})
     print_table("NTREX test", rows)
 
 
@@ -76,21 +75,12 @@ def taught(data, work):
         with (work / f"{name}.jsonl").open("w", encoding="utf-8") as stream:
             WRITERS["jsonl"](documents, stream)
     tests = EncodedSets({"novels.test": gold_set(data, "novels", "test")}, work / "encoded")
-    teacher, rows = f1_of(tests.of("labse", "LaBSE")["novels.test"]), []
     settings = [f"data.train={work / 'sample.jsonl'}", f"data.dev={work / 'check.jsonl'}", "data.languages=[en,fr]"]
-    for layers in (5, 8):
-        result = train(
-            work / f"taught-{layers}", "task=jisr_align", *settings, "distil.teacher=LaBSE", f"encoder.layer={layers}"
-        )
-        row = {
-            "layers": layers,
-            "before": f1_of(tests.of(f"warm{layers}", SMALL, layers)["novels.test"]),
-            "taught": "not shipped",
-        }
-        if result["shipped"]:
-            row["taught"] = f1_of(tests.of(f"taught{layers}", work / f"taught-{layers}/final")["novels.test"])
-        rows.append(row | {"LaBSE": teacher, "minutes": result["seconds"] / 60})
-    print_table("Strict F1 on the test novels", rows)
+    if not train(work / "taught", "task=jisr_align", *settings, "distil.teacher=LaBSE")["shipped"]:
+        raise SystemExit("The taught encoder did not beat its warm start on the check.")
+    encoders = {"warm8": (SMALL, 8), "taught": (work / "taught/final", None), "labse": ("LaBSE", None)}
+    row = {label: f1_of(tests.of(label, *encoder)["novels.test"]) for label, encoder in encoders.items()}
+    print_table("Strict F1 on the test novels", [row])
 
 
 def del_costs(data, work):
