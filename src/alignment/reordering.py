@@ -4,6 +4,7 @@ The monotone links come first. What they leave unexplained is matched across the
 the rest is aligned again.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
@@ -26,14 +27,17 @@ _CLEARLY_ALIKE = 0.55
 _CLEARLY_BETTER = 0.2  # than the cosine of a sentence to its partner on the monotone path
 _REACH = 4  # sentences by which a passage may go on past its outermost match
 _SURE_PASSAGE = 3  # matches
+_FEWEST_CHARACTERS = 30  # of a sentence that moved alone
+_SHARE_OF_SHUFFLED = 0.25
 _LONGEST_CAPTION = 6
 
 
 def reordered(pair: EmbeddedPair, links: list[Link], align: AlignStretches) -> list[Link]:
     """`links` are the monotone links of some of the pair's sentences. The result holds the same sentences."""
     alike, everything = alike_above(*pair.units), _sentences_of(links)
-    moved = [*_exchanged(links, pair.units), *_moved(pair, links, alike, align)]
-    if moved:
+    passages = [*_moved(pair, links, alike, align), *([link] for link in _exchanged(links, pair.units))]
+    if moved := [link for passage in passages for link in passage]:
+        moved = _with_their_ends(passages, align([outside(everything, moved)]), align)
         links = align([outside(everything, moved)])
     if captions := list(_captions(pair, links, alike)):
         tried = align([outside(everything, [*moved, *captions])])
@@ -59,9 +63,10 @@ def _exchanged(links: Sequence[Link], units: tuple[Tensor, Tensor]) -> Iterator[
                 yield Link((i,), (link.target[partner],), link.score)
 
 
-def _moved(pair: EmbeddedPair, links: list[Link], alike: float, align: AlignStretches) -> Iterator[Link]:
+def _moved(pair: EmbeddedPair, links: list[Link], alike: float, align: AlignStretches) -> Iterator[list[Link]]:
     own = _cosines_to_partners(pair.units, links, reach=0)
     matches = _matches(pair.units, own, alike)
+    is_shuffled = len(matches) > _SHARE_OF_SHUFFLED * min(map(len, pair.sides))
     runs = sorted(runs_of(matches), key=len, reverse=True)
     free = [
         set(np.flatnonzero(side < _CLEARLY_ALIKE).tolist()) - set(matches[:, which]) for which, side in enumerate(own)
@@ -81,9 +86,27 @@ def _moved(pair: EmbeddedPair, links: list[Link], alike: float, align: AlignStre
             sound = [
                 at for at, link in enumerate(passage) if not link.is_null and link_cosine(link, pair.units) > alike
             ]
-            yield from passage[sound[0] : sound[-1] + 1] if sound else []
+            yield passage[sound[0] : sound[-1] + 1] if sound else []
         else:
-            yield from (link for link in passage if is_whole.get(link) and matched.intersection(link.source))
+            whole = [link for link in passage if is_whole.get(link) and matched.intersection(link.source)]
+            yield [link for link in whole if is_shuffled or _is_distinctive(link, pair)]
+
+
+def _is_distinctive(link: Link, pair: EmbeddedPair) -> bool:
+    """A novel says "Oh!" and "he said" many times, so such a match far away proves nothing."""
+    lengths = [sum(len(side.texts[row]) for row in rows) for side, rows in zip(pair.sides, link[:2], strict=True)]
+    return max(lengths) >= _FEWEST_CHARACTERS and link_cosine(link, pair.units) > _CLEARLY_ALIKE
+
+
+def _with_their_ends(passages: list[list[Link]], rest: list[Link], align: AlignStretches) -> list[Link]:
+    """Each long passage, aligned again with the sentences beside it that the rest has no partner for."""
+    unlinked = [set(side) for side in _sentences_of([link for link in rest if link.is_null])]
+    stretches = [
+        Stretch(*(_passage(rows, free, math.inf) for rows, free in zip(_sentences_of(passage), unlinked, strict=True)))
+        for passage in passages
+        if len(passage) >= _SURE_PASSAGE
+    ]
+    return [*align(stretches), *(link for passage in passages if len(passage) < _SURE_PASSAGE for link in passage)]
 
 
 def _cosines_to_partners(units: tuple[Tensor, Tensor], links: Sequence[Link], reach: int) -> list[np.ndarray]:
@@ -114,12 +137,12 @@ def _matches(units: tuple[Tensor, Tensor], own: list[np.ndarray], alike: float) 
     return np.column_stack([sources, targets[partners]])[is_match]
 
 
-def _passage(matched: list[int], free: set[int]) -> list[int]:
+def _passage(matched: list[int], free: set[int], reach: float = _REACH) -> list[int]:
     """The matched sentences of one side, with the unexplained ones among and around them, which leave `free`."""
     first, last = min(matched), max(matched)
-    while first - 1 in free and min(matched) - first < _REACH:
+    while first - 1 in free and min(matched) - first < reach:
         first -= 1
-    while last + 1 in free and last - max(matched) < _REACH:
+    while last + 1 in free and last - max(matched) < reach:
         last += 1
     rows = [row for row in range(first, last + 1) if row in free]
     free.difference_update(rows)
