@@ -1,6 +1,6 @@
 """Fit a link model by the recipe of the bundled one, on the dev gold sets, with three encoders.
 
-`LinkModelTask` fits one from scratch. Its mean with the first release's, which is better than either, goes to
+`LinkModelTask` fits one from scratch. Its weighted mean with the first release's goes to
 `link_model/` in the work folder. With --leave-out, nothing is written, and each corpus that it names is scored by a
 model that was fitted without it. The last step is used, so nothing is selected on the corpus.
 """
@@ -24,6 +24,7 @@ ENCODERS = {"labse": ("LaBSE", None), "small": (SMALL, None), "jisr": ("jisr", N
 WEIGHT_OF_SET = {"textberg": 2.5, "mac": 1.2, "novels": 0.7, "ntrex": 0.7, "egyptian": 0.4, "hard": 0.4}
 WEIGHT_OF_ENCODER = {"labse": 1.0, "small": 0.25, "jisr": 0.35}
 WEIGHT_DECAY = 1.0
+SHARE_OF_FITTED = 0.25  # a half does as well on corpora that are left out, and moves further from the first release
 CONSTRUCTED = ("ntrex", "egyptian", "hard")  # they share sentences, so they are left out together
 
 
@@ -56,15 +57,17 @@ def fit(embedded, left_out=()):
 
 @torch.no_grad()
 def mean_of(first, fitted):
-    """One model whose log-odds are the mean of both. `first` has no habits, so those are the fitted model's."""
+    """One model whose log-odds are the weighted mean of both. `first` has no habits, so those are the fitted model's."""
     fitted = deepcopy(fitted)
     for layer in (fitted.linear, fitted.curved[0]):  # to read features that are standardised as `first` has them
         layer.bias += layer.weight @ ((first.mean - fitted.mean) / fitted.deviation)
         layer.weight *= first.deviation / fitted.deviation
     one, two = first.state_dict(), fitted.state_dict()
-    weights = {name: (one[name] + two[name]) / 2 for name in ("linear.weight", "linear.bias", "null.weight", "gap")}
+    shares = 1 - SHARE_OF_FITTED, SHARE_OF_FITTED
+    summed = ("linear.weight", "linear.bias", "null.weight", "gap")
+    weights = {name: shares[0] * one[name] + shares[1] * two[name] for name in summed}
     weights |= {name: torch.cat([one[name], two[name]]) for name in ("curved.0.weight", "curved.0.bias")}
-    weights["curved.2.weight"] = torch.cat([one["curved.2.weight"], two["curved.2.weight"]], dim=1) / 2
+    weights["curved.2.weight"] = torch.cat([shares[0] * one["curved.2.weight"], shares[1] * two["curved.2.weight"]], 1)
     mean = LinkModel(len(weights["curved.0.bias"]))
     mean.load_state_dict(weights | {"mean": first.mean, "deviation": first.deviation, "habits": fitted.habits})
     return mean
