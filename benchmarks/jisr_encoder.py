@@ -66,7 +66,10 @@ def times(data, work):
 
 
 def taught(data, work):
-    """The manual's recipe. LaBSE aligns the dev books; the shortest of them checks, and the others teach."""
+    """The manual's recipe. LaBSE aligns the dev books; the shortest of them checks, and the others teach.
+
+    The student has five layers, since eight have no gap to LaBSE on these books.
+    """
     books = EncodedSets({"novels": gold_set(data, "novels", "dev")}, work / "encoded").of("labse", "LaBSE")["novels"]
     aligned = [replace(each.document, links=align_tokens(*each.embedded, 0.0)) for each in books]
     check, *sample = sorted(aligned, key=lambda book: len(book.source))
@@ -76,9 +79,9 @@ def taught(data, work):
             WRITERS["jsonl"](documents, stream)
     tests = EncodedSets({"novels.test": gold_set(data, "novels", "test")}, work / "encoded")
     settings = [f"data.train={work / 'sample.jsonl'}", f"data.dev={work / 'check.jsonl'}", "data.languages=[en,fr]"]
-    if not train(work / "taught", "task=jisr_align", *settings, "distil.teacher=LaBSE")["shipped"]:
+    if not train(work / "taught", "task=jisr_align", *settings, "distil.teacher=LaBSE", "encoder.layer=5")["shipped"]:
         raise SystemExit("The taught encoder did not beat its warm start on the check.")
-    encoders = {"warm8": (SMALL, 8), "taught": (work / "taught/final", None), "labse": ("LaBSE", None)}
+    encoders = {"warm5": (SMALL, 5), "taught": (work / "taught/final", None), "labse": ("LaBSE", None)}
     row = {label: f1_of(tests.of(label, *encoder)["novels.test"]) for label, encoder in encoders.items()}
     print_table("Strict F1 on the test novels", [row])
 
