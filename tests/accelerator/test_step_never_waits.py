@@ -34,8 +34,9 @@ def test_no_step_waits(build, name, tmp_path):
 @pytest.mark.parametrize(("family", "passes", "calls_a_layer"), [("bert", 1, 2), ("t5", 1, 1)])
 def test_texts_of_many_lengths_go_in_few_groups(bert, backbone, family, passes, calls_a_layer):
     encoder = TextEncoder(bert if family == "bert" else backbone(family), max_length=32).to(NAME)
+    vocabulary = len(backbones.token_table(encoder.backbone).weight)
     for table in encoder.modules():
-        if isinstance(table, nn.Embedding) and table.weight is backbones.token_table(encoder.backbone).weight:
+        if isinstance(table, nn.Embedding) and len(table.weight) == vocabulary:
             table.register_forward_hook(lambda *_: counts.update(["forward passes"]))
     counts.clear()
     encoder([" ".join(["bar"] * (1 + text % 30)) for text in range(128)])

@@ -52,7 +52,8 @@ def test_the_context_loss_is_zero_only_for_vectors_like_their_contexts():
 
 @pytest.mark.usefixtures("without_report")
 def test_training_lowers_the_context_loss(nearkin, quick):
-    outcome = nearkin("train", *quick["ircp"], "experiment=ircp_flows", "trainer.log_every_n_steps=1", "output_dir=run")
+    settings = ["experiment=ircp_flows", "task.context_weight=10", "trainer.log_every_n_steps=1"]
+    outcome = nearkin("train", *quick["ircp"], *settings, "output_dir=run")
     assert outcome.status in (0, 1), outcome.err
     losses = RunFolder("run").curve("loss/context")[1]
     assert sum(losses[-10:]) < 0.9 * sum(losses[:10])

@@ -7,7 +7,7 @@ import pytest
 from stand_ins import toy_pairs, write_rows
 
 from nearkin import Aligner, InputError, SentenceTransformerICP
-from nearkin.formats.documents.document import split_sentences
+from nearkin.formats.documents.splitting import split_sentences
 from nearkin.formats.languages import is_language_code, looks_swapped
 
 ARABIC, ENGLISH = map(list, zip(*toy_pairs(3), strict=True))
@@ -55,8 +55,9 @@ def test_each_side_has_an_encoding_of_its_own(align, encoding):
 def test_a_document_or_a_pipe_is_refused_as_what_it_is(align, nearkin):
     source, _ = write_texts("f")
     Path("book.docx").write_bytes(b"PK\3\4\xff")
-    assert "word processor" in align(source, "book.docx").err
-    assert "spreadsheet" in nearkin("train", "task=jisr_align", f"data.train={Path('book.docx').rename('a.xlsx')}").err
+    assert "no whole .docx" in align(source, "book.docx").err
+    assert "word processor" in align(source, Path("book.docx").rename("book.odt")).err
+    assert "no whole" in nearkin("train", "task=jisr_align", f"data.train={Path('book.odt').rename('a.xlsx')}").err
     os.mkfifo("piped.jsonl")
     for task in ("jisr_align", "execution_stage2", "ircp"):
         assert "is a pipe" in nearkin("train", f"task={task}", "data.train=piped.jsonl").err

@@ -46,13 +46,13 @@ def test_each_suffix_gets_its_own_syntax(align):
         align("-o", name)
     align("-o", "chosen.csv", "--format", "tsv")
     tsv = align().out
-    assert Path("x.csv").read_text().startswith('de,en,score\n"\'=bar, ""ber""')
+    assert Path("x.csv").read_text().startswith('de,en,score,similarity,problems\n"\'=bar, ""ber""')
     assert gzip.decompress(Path("x.tsv.gz").read_bytes()).decode() == tsv
     assert json.loads(Path("x.json").read_text())[0]["de"] == SENTENCES
     assert {Path(name).read_text() for name in ("x", "x.aligned", "chosen.csv")} == {tsv}
 
 
-@pytest.mark.parametrize("name", ["x.xlsx", "x.xliff", "x.tsv.bz2", "x.zip"])
+@pytest.mark.parametrize("name", ["x.ods", "x.docx", "x.tsv.bz2", "x.zip"])
 def test_a_format_that_is_not_written_is_refused(align, nearkin, runs, database, name):
     for outcome in (
         align("-o", name),

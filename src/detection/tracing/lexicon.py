@@ -53,7 +53,7 @@ class Bag(NamedTuple):
 class Lexicon:
     """
     >>> lexicon = load_lexicon()
-    >>> [round(lexicon.bag(["password"]).share_in(lexicon.bag([word]))) for word in ("passwort", "密码", "ferry")]
+    >>> [round(lexicon.bag(["password"]).share_in(lexicon.bag([word]))) for word in ("пароль", "密码", "ferry")]
     [1, 1, 0]
     """
 
