@@ -57,7 +57,7 @@ def fit(embedded, left_out=()):
 
 @torch.no_grad()
 def mean_of(first, fitted):
-    """One model whose log-odds are the weighted mean of both. `first` has no habits, so those are the fitted model's."""
+    """One model whose log-odds are the weighted mean of both. The habits are the fitted model's alone."""
     fitted = deepcopy(fitted)
     for layer in (fitted.linear, fitted.curved[0]):  # to read features that are standardised as `first` has them
         layer.bias += layer.weight @ ((first.mean - fitted.mean) / fitted.deviation)

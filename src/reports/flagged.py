@@ -53,7 +53,7 @@ class FlaggedRuns:
 
 
 def _request_before(plan: Plan, position: int) -> str:
-    turns: dict[int, str] = {}
+    turns: dict[str, None] = {}
     calls = 0
     for event in plan.events:
         calls += isinstance(event, Call)

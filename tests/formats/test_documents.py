@@ -22,7 +22,8 @@ TEXTS = {
     "md": "---\ntitle: No\n---\n# The lease\n\nThe **rent** is due in\n[May](x.html) & June. It is paid in cash.\n\n"
     "```\nx = 1\n```\n\n- Keys are handed over.\n",
     "srt": "1\n00:00:01,000 --> 00:00:02,000\n- The lease\n- <i>The rent</i> is due\n\n"
-    "2\n00:00:03,000 --> 00:00:04,000\n{\\an8}in May & June.\n3\n00:00:05,000 --> 00:00:06,000\nIt is paid in cash.\nKeys are handed over.\n",
+    "2\n00:00:03,000 --> 00:00:04,000\n{\\an8}in May & June.\n"
+    "3\n00:00:05,000 --> 00:00:06,000\nIt is paid in cash.\nKeys are handed over.\n",
     "vtt": "WEBVTT\n\nNOTE No.\n\nintro\n00:01.000 --> 00:02.000 line:0\n- The lease\n"
     "- <v Ann>The rent is due in May &amp; June.\n\n00:03.000 --> 00:04.000\nIt is paid in cash. Keys are handed over.",
 }
