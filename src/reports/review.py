@@ -27,7 +27,7 @@ def plot_path(document: Document) -> Figure:
     figure, (path, scores) = panels(2, size=(5.2, 3.2))
     path.plot(*zip(*ends, strict=True), color=BLUE)
     marks = {
-        ("doubtful", ORANGE, "o"): [link.score < DOUBTFUL_BELOW for link in links],
+        ("low confidence", ORANGE, "o"): [link.score < DOUBTFUL_BELOW for link in links],
         ("no translation", GREY, "x"): [not (link.source and link.target) for link in links],
     }
     for (label, colour, marker), marked in marks.items():
