@@ -108,5 +108,6 @@ def token_states(
         backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=layer is not None)
         for ids, mask in zip(chunk.groups(chunk.ids), chunk.groups(chunk.real), strict=True)
     ]
-    kept = [] if layer is None else [output.hidden_states[layer] for output in outputs]
+    # In training, LayerDrop skips layers, and leaves their states out.
+    kept = [] if layer is None else [output.hidden_states[: layer + 1][-1] for output in outputs]
     return [output.last_hidden_state for output in outputs], kept
