@@ -58,6 +58,8 @@ def hits(count, of=100):
 def test_a_detector_trained_on_random_labels_does_not_ship(nearkin, quick):
     train, dev = map(with_random_labels, ("traces.jsonl", "dev_traces.jsonl"))
     settings = [*quick["execution_stage2"], f"data.train={train}", f"data.dev={dev}", "trainer.val_check_interval=4"]
+    assert nearkin("train", *settings, "output_dir=default").status == 1
+    settings.append("encoder=provenance")  # which is free enough to beat its warm start by luck
     outcome = nearkin("train", *settings, "output_dir=run")
     assert outcome.status == 1 and "which chance could give" in outcome.out and not RunFolder("run").final.exists()
     unguarded = nearkin("train", *settings, "gate.significance=null", "output_dir=unguarded")

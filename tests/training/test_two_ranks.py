@@ -24,6 +24,7 @@ def test_two_ranks_learn_the_weights_that_one_does(nearkin, quick, task, tmp_pat
         *quick[task],
         *(WITH_ALL_OPTIONS if task == "jisr_align" else []),
         "encoder.dropout=0.0",
+        *(["+encoder.noise=0"] if task == "execution_stage2" else []),  # which each rank draws for itself, like dropout
         "trainer.max_steps=4",
         "task.lr=1e-4",
         *(["task.head_dropout=0", "task.head_lr_factor=1"] if task == "ircp" else []),
