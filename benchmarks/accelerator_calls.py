@@ -33,8 +33,9 @@ class Counting(Callback):
 
 def count(model, corpus):
     encoder, counting = TextEncoder(model, layer=1, max_length=128), Counting()
+    vocabulary = len(backbones.token_table(encoder.backbone).weight)
     for table in encoder.modules():  # T5 has two, which share their weights
-        if isinstance(table, nn.Embedding) and table.weight is backbones.token_table(encoder.backbone).weight:
+        if isinstance(table, nn.Embedding) and len(table.weight) == vocabulary:
             table.register_forward_hook(lambda *_: counts.update(["forward passes"]))
     quiet = {
         "logger": False,

@@ -27,7 +27,7 @@ def main():
     shutil.rmtree(work, ignore_errors=True)
     search = [*NEARKIN, "train", "-m", "hparams_search=optuna", f"hydra.sweeper.n_trials={TRIALS}", *RANGES]
     search += ["task=execution_stage2", f"data.train={traces / 'train.jsonl.gz'}", "data.limit=600"]
-    search += ["trainer.max_steps=100"]
+    search += ["trainer.max_steps=100", f"data.dev={traces / 'dev.jsonl.gz'}"]
     measure([*search, f"output_dir={work / 'unbroken'}"])
     command = [*search, f"output_dir={work / 'killed'}"]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
