@@ -221,3 +221,8 @@ def trained(quick, tmp_path_factory):
         return root / task
 
     return run_of
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, or one worker would still run it long after the other has finished."""
+    items.sort(key=lambda item: item.name != "test_every_task_and_command_on_the_pretend_accelerator")
