@@ -16,6 +16,7 @@ from .features import SHAPES, link_features, null_features
 from .habits import Habits
 from .link_model import LinkModel
 from .profiles import describe
+from .scores import extents_of
 from .search import Band, Lattice, posteriors
 
 _LINKS_A_PIECE = 130
@@ -79,9 +80,8 @@ def gold_lattice(pair: EmbeddedPair, links: Sequence[Link], habits: Habits) -> G
     anchors, band, *_ = monotone_candidates(*pair.units)
     described = describe(pair.sides, pair.units, anchors, band)
     places, features = (np.concatenate(part) for part in zip(*link_features(described, band), strict=True))
-    cells, (a, b) = places // len(SHAPES), SHAPES[places % len(SHAPES)].T
-    i = np.searchsorted(band.start, cells, side="right") - 1
-    j = band.low[i] + cells - band.start[i]
+    begins, ends = extents_of(places, band)
+    (i, j), (a, b) = ends, ends - begins
     row_of = {key: row for row, key in enumerate(zip(i.tolist(), j.tolist(), a.tolist(), b.tolist(), strict=True))}
     agrees = np.zeros(len(places), bool)
     linked, settled = ([np.zeros(len(side), bool) for side in pair.sides] for _ in range(2))

@@ -33,9 +33,9 @@ def score_links(pair: EmbeddedPair, candidates: Candidates, model: LinkModel) ->
     for places, rows in link_features(described, band):
         links[places] = model(torch.from_numpy(rows).to(device)).cpu().numpy()
         if has_paragraphs:
-            links[places] += paragraph_evidence(pair.sides, *_extents(places, band))
+            links[places] += paragraph_evidence(pair.sides, *extents_of(places, band))
         if len(candidates.seams):
-            links[places[_crosses_a_seam(*_extents(places, band), candidates.seams)]] = -np.inf
+            links[places[_crosses_a_seam(*extents_of(places, band), candidates.seams)]] = -np.inf
     source_nulls, target_nulls = (
         model.null(torch.from_numpy(null_features(side, profile)).to(device))[:, 0].cpu().numpy()
         for side, profile in zip(pair.sides, (described.source, described.target), strict=True)
@@ -44,7 +44,7 @@ def score_links(pair: EmbeddedPair, candidates: Candidates, model: LinkModel) ->
     return LinkScores(lattice, *model.gap.tolist())
 
 
-def _extents(places: np.ndarray, band: Band) -> tuple[np.ndarray, np.ndarray]:
+def extents_of(places: np.ndarray, band: Band) -> tuple[np.ndarray, np.ndarray]:
     """The [2, links] cells at which links begin, and those at which they end."""
     cells = places // len(SHAPES)
     rows = np.searchsorted(band.start, cells, side="right") - 1
