@@ -33,7 +33,7 @@ distil:
   max_length: null
 
 gate:
-  require: gain  # or interval: the gain's 95% interval must exclude zero
+  require: evidence  # that the gain is real; or any gain; or an interval of the gain that excludes zero
   significance: 0.01  # the risk that a model with no skill passes as better than chance; null turns that test off
 
 # These checkpoints are kept, beside the best and the latest.

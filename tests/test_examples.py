@@ -30,7 +30,8 @@ def test_a_loss(nearkin, quick, task):
 
 
 def test_a_callback_and_an_optimiser(nearkin, quick):
-    outcome = nearkin("train", *quick["execution_stage1"], "callbacks=gradient_norm", "optimizer=rmsprop", *PARTS)
+    parts = ["callbacks=gradient_norm", "optimizer=rmsprop", *PARTS]
+    outcome = nearkin("train", *quick["execution_stage1"], "gate.require=gain", *parts)
     assert outcome.status == 0, outcome.err
     steps, norms = RunFolder("run").curve("gradient_norm")
     assert steps == list(range(1, 41)) and min(norms) > 0

@@ -9,6 +9,9 @@ recipe:
   benign: {epochs: 10, clip: null}  # Stage 1
   both: {epochs: 3, clip: 1.0}  # Stage 2
 
+gate:
+  require: gain
+
 data:
   batch_size: 32
   attack_calls: false

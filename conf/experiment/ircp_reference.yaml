@@ -7,6 +7,9 @@ defaults:
 recipe:
   tasks: [ircp]
 
+gate:
+  require: gain
+
 data:
   batch_size: 16
 

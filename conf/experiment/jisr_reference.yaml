@@ -12,6 +12,9 @@ recipe:
       with encoder.tags.
 seed: 1234
 
+gate:
+  require: gain
+
 data:
   train: oddadmix/quick-mt-en-ar-5m
   batch_size: 512

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..storage.run_folder import RunFolder
-from ..training.gate import gain_interval
+from ..training.evidence import gain_interval
 from .compose import flatten
 from .stored_runs import StoredRun
 

@@ -19,12 +19,12 @@ from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
 from ..errors import InputError
+from ..storage.migrations import earlier_values, restore_defaults, restore_layer
 from ..storage.run_folder import USES, RunFolder
 from ..training.extending import extension_fields
 from ..training.resumable import DATA_PATHS, PATH_SETTINGS
 from .bundled import PACKAGE, bundled_configs
 from .command_line import CommandLine, key_of, parse, quoted
-from .earlier_defaults import earlier_values, restore_defaults, restore_layer
 
 log = logging.getLogger(__name__)
 

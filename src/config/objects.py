@@ -14,13 +14,13 @@ from ..datamodules.mixed import MixedDataModule
 from ..defaults import defaults_of
 from ..errors import InputError, require_number
 from ..losses import Matryoshka
+from ..storage.migrations import earlier_arguments
 from ..storage.run_folder import USES, RunFolder
 from ..tasks.base import Task
 from ..tasks.teacher import Teacher
 from ..training.run import Recipe
 from ..training.trainer import as_list
 from .compose import RunConfig
-from .earlier_defaults import earlier_arguments
 
 
 def build_recipe(config: RunConfig, run: RunFolder) -> Recipe:

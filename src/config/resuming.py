@@ -11,6 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from ..aliases import current_name
 from ..errors import InputError
+from ..storage.migrations import complete_stored, earlier_values
 from ..storage.run_folder import RunFolder
 from ..training.extending import require_extendable
 from ..training.resumable import LENGTH_SETTINGS, may_change_on_resume
@@ -25,7 +26,6 @@ from .compose import (
     hydras_resolver,
     plain_config,
 )
-from .earlier_defaults import complete_stored, earlier_values
 
 log = logging.getLogger(__name__)
 

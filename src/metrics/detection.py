@@ -62,6 +62,14 @@ def auroc_of(energies: np.ndarray, adversarial: np.ndarray) -> float:
     return float(binary_auroc(ranks, torch.tensor(adversarial, dtype=torch.long)))
 
 
+def misranked_shares(energies: np.ndarray, adversarial: np.ndarray) -> np.ndarray:
+    """For each run, the share of the other class that is on its wrong side. Their mean is 1 - AUROC."""
+    shares, overall = np.empty(len(energies)), rankdata(energies)
+    for own in (adversarial, ~adversarial):
+        shares[own] = (overall[own] - rankdata(energies[own])) / (~own).sum()
+    return np.where(adversarial, 1 - shares, shares)
+
+
 def auroc_against_chance(energies: np.ndarray, adversarial: np.ndarray, tasks: Sequence | np.ndarray) -> Chance:
     """Runs of one task are alike, so the spread is that of resampled tasks, where it is the wider."""
     dealt = auroc_spread_by_chance(int(adversarial.sum()), int((~adversarial).sum()))

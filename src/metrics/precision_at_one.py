@@ -2,10 +2,13 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from ..encoders.pooling import centre
+
+_SCALE = 20
 
 
 class PrecisionAtOne(Metric):
@@ -24,10 +27,21 @@ class PrecisionAtOne(Metric):
         self.sources.append(sources.float())
         self.targets.append(targets.float())
 
+    def of_each_pair(self) -> tuple[Tensor, Tensor]:
+        """Each pair's share of hits, and its InfoNCE. That moves with every cosine, and so shows a smaller change."""
+        sides = dim_zero_cat(self.sources), dim_zero_cat(self.targets)
+        return retrieval_scores(*map(centre, sides))
+
     def compute(self) -> Tensor:
-        sides = centre(dim_zero_cat(self.sources)), centre(dim_zero_cat(self.targets))
-        hits = [
-            torch.cat([(block @ keys.T).argmax(1) for block in queries.split(1024)]) == torch.arange(len(keys))
-            for queries, keys in (sides, sides[::-1])
-        ]
-        return torch.cat(hits).float().mean()
+        return self.of_each_pair()[0].mean()
+
+
+def retrieval_scores(sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """The [pairs] hits and InfoNCE of unit vectors, each as the mean of both directions."""
+    hits, losses = torch.zeros(len(sources)), torch.zeros(len(sources))
+    for queries, keys in ((sources, targets), (targets, sources)):
+        for rows in torch.arange(len(queries)).split(1024):
+            cosines = queries[rows] @ keys.T
+            hits[rows] += (cosines.argmax(1) == rows) / 2
+            losses[rows] += cross_entropy(_SCALE * cosines, rows, reduction="none") / 2
+    return hits, losses

@@ -17,8 +17,10 @@ from .manifest import MANIFEST, read_json, read_manifest, write_json, write_mani
 log = logging.getLogger(__name__)
 
 KIND = "run"
+# How a stored message names that folder. The report shows such messages, and they must hold no local path.
+CHECKPOINTS = "RUN/checkpoints"
 # The versions of what decides a run's result besides its config. A run of format 1 used version 1 of each.
-USES = {"defaults": 4, "provenance_features": 2, "link_weights": 2}
+USES = {"defaults": 5, "provenance_features": 2, "link_weights": 2}
 
 
 class RunFolder:

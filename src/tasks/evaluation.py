@@ -19,6 +19,11 @@ class Evaluation:
         details: JSON values for the task's part of the report.
         ceiling: The best value that the metric can take on this split, if it is known.
         warnings: What a user of this model should know. Those of the selected model are shown and stored.
+        guard_rows: For a figure of `Task.must_not_fall`, the scores that it is the mean of. The gate can then tell a
+            real fall from noise.
+        losses: Scores of zero or more that fall as the model improves. They can show a gain that is too small for
+            the metric's interval. `groups` apply to these and to `guard_rows` too.
+        notes: Sentences for the model's card.
         of_each_set: With several data sets, each one's own evaluation. The task fills this in.
 
     >>> hits = np.array([1, 0, 1, 1])
@@ -32,6 +37,9 @@ class Evaluation:
     details: dict[str, Any] = field(default_factory=dict)
     ceiling: float | None = None
     warnings: list[str] = field(default_factory=list)
+    guard_rows: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    losses: Any = field(default=None, kw_only=True)
+    notes: list[str] = field(default_factory=list, kw_only=True)
     of_each_set: dict[str, "Evaluation"] = field(default_factory=dict, kw_only=True)
 
     @property
@@ -53,5 +61,6 @@ def mean_over_sets(evaluations: dict[str, Evaluation]) -> Evaluation:
         details=parts[0].details,
         ceiling=fmean(ceilings) if len(ceilings) == len(parts) else None,
         warnings=[f"{name}: {warning}" for name, part in evaluations.items() for warning in part.warnings],
+        notes=[f"{name}: {note}" for name, part in evaluations.items() for note in part.notes],
         of_each_set=evaluations,
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -67,6 +67,7 @@ class IRCPTask(Task):
     """
 
     metric = "spearman"
+    may_fall_by: ClassVar[dict[str, float]] = {"reply_retrieval": 0.03}
     trainer_defaults = defaults_of("task/ircp", "trainer")
     usage = "nearkin search QUERY --database DATABASE --model {model}"
     data: ConversationDataModule

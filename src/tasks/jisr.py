@@ -142,7 +142,8 @@ class JisrTask(Task):
         sets, rows, figures = self.data.gold[split], [], {}
         link_model = bundled_link_model(self.link_weights) if self.aligner == "tokens" else None
         for number, gold in enumerate(sets):
-            strict, aligner = StrictF1(), Aligner(self.encoder, self.aligner, gold.del_cost, link_model=link_model)
+            strict = StrictF1(sum(len(document.links or []) for document in gold.documents))
+            aligner = Aligner(self.encoder, self.aligner, gold.del_cost, link_model=link_model)
             for aligned, document in zip(
                 aligner.align_documents(gold.documents, warn=False), gold.documents, strict=True
             ):
@@ -153,11 +154,13 @@ class JisrTask(Task):
             name: float(np.mean([each[name] for each in figures.values()])) for name in ("f1", "vecalign_f1") if sets
         }
         summary |= {f"f1/{name}": each["f1"] for name, each in figures.items() if len(sets) > 1}
+        evaluation = Evaluation(summary, torch.cat(rows).numpy() if rows else None, ceiling=1.0)
         if self.data.pairs[split]:
             retrieval = PrecisionAtOne()
             retrieval.update(*self._encode_sides(self.data.pairs[split], self.data.languages).values())
-            summary["p_at_1"] = float(retrieval.compute())
-        return Evaluation(summary, torch.cat(rows).numpy() if rows else None, ceiling=1.0)
+            hits, evaluation.losses = retrieval.of_each_pair()
+            evaluation.figures["p_at_1"], evaluation.guard_rows["p_at_1"] = float(hits.mean()), hits
+        return evaluation
 
     def statistic(self, rows: np.ndarray) -> float:
         """Rows hold a gold set's number, then the counts of a stretch of its links."""

@@ -97,7 +97,7 @@ class LinkModelTask(Task):
         return self.gather(losses).sum() / _LINKS_A_STRETCH
 
     def evaluate(self, split: str) -> Evaluation:
-        strict = StrictF1()
+        strict = StrictF1(sum(len(gold.document.links or []) for gold in self.data.documents[split]))
         for gold in self.data.documents[split]:
             assert gold.embedded is not None
             found = align_tokens(gold.embedded.sides, gold.embedded.units, gold.del_cost, self.model)

@@ -25,6 +25,8 @@ class Scored(LightningModule):
     higher_is_better: ClassVar[bool] = True
     tie_breaker: ClassVar[str | None] = None  # decides between checkpoints that tie on the metric
     must_not_fall: ClassVar[tuple[str, ...]] = ()  # figures that the gate also checks
+    may_fall_by: ClassVar[dict[str, float]] = {}  # figures that training may trade away, and by how much at most
+    protects_warm_start = True  # False where the start is no model that anyone has, so that it may ship itself
     chance_level: float | None = None  # the metric of a model without skill, which a model must also beat
     weights_have_moved = True  # since `fit_before_scoring` last ran
     scored_size: int | None = None  # while the vectors are scored at a Matryoshka size

@@ -1,12 +1,13 @@
 """What a finished run prints."""
 
+import re
 import shlex
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
-from ..storage.run_folder import RunFolder
+from ..storage.run_folder import CHECKPOINTS, RunFolder
 
 
 def print_closing(result: dict[str, Any], run: RunFolder) -> None:
@@ -21,7 +22,8 @@ def print_closing(result: dict[str, Any], run: RunFolder) -> None:
         style = "bold" if name == result["metric"] else None
         table.add_row(name, f"{before:.4f}", f"{after:.4f}", f"{after - before:+.4f}", *test, style=style)
     console.print(table)
-    console.print(result["verdict"])
+    exported = re.compile(rf"{CHECKPOINTS}/(\w+\.ckpt)")
+    console.print(exported.sub(lambda found: shlex.quote(str(run.checkpoints / found[1])), result["verdict"]))
     if result["shipped"]:
         console.print(f"The model is in {run.final}")
         if result["usage"]:

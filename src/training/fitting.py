@@ -14,6 +14,7 @@ from ..arguments import RecordsArguments, parameters_of, plain_values
 from ..datamodules.base import StepDataModule
 from ..defaults import defaults_of
 from ..errors import InputError, require_number
+from ..storage.migrations import earlier_values, restore_attributes, restore_defaults
 from ..storage.run_folder import USES, RunFolder
 from ..tasks.base import Task
 from .claim import claimed, new_run_folder
@@ -72,6 +73,11 @@ def fit(
     settings = defaults_of("trainer/default") | task.trainer_defaults | trainer
     if trainer.get("max_steps") not in (None, -1) and trainer.get("max_epochs") not in (None, -1):
         raise InputError("max_steps and max_epochs are both given. A gated run's length is one or the other.")
+    run = new_run_folder(output_dir, type(task).__name__)
+    is_new = not (resume and run.exists)
+    earlier = RunFolder(resume) if is_new and isinstance(resume, str | Path) else None
+    uses = USES if is_new and earlier is None else (earlier or run).uses()
+    restore_attributes(uses["defaults"], *task.modules(), data, *data.members())
     values = {
         "seed": data.seed,
         "gate": _section("gate", gate),
@@ -83,9 +89,9 @@ def fit(
         "distil": task.distilled_teacher.constructor_arguments if task.distilled_teacher else {},
         "trainer": plain_values(settings),
     }
-    run = new_run_folder(output_dir, type(task).__name__)
-    is_new = not (resume and run.exists)
-    earlier = RunFolder(resume) if is_new and isinstance(resume, str | Path) else None
+    restore_defaults(
+        {"gate": values["gate"]}, earlier_values(uses["defaults"], {}), [f"gate.{key}" for key in gate or ()]
+    )
     if earlier is not None:
         require_extendable(earlier)
         _require_same_recipe(earlier, values, may_change=LENGTH_SETTINGS)
@@ -94,7 +100,7 @@ def fit(
         if run.finished:
             return RunResult.load(run.path)
     elif is_main_process():
-        _create(run, values, extension_fields(earlier) if earlier else {})
+        _create(run, values, {"uses": uses} | (extension_fields(earlier) if earlier else {}))
     with CallersSignals() as signals, claimed(run, signals, is_new):
         signals.advice = f"The run is saved. Call fit again with output_dir={str(run.path)!r} and resume=True."
         if (earlier or not is_new) and task in _warm_starts:
@@ -145,13 +151,12 @@ def _create(run: RunFolder, values: dict[str, Any], fields: dict[str, Any]) -> N
     if run.exists:
         remedy = "" if run.finished else ", or pass resume=True"
         raise InputError(f"{run.path} holds a run or a model, and is never overwritten. Name a new output_dir{remedy}.")
-    run.create({}, yaml.safe_dump(values, sort_keys=False, allow_unicode=True), uses=USES, made_by="fit", **fields)
+    run.create({}, yaml.safe_dump(values, sort_keys=False, allow_unicode=True), made_by="fit", **fields)
 
 
 def _require_same_recipe(run: RunFolder, values: dict[str, Any], may_change: Collection[str] = ()) -> None:
     if run.manifest().get("made_by") != "fit":
         raise InputError(f"A config began the run in {run.path}. Go on with nearkin.train(['resume={run.path}']).")
-    run.uses()
     try:
         stored = yaml.safe_load(run.config_file.read_text(encoding="utf-8-sig"))
         before, now = _deciding(stored), _deciding(values)

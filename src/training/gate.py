@@ -1,51 +1,33 @@
 """The gate: what a checkpoint must show on the dev set to be shipped."""
 
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from ..defaults import defaults_of
 from ..errors import InputError, require_choice, require_number
-from ..metrics.bootstrap import Statistic, interval_of_mean
-from ..metrics.chance import Chance
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
+from .evidence import change_of_guard, change_of_losses, gain, gain_interval, has_rows
 
 _DEFAULTS = defaults_of("config", "gate")
 SIGNIFICANCE: float = _DEFAULTS["significance"]
 # Smaller changes are the rounding of a metric in fp32.
 TIE = 1e-7
+# Training on shuffled pairs also lowers a dev loss, steadily enough for a t-test, but by less than this share.
+_LEAST_FALL_OF_LOSS = 0.05
+_RISK_OF_A_FALSE_FALL = 0.025  # as at one end of a 95% interval
+TOO_SMALL = "The dev set is too small to tell"
+WORSE = "The model got worse"
 
 
-def gain(task: Task, before: float, after: float) -> float:
-    return after - before if task.higher_is_better else before - after
+def lack_of_gain(task: Task, warm_start: dict[str, float], best: dict[str, float]) -> str | None:
+    if gain(task, warm_start[task.metric], best[task.metric]) > TIE:
+        return None
+    return f"training did not beat the warm start's dev {task.metric} of {warm_start[task.metric]:.4f}."
 
 
 def reason_not_to_ship(task: Task, warm_start: dict[str, float], best: dict[str, float]) -> str | None:
-    """The part of the gate that needs only the figures."""
-    if gain(task, warm_start[task.metric], best[task.metric]) <= TIE:
-        return f"training did not beat the warm start's dev {task.metric} of {warm_start[task.metric]:.4f}."
-    for name in task.must_not_fall:
-        if best[name] < warm_start[name] - TIE:
-            return f"dev {task.metric} improved, but {name} fell from {warm_start[name]:.4f} to {best[name]:.4f}."
-    return None
-
-
-def gain_interval(task: Task, warm_start: Evaluation, best: Evaluation) -> list[float] | None:
-    """A paired bootstrap: both models are scored on each draw of the same rows."""
-    if any(part.rows is None for part in best.parts):
-        return None
-
-    def stratum(first: Evaluation, second: Evaluation) -> tuple[Statistic, Any]:
-        before, after = np.asarray(first.rows), np.asarray(second.rows)
-        return (
-            lambda drawn: gain(task, task.statistic(before[drawn]), task.statistic(after[drawn])),
-            np.arange(len(after)) if second.groups is None else second.groups,
-        )
-
-    interval = interval_of_mean([stratum(*pair) for pair in zip(warm_start.parts, best.parts, strict=True)])
-    return interval.tolist() if np.isfinite(interval).all() else None
+    """The rule `gain`, as far as it needs no rows."""
+    return Gate("gain", significance=None).refusal(task, Evaluation(warm_start), Evaluation(best))
 
 
 @dataclass(frozen=True)
@@ -53,9 +35,9 @@ class Gate:
     """The checks that a checkpoint must pass.
 
     Args:
-        require: `gain` over the warm start, or an `interval` of that gain which excludes zero.
+        require: `evidence` that the gain is real, any `gain` over the warm start, or an `interval` above zero.
         significance: The risk that a run without skill passes as better than chance. None turns that test off.
-        validations: How many checkpoints the run chooses among.
+        validations: How many trained checkpoints the run chooses among.
         debug_setting: The trainer setting that makes this a debug run.
     """
 
@@ -65,47 +47,90 @@ class Gate:
     debug_setting: str | None = None
 
     def __post_init__(self) -> None:
-        require_choice("gate.require", self.require, ("gain", "interval"))
+        require_choice("gate.require", self.require, ("evidence", "gain", "interval"))
         if self.significance is not None:
             require_number("gate.significance", self.significance, 1e-9, 0.5)
 
     def require_usable(self, task: Task, warm_start: Evaluation) -> None:
         """Refuse before training what the gate could not judge after it."""
-        if warm_start.parts[0].rows is None and (self.require == "interval" or task.chance_level is not None):
+        if not has_rows(warm_start) and (self.require == "interval" or task.chance_level is not None):
             need = "gate.require=interval" if self.require == "interval" else "A chance_level"
             raise InputError(f"{need} needs rows to resample. Give `rows` in {type(task).__name__}.evaluate.")
+
+    def must_beat_warm_start(self, task: Task) -> bool:
+        return task.protects_warm_start or self.require != "evidence"
 
     def refusal(self, task: Task, warm_start: Evaluation, candidate: Evaluation) -> str | None:
         """Why the candidate may not ship, or None if it may. The cheap checks come first."""
         if self.debug_setting:
             return f"trainer.{self.debug_setting} makes this a debug run."
+        if not self.must_beat_warm_start(task):
+            return self._within_chance(task, candidate)
         return (
-            reason_not_to_ship(task, warm_start.figures, candidate.figures)
+            lack_of_gain(task, warm_start.figures, candidate.figures)
+            or self._fallen_guard(task, warm_start, candidate)
+            or self._traded_too_much(task, warm_start.figures, candidate.figures)
             or self._within_chance(task, candidate)
-            or self._interval_includes_zero(task, warm_start, candidate)
+            or self._unproven(task, warm_start, candidate)
         )
 
-    def _within_chance(self, task: Task, candidate: Evaluation) -> str | None:
-        if self.significance is None:
+    def doubt(self, task: Task, candidate: Evaluation) -> str | None:
+        """Why chance could give the candidate's figure, also where that does not stop it."""
+        chance, significance = task.chance_over_sets(candidate), self.significance or SIGNIFICANCE
+        tries = self.validations + (not self.must_beat_warm_start(task))
+        if chance is None or chance.is_beaten(significance, tries):
             return None
-        return within_chance(task.chance_over_sets(candidate), self.significance, self.validations)
+        return (
+            f"dev {chance.figure} is {chance.value:.4f}, which chance could give. Chance is {chance.level:g}, and on "
+            f"a dev set of this size the best of {tries} checkpoints must pass "
+            f"{chance.needed(significance, tries):.4f}. Either the model has no skill, or the dev set is too small to "
+            "tell."
+        )
 
-    def _interval_includes_zero(self, task: Task, warm_start: Evaluation, candidate: Evaluation) -> str | None:
-        if self.require != "interval":
+    def proven_fall_of_loss(self, warm_start: Evaluation, candidate: Evaluation) -> float | None:
+        """The share by which the dev loss fell, if neither luck nor drift explains it."""
+        change = change_of_losses(warm_start, candidate)
+        if change is None or not change.is_a_fall((self.significance or SIGNIFICANCE) / self.validations):
+            return None
+        share = 1 - change.after / change.before
+        return share if share >= _LEAST_FALL_OF_LOSS else None
+
+    def _within_chance(self, task: Task, candidate: Evaluation) -> str | None:
+        return None if self.significance is None else self.doubt(task, candidate)
+
+    def _fallen_guard(self, task: Task, warm_start: Evaluation, candidate: Evaluation) -> str | None:
+        for name in task.must_not_fall:
+            before, after = warm_start.figures[name], candidate.figures[name]
+            if after >= before - TIE:
+                continue
+            change = change_of_guard(name, warm_start, candidate)
+            fall = f"dev {task.metric} improved, but {name} fell from {before:.4f} to {after:.4f}."
+            if change is None or change.is_a_fall(_RISK_OF_A_FALSE_FALL):
+                return f"{fall} {WORSE} at that."
+            if self.require != "evidence":
+                return f"{fall} {TOO_SMALL} whether that fall is real, but gate.require={self.require} allows none."
+        return None
+
+    def _traded_too_much(self, task: Task, before: dict[str, float], after: dict[str, float]) -> str | None:
+        for figure, most in task.may_fall_by.items() if self.require == "evidence" else ():
+            for name in (name for name in before if name.partition("/")[0] == figure):  # also of each data set
+                if after[name] < before[name] - most - TIE:
+                    return (
+                        f"dev {task.metric} improved, but {name} fell from {before[name]:.4f} to {after[name]:.4f}, "
+                        f"which is more than {most:g}. {WORSE} at that."
+                    )
+        return None
+
+    def _unproven(self, task: Task, warm_start: Evaluation, candidate: Evaluation) -> str | None:
+        if self.require == "gain" or not has_rows(candidate):
+            return None
+        if self.require == "evidence" and self.proven_fall_of_loss(warm_start, candidate):
             return None
         interval = gain_interval(task, warm_start, candidate)
-        if interval is None:
-            return "the gain has no interval, since the metric is undefined on resampled dev rows."
-        if interval[0] <= 0:
-            return f"the gain's 95% interval, {interval[0]:+.4f} to {interval[1]:+.4f}, includes zero."
-        return None
-
-
-def within_chance(chance: Chance | None, significance: float, validations: int) -> str | None:
-    if chance is None or chance.is_beaten(significance, validations):
-        return None
-    needed = chance.needed(significance, validations)
-    return (
-        f"dev {chance.figure} is {chance.value:.4f}, which chance could give. Chance is {chance.level:g}, and on a dev "
-        f"set of this size the best of {validations} checkpoints must pass {needed:.4f}."
-    )
+        if interval is not None and interval[0] > 0:
+            return None
+        improvement = gain(task, warm_start.figures[task.metric], candidate.figures[task.metric])
+        why = "there are too few dev rows to give that an interval"
+        if interval is not None:
+            why = f"the gain's 95% interval, {interval[0]:+.4f} to {interval[1]:+.4f}, includes zero"
+        return f"dev {task.metric} improved by {improvement:.4f}, but {why}. {TOO_SMALL} whether the gain is real."

@@ -35,8 +35,8 @@ class MetricsLog(Logger):
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         # The epoch follows from the step, and the report would plot it as a curve.
-        row = self._rows.setdefault(int(step or 0), {})
-        row.update({name: float(value) for name, value in metrics.items() if name != "epoch"})
+        if figures := {name: float(value) for name, value in metrics.items() if name != "epoch"}:
+            self._rows.setdefault(int(step or 0), {}).update(figures)
 
     @rank_zero_only
     def save(self) -> None:

@@ -66,6 +66,7 @@ def test_the_printed_command_resumes_a_run_with_a_callback(nearkin, quick, monke
 
 def test_early_stopping_ends_a_run_that_is_still_judged(nearkin, quick):
     settings = ["callbacks=early_stopping", "callbacks.early_stopping.min_delta=1000", "trainer.val_check_interval=3"]
+    settings.append("gate.require=gain")
     assert nearkin("train", *quick["execution_stage1"], *settings, "output_dir=run").status == 0
     assert RunFolder("run").result()["steps"] == 12
 

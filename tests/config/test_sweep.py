@@ -29,6 +29,7 @@ def test_a_sweep_ranks_its_jobs_and_goes_on_where_it_stopped(nearkin, quick, tmp
         "-m",
         *quick["execution_stage1"],
         "+task.betas=[0.9,0.99]",
+        "gate.require=gain",
         "task.lr=0,1e30,3e-3,-1",
         "seed=0,1",
         "output_dir=sweep",

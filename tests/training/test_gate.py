@@ -182,3 +182,18 @@ def test_coordinates_that_are_no_better_than_a_guess_get_a_warning(nearkin, quic
     manifest.write_text(manifest.read_text().replace("dev_coordinate_errors", "unused"))
     assert "on these messages" in nearkin(*embed, "run/final").err
     assert "guess" not in nearkin(*embed, trained("ircp") / "final").err
+
+
+def test_a_task_without_rows_ships_on_its_gain_and_is_called_untested(scripted):
+    outcome, _ = scripted([Evaluation({"score": 0.5}), Evaluation({"score": 0.51})])
+    assert outcome.status == 0 and "Shipped, untested" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("count", "said", "checkpoint"),
+    [(30, "got worse", "last"), (49, "too small to tell", "last"), (51, "too small to tell", "best")],
+)
+def test_a_refusal_says_why_and_how_to_export(scripted, count, said, checkpoint):
+    outcome, run = scripted([hits(50), hits(count)])
+    assert outcome.status == 1 and said in run.result()["verdict"]
+    assert f"nearkin export {run.checkpoints / checkpoint}.ckpt -o" in outcome.out

@@ -11,7 +11,8 @@ from ...storage.run_folder import RunFolder
 from ...tasks.base import Task
 from ...tasks.evaluation import Evaluation
 from ..checkpoints import read_checkpoint
-from ..gate import TIE, Gate, gain, reason_not_to_ship
+from ..evidence import gain
+from ..gate import TIE, Gate, reason_not_to_ship
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ class Selection(Checkpoint):
     the file, so that no kill can make them disagree.
 
     Attributes:
+        latest: The evaluation of the last validation.
         refusal: Why the best checkpoint may not ship, or None if it may.
         best_model_path, best_model_score: As in ModelCheckpoint.
     """
@@ -30,6 +32,7 @@ class Selection(Checkpoint):
     run: RunFolder
     gate: Gate
     warm_start: Evaluation
+    latest: Evaluation
 
     def __init__(self, run: RunFolder | None = None, gate: Gate | None = None) -> None:
         self.best_model_path = ""
@@ -48,13 +51,23 @@ class Selection(Checkpoint):
         if not self.best_model_path:
             raise InputError("Selection needs a gated run. Use nearkin.fit, or else Lightning's ModelCheckpoint.")
 
-    def on_validation_end(self, trainer: Trainer, task: Any) -> None:
+    def on_validation_start(self, trainer: Trainer, task: Any) -> None:
+        task.weights_have_moved |= trainer.global_step > 0  # a callback may put averaged weights in their place
+
+    def on_validation_epoch_end(self, trainer: Trainer, task: Any) -> None:
+        """Lightning would log what callbacks give here at the step before."""
+        task.log("step", float(trainer.global_step))
+
+    on_train_epoch_end = on_validation_epoch_end
+
+    def on_validation_batch_end(self, trainer: Trainer, task: Any, *args: Any, **kwargs: Any) -> None:
+        """Only now is it certain that the task holds the weights that were scored, and not yet the raw ones again."""
         if trainer.sanity_checking:
             return
         figures, step = task.latest.figures, trainer.global_step
         if self.latest_step is None:  # a resumed run too begins by scoring the warm start
             self._begin(trainer, task)
-        self.latest_step = step
+        self.latest, self.latest_step = task.latest, step
         for logger in trainer.loggers:
             logger.log_metrics({f"dev/{name}": value for name, value in figures.items()}, step)
         # Only the first rank holds the rows that the gate resamples.

@@ -22,6 +22,7 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
         "task.link_weights": 1,
         "task.context_weight": 0.0,
     },
+    4: {"gate.require": "gain"},
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}},
@@ -48,16 +49,22 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
         "nearkin.tasks.link_model.LinkModelTask": {"link_weights": 1},
     },
 }
+# Likewise, for the objects that the caller of `nearkin.fit` has built.
+_EARLIER_ATTRIBUTES: dict[int, dict[str, dict[str, Any]]] = {4: {}}
 
 
 def earlier_arguments(version: int, made: Any) -> dict[str, Any]:
     """The defaults that a class's constructor had in `version`, where they differ from today's."""
+    return _of_its_classes(_EARLIER_ARGUMENTS, version, made)
+
+
+def _of_its_classes(by_version: dict[int, dict[str, dict[str, Any]]], version: int, made: Any) -> dict[str, Any]:
     bases = [f"{base.__module__}.{base.__name__}" for base in getattr(made, "__mro__", ())]
-    arguments: dict[str, Any] = {}
-    for last_held, classes in sorted(_EARLIER_ARGUMENTS.items(), reverse=True):  # the oldest come last, and win
+    values: dict[str, Any] = {}
+    for last_held, classes in sorted(by_version.items(), reverse=True):  # the oldest come last, and win
         if last_held >= version:
-            arguments |= next((classes[name] for name in bases if name in classes), {})
-    return arguments
+            values |= next((classes[name] for name in bases if name in classes), {})
+    return values
 
 
 def earlier_values(version: int, choices: Mapping[str, str]) -> dict[str, Any]:
@@ -93,3 +100,12 @@ def complete_stored(stored: dict[str, Any], earlier: Mapping[str, Any], today: M
         group, name = key.split(".")
         if name in (today.get(group) or {}):
             stored.setdefault(group, {}).setdefault(name, value)
+
+
+def restore_attributes(version: int, *parts: Any) -> None:
+    """Give objects that are built already the defaults of `version`, wherever their caller gave no value."""
+    for part in parts:
+        given = getattr(part, "constructor_arguments", {})
+        for name, value in _of_its_classes(_EARLIER_ATTRIBUTES, version, type(part)).items():
+            if name not in given:
+                setattr(part, name, value)
