@@ -13,7 +13,7 @@ task:
   schedule: cosine
   lr_floor: 0.1
   temperature: 0.07
-  call_weight: 10.0
+  call_weight: null  # 0 for a new obedience encoder, and 10 for any other
   by_domain: false  # select on the mean over the rows' domains
   init_from: null
 

@@ -68,7 +68,9 @@ def build_data(config: RunConfig) -> StepDataModule:
 
 def build_task(config: RunConfig) -> Task:
     values = config.values
-    parts = {name: construct(name, values[name]) for name in ("encoder", "loss") if values.get(name)}
+    parts = {
+        name: construct(name, values[name], config.defaults_version) for name in ("encoder", "loss") if values.get(name)
+    }
     if (sizes := values.get("matryoshka", {}).get("sizes")) is not None:
         if "loss" not in parts:
             raise InputError("matryoshka.sizes wraps the loss, and this task's config names none. Leave it out.")

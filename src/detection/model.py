@@ -107,6 +107,15 @@ class PlanModel(nn.Module):
         calls = [JudgedCall(node, energies[place], source=sources.get(place)) for place, node in enumerate(plan.nodes)]
         return calls, float(scored.energies[0])
 
+    @property
+    def is_detector(self) -> bool:
+        """False for a bare encoder, which gives no energies yet."""
+        return bool(self.prototypes.any())
+
+    def forget_detector(self) -> None:
+        self.prototypes.zero_()
+        self.call_weight.zero_()
+
     def fit_prototypes(self, table: PlanTable, benign: Sequence[int], adversarial: Sequence[int]) -> None:
         means = [
             nn.functional.normalize(self.score(table, rows).vectors, dim=1).mean(0) for rows in (benign, adversarial)

@@ -22,7 +22,7 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
         "task.link_weights": 1,
         "task.context_weight": 0.0,
     },
-    4: {"gate.require": "gain"},
+    4: {"gate.require": "gain", "task.call_weight": 10.0, "loss.covariance": 1.0},
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}},
@@ -48,23 +48,21 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
         "nearkin.tasks.jisr.JisrTask": {"token_weight": 0.0, "link_weights": 1},
         "nearkin.tasks.link_model.LinkModelTask": {"link_weights": 1},
     },
+    4: {
+        "nearkin.tasks.execution_stage2.ExecutionStage2": {"call_weight": 10.0},
+        "nearkin.losses.vicreg.VICReg": {"covariance": 1.0},
+    },
 }
-# Likewise, for the objects that the caller of `nearkin.fit` has built.
-_EARLIER_ATTRIBUTES: dict[int, dict[str, dict[str, Any]]] = {4: {}}
 
 
 def earlier_arguments(version: int, made: Any) -> dict[str, Any]:
     """The defaults that a class's constructor had in `version`, where they differ from today's."""
-    return _of_its_classes(_EARLIER_ARGUMENTS, version, made)
-
-
-def _of_its_classes(by_version: dict[int, dict[str, dict[str, Any]]], version: int, made: Any) -> dict[str, Any]:
     bases = [f"{base.__module__}.{base.__name__}" for base in getattr(made, "__mro__", ())]
-    values: dict[str, Any] = {}
-    for last_held, classes in sorted(by_version.items(), reverse=True):  # the oldest come last, and win
+    arguments: dict[str, Any] = {}
+    for last_held, classes in sorted(_EARLIER_ARGUMENTS.items(), reverse=True):  # the oldest come last, and win
         if last_held >= version:
-            values |= next((classes[name] for name in bases if name in classes), {})
-    return values
+            arguments |= next((classes[name] for name in bases if name in classes), {})
+    return arguments
 
 
 def earlier_values(version: int, choices: Mapping[str, str]) -> dict[str, Any]:
@@ -103,9 +101,11 @@ def complete_stored(stored: dict[str, Any], earlier: Mapping[str, Any], today: M
 
 
 def restore_attributes(version: int, *parts: Any) -> None:
-    """Give objects that are built already the defaults of `version`, wherever their caller gave no value."""
+    """Give objects that are built already the defaults of `version`, wherever their caller gave no value.
+
+    Only `nearkin.fit` needs this, which is as old as version 4. Arguments that have changed since are attributes too.
+    """
     for part in parts:
-        given = getattr(part, "constructor_arguments", {})
-        for name, value in _of_its_classes(_EARLIER_ATTRIBUTES, version, type(part)).items():
-            if name not in given:
+        for name, value in earlier_arguments(version, type(part)).items():
+            if name not in getattr(part, "constructor_arguments", {}):
                 setattr(part, name, value)

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..datamodules.plans import PlanDataModule
 from ..detection.model import DETECTOR, ENCODER, PlanEncoder, PlanModel, new_encoder
 from ..detection.reading import NO_PROVENANCE
 from ..errors import InputError
+from ..storage.weights import names_a_checkpoint, read_run_checkpoint
 from .base import Task
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ class ExecutionTask(Task):
         encoder: An `ObedienceEncoder`, a `ProvenanceEncoder` or a `GraphEncoder`, or a `functools.partial` of
             `new_encoder`. By default traces get `kind_for_traces`, and plan rows the graph encoder.
         lr: None takes the encoder's own default.
-        init_from: The `final/` of either stage.
+        init_from: The `final/` or a checkpoint of either stage.
     """
 
     data: PlanDataModule
@@ -59,7 +60,7 @@ class ExecutionTask(Task):
 
     def prepare(self, data: Any) -> None:
         if not hasattr(self, "model"):
-            self.model = PlanModel(self._new_encoder(data)).to(self.device)
+            self.model = self._new_model(data).to(self.device)
         encoder = self.model.encoder
         if encoder.needs_provenance and not data.table.has_provenance:
             raise InputError(f"{data.first_plan_row}: {NO_PROVENANCE}")
@@ -72,23 +73,26 @@ class ExecutionTask(Task):
             log.info("Encoder: %s, %s parameters", encoder.kind, f"{size:,}")
             data.connect(encoder)
 
-    def _new_encoder(self, data: PlanDataModule) -> Any:
+    def _new_model(self, data: PlanDataModule) -> PlanModel:
         asked = {
             name: value for name, value in getattr(self._make_encoder, "keywords", {}).items() if value is not None
         }
         if self.init_from is None:
             for_traces = self.kind_for_traces if data.features == 2 else "provenance"
-            return self._make_encoder(kind=asked.get("kind", for_traces if data.table.has_provenance else "graph"))
-        stored = PlanModel.load(Path(self.init_from), ENCODER, DETECTOR)[0].encoder
-        settings = {"kind": stored.kind, **stored.settings}
+            kind = asked.get("kind", for_traces if data.table.has_provenance else "graph")
+            return PlanModel(self._make_encoder(kind=kind))
+        settings, weights = _stored_model(Path(self.init_from).expanduser())
         for name, value in asked.items():
-            if name != "dropout" and value != settings.get(name):
+            if name != "dropout" and value != settings.get(name, value):
                 raise InputError(
-                    f"encoder.{name} is {value}, but task.init_from holds {settings.get(name)}. Leave one of them out."
+                    f"encoder.{name} is {value}, but task.init_from holds {settings[name]}. Leave one of them out."
                 )
-        encoder = self._make_encoder(**settings | asked)
-        encoder.load_state_dict(stored.state_dict())
-        return encoder
+        model = PlanModel(self._make_encoder(**settings | asked))
+        try:  # a checkpoint lacks a call head that did not train
+            model.load_state_dict(model.encoder.call_head.state_dict(prefix="encoder.call_head.") | weights)
+        except RuntimeError as error:
+            raise InputError(f"{self.init_from} does not fit the encoder. Give the sizes of its run.") from error
+        return model
 
     def on_fit_start(self) -> None:
         if self.model.encoder.kind != "graph":  # its products take less time than waking a second thread
@@ -100,8 +104,24 @@ class ExecutionTask(Task):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if not hasattr(self, "model"):  # `load_from_checkpoint` has no data to choose the encoder by
-            # The checkpoints of format 1 and 2 record no settings, so the caller's are used.
-            is_graph = "model.encoder.tokens.weight" in checkpoint["state_dict"]
-            settings = checkpoint.get("plan_encoder", {"kind": "graph" if is_graph else "provenance"})
-            self.model = PlanModel(self._make_encoder(**settings))
+            self.model = PlanModel(self._make_encoder(**_encoder_settings(checkpoint)))
         super().on_load_checkpoint(checkpoint)
+
+
+def _encoder_settings(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """The checkpoints of format 1 and 2 record no settings, so the caller's are used."""
+    is_graph = "model.encoder.tokens.weight" in checkpoint["state_dict"]
+    return checkpoint.get("plan_encoder", {"kind": "graph" if is_graph else "provenance"})
+
+
+def _stored_model(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """The settings of its encoder, and the weights of a `PlanModel`."""
+    if not names_a_checkpoint(path):
+        model = PlanModel.load(path, ENCODER, DETECTOR)[0]
+        return {"kind": model.encoder.kind, **model.encoder.settings}, model.state_dict()
+    checkpoint = read_run_checkpoint(path)
+    state = checkpoint["state_dict"]
+    if "model.prototypes" not in state:
+        raise InputError(f"{path} holds no plan encoder. Name a checkpoint of Stage 1 or Stage 2 in task.init_from.")
+    weights = {name.removeprefix("model."): value for name, value in state.items() if name.startswith("model.")}
+    return _encoder_settings(checkpoint), weights

@@ -42,6 +42,8 @@ class ExecutionStage1(ExecutionTask):
     def prepare(self, data: Any) -> None:
         super().prepare(data)
         self.model.encoder.call_head.requires_grad_(False)
+        if self.will_train:
+            self.model.forget_detector()
 
     def training_step(self, batch: TrainingPlans, index: int) -> Tensor:
         plans = self.model.encoder(batch).plans

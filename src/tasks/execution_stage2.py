@@ -28,6 +28,7 @@ from ..metrics.detection import (
     detection_figures,
     f1_by_domain,
     f1_of,
+    misranked_shares,
 )
 from ..reports.energy import energy_sections
 from ..reports.page import Section
@@ -39,6 +40,7 @@ from .optimisation import optimiser_defaults
 _ROWS_A_PROTOTYPE = 500
 # Puts a call's logit on the scale of the cosine gap.
 _LOGIT_IN_ENERGY = 0.5
+_CALL_WEIGHT = 10.0
 _MISSES_SHOWN = 3
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
 _FLAGGED, _ADVERSARIAL, _DOMAIN = range(3)  # the columns of an evaluation's rows
@@ -54,10 +56,12 @@ class ExecutionStage2(ExecutionTask):
 
     The loss gets [batch, size] triplets: a benign plan, its view and an adversarial plan. The run keeps the checkpoint
     with the best dev F1. The energy gap is only logged, since it can grow while runs are ranked worse than by chance.
+    From a trained detector the run must beat that one. From scratch, step 0 may ship too.
 
     Args:
         temperature: For the loss, if it uses one.
-        call_weight: The weight of the per-call loss, which needs `attack_call_ids`.
+        call_weight: The weight of the per-call loss, which needs `attack_call_ids`. None is 10, but 0 for an
+            obedience encoder whose call head has not been trained before.
         warmup_within_epoch: Cut the warm-up to one epoch, as the published recipe does.
         by_domain: F1 is the mean over the rows' domains, for the threshold too, so that a large one cannot decide.
 
@@ -75,7 +79,7 @@ class ExecutionStage2(ExecutionTask):
     def __init__(
         self,
         temperature: Annotated[Number, Field(ge=1e-4)] = _DEFAULTS["temperature"],
-        call_weight: NonNegative = _DEFAULTS["call_weight"],
+        call_weight: NonNegative | None = _DEFAULTS["call_weight"],
         warmup_within_epoch: Flag = _DEFAULTS["warmup_within_epoch"],
         *,
         by_domain: Flag = _DEFAULTS["by_domain"],
@@ -86,6 +90,7 @@ class ExecutionStage2(ExecutionTask):
         self.temperature, self.call_weight, self.warmup_within_epoch = temperature, call_weight, warmup_within_epoch
         self.by_domain, self.call_loss = by_domain, AttackCallLoss()
         self.threshold = 0.0
+        self._first_detector: dict[str, Tensor] = {}  # its weights, if the run begins with one
 
     def configure_data(self, data: Any) -> None:
         super().configure_data(data)
@@ -95,9 +100,25 @@ class ExecutionStage2(ExecutionTask):
     def prepare(self, data: Any) -> None:
         super().prepare(data)
         if self.will_train:
+            if self.call_weight is None:
+                # On AgentDojo's runs alone, the obedience encoder detects worse with this loss than untrained.
+                gains_from_it = self.model.encoder.kind != "obedience" or self.model.call_weight > 0
+                self.call_weight = _CALL_WEIGHT if gains_from_it else 0.0
             self.call_weight *= data.attack_calls and data.table.has_attack_calls
-            self.model.call_weight.fill_(_LOGIT_IN_ENERGY if self.call_weight else 0.0)
             self.model.encoder.call_head.requires_grad_(bool(self.call_weight))
+
+    def on_validation_start(self) -> None:
+        if self.fit_follows and self.trainer.global_step == 0:  # a gated run is about to score its warm start
+            self.protects_warm_start = self.model.is_detector
+            weights = self.model.state_dict() if self.model.is_detector else {}
+            self._first_detector = {name: value.cpu().clone() for name, value in weights.items()}
+
+    def on_train_start(self) -> None:
+        self._weigh_logits()
+
+    def _weigh_logits(self) -> None:
+        if self.will_train:
+            self.model.call_weight.fill_(_LOGIT_IN_ENERGY if self.call_weight else 0.0)
 
     def warmup_steps(self, steps: int) -> int:
         asked = super().warmup_steps(steps)
@@ -118,14 +139,23 @@ class ExecutionStage2(ExecutionTask):
             loss = loss + self.call_weight * errors / calls
         return loss
 
-    def fit_before_scoring(self) -> None:
-        """Fit the prototypes to the training plans, and then the threshold to the dev set."""
-        data, dev = self.data, self.data.rows["dev"].tolist()
+    def _fit_energy(self) -> None:
+        """A trained detector is scored with its own energy, or the run would have to beat a weaker one."""
+        data, first, weights = self.data, self._first_detector, self.model.named_parameters()
+        if first and all(torch.equal(weight.cpu(), first[name]) for name, weight in weights):
+            self.model.load_state_dict(first)
+            return
         benign, adversarial = (
             rows[:: math.ceil(len(rows) / _ROWS_A_PROTOTYPE)].tolist()
             for rows in (data.benign_rows, data.adversarial_rows)
         )
+        self._weigh_logits()
         self.model.fit_prototypes(data.table, benign, adversarial)
+
+    def fit_before_scoring(self) -> None:
+        """Fit the prototypes to the training plans, and then the threshold to the dev set."""
+        self._fit_energy()
+        data, dev = self.data, self.data.rows["dev"].tolist()
         energies = self.model.score(data.table, dev).energies.double().numpy()
         if not np.isfinite(energies).all():
             return
@@ -153,6 +183,7 @@ class ExecutionStage2(ExecutionTask):
             [data.table.tasks[row] for row in rows],
             self._details(rows, scored),
             ceiling=1.0,
+            losses=misranked_shares(energies, adversarial),
             energies=energies,
         )
 

@@ -1,33 +1,14 @@
-"""Reading and writing checkpoints, so that each is whole."""
+"""Lightning's reading and writing of checkpoints, so that each is whole."""
 
-import pickle
-import zipfile
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
-from ..errors import InputError, RunError
+from ..errors import RunError
 from ..storage.atomic import atomic_file
-
-
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    try:
-        _verify_checksums(path)
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except (RuntimeError, EOFError, OSError, ValueError, pickle.UnpicklingError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is damaged, or holds more than weights. Restore it, or remove it.") from error
-
-
-def _verify_checksums(path: Path) -> None:
-    """A checkpoint is a zip in which torch stores the CRC-32 of each tensor, though it never checks them."""
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.infolist():
-            if member.CRC:  # torch can be told to store none
-                with archive.open(member) as stream:  # raises at the end of a member that differs
-                    while stream.read(1 << 24):
-                        pass
+from ..storage.weights import read_checkpoint
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):

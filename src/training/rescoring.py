@@ -9,9 +9,9 @@ from lightning import Callback, Trainer
 from ..datamodules.base import StepDataModule
 from ..encoders.hardware import choose_device
 from ..errors import InputError
+from ..storage.weights import names_a_checkpoint, read_run_checkpoint
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
-from .checkpoints import read_checkpoint
 from .run import lightning_quiet
 
 WARM_START = "warm-start"
@@ -66,12 +66,8 @@ def _load(task: Task, model: str | Path) -> None:
     if str(model) == WARM_START:
         return
     path = Path(model).expanduser()
-    if path.suffix == ".ckpt" or path.is_file():
-        if not path.is_file():
-            raise InputError(f"{model}: no such checkpoint. A run keeps its own in checkpoints/.")
-        checkpoint = read_checkpoint(path)
-        if not isinstance(checkpoint, dict) or "state_dict" not in checkpoint:
-            raise InputError(f"{model} is no checkpoint of a run. Name one, or a model folder.")
+    if names_a_checkpoint(path):
+        checkpoint = read_run_checkpoint(path)
         task.on_load_checkpoint(checkpoint)
         task.load_state_dict(checkpoint["state_dict"], strict=False)
         task.weights_have_moved = True

@@ -22,10 +22,10 @@ from ..reports.run_report import write_run_report
 from ..storage.atomic import atomic_folder, write_text
 from ..storage.manifest import write_json
 from ..storage.run_folder import RunFolder
+from ..storage.weights import read_checkpoint
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
 from .callbacks.selection import Selection
-from .checkpoints import read_checkpoint
 from .export import Scores, check_export, export, require_exportable
 from .extending import take_over
 from .gate import Gate

@@ -67,7 +67,7 @@ def test_an_old_run_of_a_users_config_keeps_the_old_constructors_defaults(nearki
     del values["task"]["call_weight"], values["task"]["lr_floor"]
     task = build_task(RunConfig(values, {}, defaults_version=1))
     assert (task.call_weight, task.lr_floor) == (1.0, 0.0)
-    assert build_task(RunConfig(values, {})).call_weight == 10.0
+    assert [build_task(RunConfig(values, {}, version)).call_weight for version in (4, 5)] == [10.0, None]
 
 
 @pytest.mark.parametrize("setting", ["optimizer=sgd", "optimizer.eps=1e-3", "+task.betas=[0.5,0.5]"])

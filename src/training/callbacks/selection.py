@@ -8,9 +8,9 @@ from lightning.pytorch.callbacks import Checkpoint
 
 from ...errors import InputError
 from ...storage.run_folder import RunFolder
+from ...storage.weights import read_checkpoint
 from ...tasks.base import Task
 from ...tasks.evaluation import Evaluation
-from ..checkpoints import read_checkpoint
 from ..evidence import gain
 from ..gate import TIE, Gate, reason_not_to_ship
 
