@@ -43,7 +43,7 @@ def _samples(encoder: TextEncoder, texts: Sequence[list[str]], language: str) ->
         said = [line for line in lines if line.strip()]
         ends = said[:_SENTENCES_AT_EACH_END] + said[_SENTENCES_AT_EACH_END:][-_SENTENCES_AT_EACH_END:]
         samples.append([normalise(line) for line in ends])
-    vectors = encoder.encode([line for sample in samples for line in sample], language)
+    vectors = encoder.encode([line for sample in samples for line in sample], language, raw=True)
     return centre(vectors, document_mean(vectors)).split([len(sample) for sample in samples])
 
 

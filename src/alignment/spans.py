@@ -24,7 +24,7 @@ def embed_runs(encoder: TextEncoder, texts: Sequence[str], language: str, mean: 
     limit, runs = min(MAX_TOKENS, encoder.capacity), []
     for length in range(1, LONGEST_RUN + 1):
         joined = [" ".join(texts[first : first + length]) for first in range(len(texts) - length + 1)]
-        runs.append(unit_vectors(encoder.encode(joined, language, limit), mean))
+        runs.append(unit_vectors(encoder.encode(joined, language, limit, raw=True), mean))
     return runs
 
 

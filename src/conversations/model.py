@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from ..encoders.hardware import choose_device
 from ..encoders.modes import evaluating
 from ..encoders.text.encoder import KIND, TextEncoder
+from ..encoders.text.modules import whole_dimension
 from ..errors import InputError
 from ..formats.python_values import as_texts
 from ..storage.atomic import atomic_folder
@@ -171,9 +172,7 @@ class SentenceTransformerICP(nn.Module):
 
 def _truncation_as_a_module(model: SentenceTransformer) -> list[nn.Module]:
     """`truncate_dim` cuts the last module's vectors, and the heads come after the cut."""
-    with model.truncate_embeddings(None):
-        whole = model.get_embedding_dimension()
-    kept = model.get_embedding_dimension()
+    whole, kept = whole_dimension(model), model.get_embedding_dimension()
     if kept == whole:
         return []
     return [Dense(whole, kept, bias=False, activation_function=nn.Identity(), init_weight=torch.eye(kept, whole))]

@@ -16,7 +16,6 @@ from ..alignment.gold_sets import read_gold_sets
 from ..alignment.habits import habits_of
 from ..bounds import NonNegative, checked
 from ..defaults import defaults_of
-from ..encoders.modes import evaluating
 from ..errors import InputError
 from ..formats.documents.document import Document
 from ..formats.languages import normalise, require_language_pair
@@ -136,8 +135,7 @@ class GoldLinkDataModule(StepDataModule):
             for document in (each.document for each in waiting)
             for lines, language in zip((document.source, document.target), document.languages, strict=True)
         ]
-        with evaluating(encoder):
-            embedded = iter(embed_sides(encoder, sides))
+        embedded = iter(embed_sides(encoder, sides))
         for each in waiting:
             each.embedded = EmbeddedPair.of(next(embedded), next(embedded))
 

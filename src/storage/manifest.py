@@ -12,7 +12,7 @@ MANIFEST = "nearkin.json"
 # Each format has a version of its own, so that a change to one leaves the others readable by older releases.
 FORMAT_VERSIONS = {
     "run": 3,
-    "text encoder": 2,
+    "text encoder": 3,
     "plan encoder": 2,
     "detector": 2,
     "link model": 1,

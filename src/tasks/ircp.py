@@ -15,7 +15,6 @@ from ..conversations.model import SentenceTransformerICP
 from ..datamodules.conversations import ConversationDataModule, MessageBatch
 from ..defaults import defaults_of
 from ..encoders.hardware import to_device
-from ..encoders.modes import evaluating
 from ..encoders.text import TextEncoder
 from ..encoders.text.encoder import require_text_encoder
 from ..encoders.text.lora import has_adapters
@@ -150,7 +149,7 @@ class IRCPTask(Task):
         )
         learns_context = self.context_weight and self.structure_projection and data.messages is not None
         if self.distillation or self.freeze_encoder or learns_context:
-            with self.trainer.precision_plugin.forward_context(), evaluating(encoder):
+            with self.trainer.precision_plugin.forward_context():
                 self._frozen_vectors[data.set_name] = nn.functional.normalize(encoder.encode(texts), dim=1)
         if learns_context:
             self._contexts[data.set_name] = contexts_of(data, self._frozen_vectors[data.set_name])

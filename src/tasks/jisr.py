@@ -27,7 +27,7 @@ from ..losses.contract import uses_temperature
 from ..losses.info_nce import SymmetricInfoNCE
 from ..losses.inputs import Pairs
 from ..metrics.links import link_figures
-from ..metrics.precision_at_one import PrecisionAtOne
+from ..metrics.precision_at_one import PrecisionAtOne, retrieval_scores
 from ..metrics.strict_f1 import StrictF1
 from .base import Task
 from .evaluation import Evaluation
@@ -36,6 +36,8 @@ from .optimisation import optimiser_defaults
 from .teacher import Teacher
 
 _HIGHEST_SCALE = 100
+_FEWEST_PAIRS_FOR_A_MEAN = 30
+_MOST_LOST_IN_SERVING = 0.04
 _DEFAULTS = defaults_of("task/jisr_align", "task")
 
 
@@ -85,6 +87,7 @@ class JisrTask(Task):
         )
         self.center, self.aligner = center, aligner
         self.token_weight, self.link_weights = token_weight, link_weights
+        self.encoder.remove_language_layer()
         if center == "batch":
             self.encoder.freeze_output_shift()
         is_learnt = learn_temperature and uses_temperature(self.loss)
@@ -105,9 +108,14 @@ class JisrTask(Task):
         if self.will_train:
             languages = {code for each in self.whole_data.members() for code in each.languages}
             require_prompts_among(self.encoder, languages)
-            self.encoder.means = {}  # they describe the weights that training is about to change
         source, target = data.languages
         self.usage = f"nearkin align SOURCE TARGET --src-lang {source} --tgt-lang {target} --model {{model}}"
+
+    def setup(self, stage: str) -> None:
+        if stage == "fit" or self.fit_follows:  # both describe the weights that training is about to change
+            self.encoder.means = {}
+            self.encoder.remove_language_layer()
+        super().setup(stage)
 
     def training_step(self, batch: PairBatch, index: int) -> Tensor:
         if self.token_weight and batch.first_rows is not None:
@@ -160,22 +168,41 @@ class JisrTask(Task):
             retrieval.update(*self._encode_sides(self.data.pairs[split], self.data.languages).values())
             hits, evaluation.losses = retrieval.of_each_pair()
             evaluation.figures["p_at_1"], evaluation.guard_rows["p_at_1"] = float(hits.mean()), hits
+            if self.encoder.has_language_layer and split == "dev" and self.scored_size is None:
+                self._describe_serving(evaluation)
         return evaluation
+
+    def _describe_serving(self, evaluation: Evaluation) -> None:
+        sides = zip(zip(*self.data.pairs["dev"], strict=True), self.data.languages, strict=True)
+        units = (nn.functional.normalize(self.encoder.encode(texts, code), dim=1) for texts, code in sides)
+        served = float(retrieval_scores(*units)[0].mean())
+        how = "each language's `prompt_name`" if self.encoder.tokenizer.named_prompts else "no language named"
+        note = f"In plain sentence-transformers, with {how}, P@1 on the dev pairs is {served:.4f}."
+        is_as_scored = served >= evaluation.figures["p_at_1"] - _MOST_LOST_IN_SERVING
+        (evaluation.notes if is_as_scored else evaluation.warnings).append(note)
 
     def statistic(self, rows: np.ndarray) -> float:
         """Rows hold a gold set's number, then the counts of a stretch of its links."""
         return float(np.mean([link_figures(rows[rows[:, 0] == each, 1:].sum(0))["f1"] for each in set(rows[:, 0])]))
 
     def export(self, folder: Path) -> None:
-        vectors = defaultdict(list)
+        """The language layer is fitted on the dev pairs, since a language's mean moves with the kind of text."""
+        vectors, means = defaultdict(list), []
         for data in self.whole_data.members():
-            for code, side in self._encode_sides(data.training_sample(), data.languages).items():
+            sides = self._encode_sides(data.training_sample(), data.languages)
+            for code, side in sides.items():
                 vectors[code].append(side)
+            if len(data.pairs["dev"]) >= _FEWEST_PAIRS_FOR_A_MEAN:
+                sides = self._encode_sides(data.pairs["dev"], data.languages)
+            means += [side.mean(0) for side in sides.values()]
         self.encoder.means = {code: torch.cat(sides).mean(0) for code, sides in vectors.items()}
+        # A model that learnt from a teacher alone was never centred, and its vectors must stay in the teacher's space.
+        if self.distilled_teacher is None or self.distilled_teacher.share < 1:
+            self.encoder.add_language_layer(torch.stack(means))
         self.encoder.save(folder)
 
     def _encode_sides(self, pairs: Sequence[tuple[str, str]], languages: Sequence[str]) -> dict[str, Tensor]:
         return {
-            code: self.encoder.encode([normalise(pair[side]) for pair in pairs], code)
+            code: self.encoder.encode([normalise(pair[side]) for pair in pairs], code, raw=True)
             for side, code in enumerate(languages)
         }

@@ -126,7 +126,8 @@ def test_marian_trains_its_token_table_and_exports_no_decoder(nearkin, quick, ma
         encoder = TextEncoder(str(base), tags=exported.tokenizer.tags if base == marian else None, max_length=48).eval()
         weights = read_checkpoint(folder / "checkpoints/best.ckpt")["state_dict"]
         encoder.load_state_dict({name.removeprefix("encoder."): value for name, value in weights.items()}, strict=False)
-        np.testing.assert_allclose(found, encoder.encode(TEXTS, "ar"), atol=1e-5)
+        language_layer = TextEncoder.load(folder / "final").model[-1].linear
+        np.testing.assert_allclose(found, language_layer(encoder.encode(TEXTS, "ar")).detach(), atol=1e-5)
 
 
 def test_a_translator_loads_with_its_encoder_weights(marian):

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import torch
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Normalize
 from torch import Tensor, nn
 
 from ...arguments import RecordsArguments
@@ -17,9 +18,11 @@ from ...errors import InputError, require_number
 from ...storage.manifest import MANIFEST, read_manifest, record_checksums, require_checksums, write_manifest
 from ...storage.weights import load_weights, save_weights
 from ..hardware import choose_device, has_native_bf16, to_device
+from ..modes import evaluating
 from ..pooling import pool
 from . import backbones, bundled, modules
 from .chunks import Chunk, TokenBatch, pack
+from .language_layer import language_layer
 from .lora import add_adapters, asks_for_adapters
 from .pretrained import full_name, load_pretrained, save_pretrained
 from .prompts import choose_prompts, store_prompts
@@ -88,6 +91,7 @@ class TextEncoder(RecordsArguments, nn.Module):
                 self.means = bundled.language_means()
         if layer is not None:
             backbones.keep_layers(self.backbone, layer)
+        self._language_modules = stored.get("language_modules", 0) if own_head else 0  # the model's last so many
         if not own_head:
             self.model = modules.with_mean_pooling(self.model)
         # The first release ignored both, so its models were trained and scored without them.
@@ -127,8 +131,26 @@ class TextEncoder(RecordsArguments, nn.Module):
         save_pretrained(self.model, folder)
         if self.means:
             save_weights(self.means, folder / _MEANS)
-        write_manifest(folder, KIND, layer=self.layers, **about_prompts, **details)
+        write_manifest(
+            folder, KIND, layer=self.layers, language_modules=self._language_modules, **about_prompts, **details
+        )
         record_checksums(folder)
+
+    @property
+    def has_language_layer(self) -> bool:
+        return self._language_modules > 0
+
+    def add_language_layer(self, means: Tensor) -> None:
+        """End in a layer that sends each of these [any, dimension] means to zero. Unit vectors stay unit vectors."""
+        self.remove_language_layer()
+        layer = language_layer(nn.functional.pad(means, (0, modules.whole_dimension(self.model) - self.dimension)))
+        added = [layer, Normalize()] if isinstance(self.model[-1], Normalize) else [layer]
+        self.model.extend(nn.Sequential(*added).to(self.device).requires_grad_(False))
+        self._language_modules = len(added)
+
+    def remove_language_layer(self) -> None:
+        del self.model[len(self.model) - self._language_modules :]
+        self._language_modules = 0
 
     @property
     def backbone(self) -> Any:
@@ -177,46 +199,59 @@ class TextEncoder(RecordsArguments, nn.Module):
         padding = backbones.padding_per_group(self.backbone, self.device.type)
         return partial(pack, token_budget=budget, pad_id=self.tokenizer.pad_id, padding_per_group=padding)
 
-    def forward(self, batch: TokenBatch | Sequence[str], language: str | None = None) -> Tensor:
-        """fp32 [texts, dimension] vectors of a packed batch, or of texts, which get the prompt of `language`."""
+    def forward(self, batch: TokenBatch | Sequence[str], language: str | None = None, *, raw: bool = False) -> Tensor:
+        """fp32 [texts, dimension] vectors of a packed batch, or of texts, which get the prompt of `language`.
+
+        `raw` skips the language layer, for a caller who centres each language itself.
+        """
         if not isinstance(batch, TokenBatch):
             batch = self.pack(self.tokenizer(batch, language), language)
-        return self._run_batch(batch)[0]
+        return self._run_batch(batch, raw=raw)[0]
 
     def with_tokens(self, batch: TokenBatch, layer: int) -> tuple[Tensor, Tensor]:
         """The vectors of `forward`, and the [tokens, width] states at `layer`, in which `batch.first_rows` point."""
         vectors, groups = self._run_batch(batch, layer)
         return vectors, torch.cat([group.flatten(0, 1) for group in groups])
 
-    def _run_batch(self, batch: TokenBatch, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:
+    def _run_batch(
+        self, batch: TokenBatch, token_layer: int | None = None, raw: bool = False
+    ) -> tuple[Tensor, list[Tensor]]:
         chunks = [self._on_device(chunk) for chunk in batch.chunks]
         if self.recompute and torch.is_grad_enabled():
             results = [recomputed(partial(self._run, chunk, token_layer), chunk.ids) for chunk in chunks]
         else:
             results = [self._run(chunk, token_layer) for chunk in chunks]
-        vectors = modules.apply_head(self.model, torch.cat([pooled for pooled, _ in results]))
+        vectors = modules.apply_head(
+            self.model, torch.cat([pooled for pooled, _ in results]), raw * self._language_modules
+        )
         return vectors[to_device(batch.restore, self.device)], [group for _, groups in results for group in groups]
 
     @torch.no_grad()
-    def encode(self, texts: Sequence[str], language: str | None = None, max_length: int | None = None) -> Tensor:
-        """Vectors on the CPU, without gradients."""
+    def encode(
+        self, texts: Sequence[str], language: str | None = None, max_length: int | None = None, *, raw: bool = False
+    ) -> Tensor:
+        """The vectors of `forward` on the CPU, without gradients or dropout."""
         vectors = torch.empty(len(texts), self.dimension)
+        skips = {"raw": True} if raw and self.has_language_layer else {}  # a subclass's `forward` need not take it
         for start in range(0, len(texts), 8192):
             sequences = self.tokenizer(texts[start : start + 8192], language, max_length)
-            vectors[start : start + 8192] = self(self.pack(sequences, language)).cpu()
+            with evaluating(self):
+                vectors[start : start + 8192] = self(self.pack(sequences, language), **skips).cpu()
         return vectors
 
     @torch.no_grad()
     def encode_tokens(
         self, sequences: Sequence[Sequence[int]], layer: int, unpooled: Sequence[int] = ()
     ) -> Iterator[tuple[int, Tensor, Tensor]]:
-        """Each sequence's index, vector and token states at `layer`, on the CPU, longest first."""
+        """Each sequence's index, raw vector and token states at `layer`, on the CPU, longest first."""
         batch = self.packer()(sequences, unpooled=unpooled)
         indices = iter(batch.restore.argsort().tolist())
         for chunk in batch.chunks:
-            pooled, states = self._run(self._on_device(chunk), layer)
+            with evaluating(self):
+                pooled, states = self._run(self._on_device(chunk), layer)
+                vectors = modules.apply_head(self.model, pooled, self._language_modules)
             rows = (row for group in states for row in group.cpu())
-            for vector, row in zip(modules.apply_head(self.model, pooled).cpu(), rows, strict=True):
+            for vector, row in zip(vectors.cpu(), rows, strict=True):
                 index = next(indices)
                 yield index, vector, row[: len(sequences[index])]
 

@@ -16,10 +16,10 @@ def backbone_of(model: SentenceTransformer) -> Any:
     return model[0].embedding if _is_static(model) else model[0].auto_model
 
 
-def apply_head(model: SentenceTransformer, pooled: Tensor) -> Tensor:
-    """The modules that follow the pooling, and then the cut to `truncate_dim`."""
+def apply_head(model: SentenceTransformer, pooled: Tensor, left_out: int = 0) -> Tensor:
+    """The modules that follow the pooling, but for the last `left_out`, and then the cut to `truncate_dim`."""
     features = {"sentence_embedding": pooled}
-    for module in list(model)[1 if _is_static(model) else 2 :]:
+    for module in list(model)[1 if _is_static(model) else 2 : len(model) - left_out]:
         features = module(features)
     return features["sentence_embedding"][:, : model.truncate_dim].float()
 
@@ -53,3 +53,9 @@ def limit_length(model: SentenceTransformer, max_length: int | None, capacity: i
     max_length = max_length or (tokenizer.truncation or {}).get("max_length", capacity)
     tokenizer.enable_truncation(max_length)
     return max_length
+
+
+def whole_dimension(model: SentenceTransformer) -> int:
+    """The size of the last module's vectors, before the cut to `truncate_dim`."""
+    with model.truncate_embeddings(None):
+        return model.get_embedding_dimension()

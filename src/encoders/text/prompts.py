@@ -35,9 +35,7 @@ def store_prompts(model: SentenceTransformer, tokenizer: Tokenizer) -> dict[str,
     if model.default_prompt_name in named:  # a column takes its name, but texts of no column keep its text
         model.prompts[DEFAULT], model.default_prompt_name = tokenizer.default_prompt, DEFAULT
     model.prompts.update(named)
-    fields: dict[str, Any] = {"tags": tokenizer.tags, "own_prompt": True}
-    # Without prompts it is a folder of version 1, which earlier releases read rightly.
-    return fields | ({"prompts": tokenizer.prompts} if tokenizer.prompts else {"format_version": 1})
+    return {"tags": tokenizer.tags, "own_prompt": True, "prompts": tokenizer.prompts}
 
 
 def require_prompts_among(encoder: Any, names: Collection[str]) -> None:
