@@ -21,6 +21,8 @@ task:
   center: batch
   aligner: tokens
   token_weight: 1.0
+  token_temperature: null  # task.temperature
+  token_center: null  # task.center
   link_weights: 2
 
 trainer:

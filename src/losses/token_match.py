@@ -10,7 +10,7 @@ from .precision import in_fp32
 class TokenMatchLoss(nn.Module):
     """Each sentence must pick its translation by the mean of its tokens' best cosines there, and the other way round.
 
-    This is the late interaction of ColBERT (Khattab and Zaharia, 2020), on tokens that are centred for each side. The
+    This is the late interaction of ColBERT (Khattab and Zaharia, 2020), by default on tokens centred for each side. The
     aligner scores links in the same way. Time and memory grow with the square of the tokens.
 
     >>> tokens, lengths = torch.eye(4), torch.tensor([3, 1])
@@ -18,9 +18,9 @@ class TokenMatchLoss(nn.Module):
     0.0
     """
 
-    def __init__(self, scale: float = 20.0) -> None:
+    def __init__(self, scale: float = 20.0, centre: bool = True) -> None:
         super().__init__()
-        self.scale = scale
+        self.scale, self.centre = scale, centre
 
     @in_fp32
     def forward(
@@ -38,7 +38,9 @@ class TokenMatchLoss(nn.Module):
             related: [pairs, pairs]. True at [i, j] takes pair j out of pair i's negatives.
         """
         source_owners, target_owners = _owners(source_lengths, len(sources)), _owners(target_lengths, len(targets))
-        sources, targets = (normalize(tokens - tokens.mean(0), dim=1) for tokens in (sources, targets))
+        sources, targets = (
+            normalize(tokens - tokens.mean(0) if self.centre else tokens, dim=1) for tokens in (sources, targets)
+        )
         cosines, pairs = sources @ targets.T, len(source_lengths)
         of_sources = _mean_by_sentence(_best_in_each(cosines.T, target_owners, pairs).T, source_owners, source_lengths)
         of_targets = _mean_by_sentence(_best_in_each(cosines, source_owners, pairs).T, target_owners, target_lengths)

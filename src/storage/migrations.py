@@ -22,7 +22,13 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
         "task.link_weights": 1,
         "task.context_weight": 0.0,
     },
-    4: {"gate.require": "gain", "task.call_weight": 10.0, "loss.covariance": 1.0},
+    4: {
+        "gate.require": "gain",
+        "task.call_weight": 10.0,
+        "loss.covariance": 1.0,
+        "task.token_temperature": 0.05,
+        "task.token_center": "batch",
+    },
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}},
@@ -50,6 +56,7 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
     },
     4: {
         "nearkin.tasks.execution_stage2.ExecutionStage2": {"call_weight": 10.0},
+        "nearkin.tasks.jisr.JisrTask": {"token_temperature": 0.05, "token_center": "batch"},
         "nearkin.losses.vicreg.VICReg": {"covariance": 1.0},
     },
 }

@@ -26,6 +26,7 @@ from ..formats.languages import normalise
 from ..losses.contract import uses_temperature
 from ..losses.info_nce import SymmetricInfoNCE
 from ..losses.inputs import Pairs
+from ..losses.token_match import TokenMatchLoss
 from ..metrics.links import link_figures
 from ..metrics.precision_at_one import PrecisionAtOne, retrieval_scores
 from ..metrics.strict_f1 import StrictF1
@@ -39,6 +40,8 @@ _HIGHEST_SCALE = 100
 _FEWEST_PAIRS_FOR_A_MEAN = 30
 _MOST_LOST_IN_SERVING = 0.04
 _DEFAULTS = defaults_of("task/jisr_align", "task")
+_Temperature = Annotated[Number, Field(ge=1 / _HIGHEST_SCALE)]
+_Centring = Literal["batch", "none"]
 
 
 class JisrTask(Task):
@@ -53,6 +56,7 @@ class JisrTask(Task):
         center: `batch` subtracts each language's mean from its vectors before the loss.
         aligner: The aligner that scores the dev set.
         token_weight: The weight of `TokenMatchLoss` on the token states that the aligner reads. It is added to `loss`.
+        token_temperature, token_center: For that loss. None takes `center`, and `temperature` as it starts.
         link_weights: The version of the bundled link model that the aligner scores the dev set with.
 
     >>> task = JisrTask(encoder=TextEncoder("all-MiniLM-L6-v2", layer=2), temperature=0.1)
@@ -70,12 +74,14 @@ class JisrTask(Task):
     @checked("task")
     def __init__(
         self,
-        temperature: Annotated[Number, Field(ge=1 / _HIGHEST_SCALE)] = _DEFAULTS["temperature"],
+        temperature: _Temperature = _DEFAULTS["temperature"],
         learn_temperature: Flag = _DEFAULTS["learn_temperature"],
-        center: Literal["batch", "none"] = _DEFAULTS["center"],
+        center: _Centring = _DEFAULTS["center"],
         aligner: Literal["tokens", "spans"] = _DEFAULTS["aligner"],
         *,
         token_weight: NonNegative = _DEFAULTS["token_weight"],
+        token_temperature: _Temperature | None = _DEFAULTS["token_temperature"],
+        token_center: _Centring | None = _DEFAULTS["token_center"],
         link_weights: Literal[1, 2] = _DEFAULTS["link_weights"],
         encoder: TextEncoder,
         loss: Any = None,
@@ -85,7 +91,8 @@ class JisrTask(Task):
         super().__init__(
             encoder, SymmetricInfoNCE() if loss is None else loss, **optimiser_defaults(_DEFAULTS) | common
         )
-        self.center, self.aligner = center, aligner
+        self.temperature, self.center, self.aligner = temperature, center, aligner
+        self.token_temperature, self.token_center = token_temperature, token_center
         self.token_weight, self.link_weights = token_weight, link_weights
         self.encoder.remove_language_layer()
         if center == "batch":
@@ -120,7 +127,10 @@ class JisrTask(Task):
     def training_step(self, batch: PairBatch, index: int) -> Tensor:
         if self.token_weight and batch.first_rows is not None:
             vectors, states = self.encoder.with_tokens(batch.tokens, token_layer(self.encoder))
-            of_tokens = token_loss(states, batch, self.global_rank, self.gather)
+            loss_of_tokens = TokenMatchLoss(
+                1 / (self.token_temperature or self.temperature), (self.token_center or self.center) == "batch"
+            )
+            of_tokens = token_loss(loss_of_tokens, states, batch, self.global_rank, self.gather)
             self.log("loss/tokens", of_tokens.detach())
         else:
             vectors, of_tokens = self.encoder(batch.tokens), None

@@ -14,7 +14,9 @@ from ..losses.token_match import TokenMatchLoss
 _PAIRS_A_BLOCK = 64
 
 
-def token_loss(states: Tensor, batch: PairBatch, rank: int, gather: Callable[[Tensor], Tensor]) -> Tensor:
+def token_loss(
+    loss: TokenMatchLoss, states: Tensor, batch: PairBatch, rank: int, gather: Callable[[Tensor], Tensor]
+) -> Tensor:
     """`states` are this device's, as `TextEncoder.with_tokens` gives them."""
     assert batch.own_starts is not None and batch.own_lengths is not None and batch.first_rows is not None
     first_rows, lengths = batch.first_rows.reshape(2, -1).T, batch.own_lengths
@@ -29,7 +31,7 @@ def token_loss(states: Tensor, batch: PairBatch, rank: int, gather: Callable[[Te
     for pairs in np.array_split(np.arange(len(lengths)), -(-len(lengths) // _PAIRS_A_BLOCK)):
         block = slice(pairs[0], pairs[-1] + 1)
         sources, targets = (sides[side][ends[block.start, side] : ends[block.stop, side]] for side in (0, 1))
-        losses.append(TokenMatchLoss()(sources, targets, *on_device[block].unbind(1), related[block, block]))
+        losses.append(loss(sources, targets, *on_device[block].unbind(1), related[block, block]))
     return torch.stack(losses).mean()
 
 
