@@ -1,6 +1,6 @@
 _target_: nearkin.encoders.text.TextEncoder
+layer: null  # the last. It stands above the name, since `--resolve` must reach it first.
 name: all-MiniLM-L6-v2
-layer: null  # the last
 tags: null
 prompts: null  # by column or language; `default` is for all other texts
 max_length: 256

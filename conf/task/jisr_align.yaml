@@ -5,8 +5,7 @@ defaults:
   - override /loss: info_nce
 
 recipe:
-  layers:
-    paraphrase-multilingual-MiniLM-L12-v2: 8
+  layer: 8  # of the default encoder
 
 task:
   _target_: nearkin.tasks.jisr.JisrTask

@@ -32,6 +32,19 @@ GROUPS = ("task", "experiment", "data", "encoder", "loss", "optimizer", "trainer
 _NO_TASK = "No task is named. Add task=jisr_align, task=execution_stage1, task=execution_stage2 or task=ircp."
 
 
+def _unless_named(layer: int | None, *, _parent_: DictConfig) -> int | None:
+    """The default encoder's layer, for `conf/encoder/multilingual.yaml`."""
+    return layer if _is_written_with(_parent_, "name", "recipe.encoder_name") else None
+
+
+def _is_written_with(section: Any, key: str, text: str) -> bool:
+    unresolved: Any = OmegaConf.to_container(section or OmegaConf.create())
+    return text in str(unresolved.get(key))
+
+
+OmegaConf.register_new_resolver("unless_named", _unless_named, replace=True)
+
+
 @dataclass
 class RunConfig:
     values: dict[str, Any]
@@ -39,6 +52,7 @@ class RunConfig:
     defaults_version: int = USES["defaults"]
     warnings: Sequence[str] = ()  # the recipe's own, for a new run
     extends: RunFolder | None = None  # the finished run that a new one goes on from
+    has_default_layer: bool = False  # whether neither a recipe nor the user chose `encoder.layer`
 
     def to_yaml(self) -> str:
         return OmegaConf.to_yaml(self.values)
@@ -47,7 +61,8 @@ class RunConfig:
         """Take an earlier release's defaults, except for the keys that the command line has `given`."""
         self.defaults_version = version
         restore_defaults(self.values, earlier_values(version, self.choices), given)
-        restore_layer(self.values, version, given)
+        if self.has_default_layer:
+            restore_layer(self.values, version, self.choices)
 
     def store_in(self, run: RunFolder) -> None:
         uses = USES | {"defaults": self.defaults_version}
@@ -188,7 +203,9 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
         )
     if {"trainer.max_steps", "trainer.max_epochs"} <= given and values["trainer"]["max_steps"] not in (None, -1):
         warnings.append("trainer.max_steps decides the run's length, so trainer.max_epochs has no effect.")
-    return RunConfig(values, {group: choices[group] for group in GROUPS if choices.get(group)}, warnings=warnings)
+    chosen = {group: choices[group] for group in GROUPS if choices.get(group)}
+    has_default_layer = _is_written_with(composed.get("encoder"), "layer", "unless_named")
+    return RunConfig(values, chosen, warnings=warnings, has_default_layer=has_default_layer)
 
 
 def _absolute(value: Any) -> Any:

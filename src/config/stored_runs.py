@@ -74,6 +74,8 @@ class StoredRun:
                 f"{self.encoder_overrides[0]} describes the warm start, and {model} would be scored as it is stored. "
                 f"Give encoder.name=MODEL with --model {WARM_START}, or name a checkpoint."
             )
+        if str(model) == WARM_START and "encoder.name" in self.given and "encoder.layer" not in self.given:
+            self.config.values["encoder"]["layer"] = None  # the stored one was chosen for another model
         task, data = self.build()
         return task, score_model(task, data, model, device)
 

@@ -90,12 +90,12 @@ def restore_defaults(values: dict[str, Any], earlier: Mapping[str, Any], given: 
             values[group][name] = value
 
 
-def restore_layer(values: dict[str, Any], version: int, given: Collection[str]) -> None:
-    """Jisr's default model was cut after 5 layers up to version 3. Other models and layers were named, and stay."""
-    encoder = values.get("encoder") or {}
-    is_default = (encoder.get("name"), encoder.get("layer")) == ("paraphrase-multilingual-MiniLM-L12-v2", 8)
-    if version <= 3 and is_default and "encoder.layer" not in given:
-        encoder["layer"] = 5
+def restore_layer(values: dict[str, Any], version: int, choices: Mapping[str, str]) -> None:
+    """Up to version 4, `encoder=multilingual` cut any model after 5 layers. Only in 4, Jisr kept 8 of its own."""
+    encoder = values["encoder"]
+    if version <= 4:
+        is_jisrs = (choices["task"], encoder["name"]) == ("jisr_align", "paraphrase-multilingual-MiniLM-L12-v2")
+        encoder["layer"] = 8 if is_jisrs and version == 4 else 5
 
 
 def complete_stored(stored: dict[str, Any], earlier: Mapping[str, Any], today: Mapping[str, Any]) -> None:
