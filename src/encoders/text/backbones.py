@@ -25,6 +25,10 @@ def token_table(backbone: Any) -> nn.Module:
     return backbone if is_static(backbone) else backbone.get_input_embeddings()
 
 
+def token_rows(backbone: Any) -> int:
+    return len(next(token_table(backbone).parameters()))
+
+
 def layer_count(backbone: Any) -> int:
     return 0 if is_static(backbone) else backbone.config.num_hidden_layers
 

@@ -103,7 +103,8 @@ class TextEncoder(RecordsArguments, nn.Module):
             require_number("encoder.max_length", max_length, 4, self.capacity, whole=True)
         max_length = modules.limit_length(self.model, max_length, self.capacity)
         tags, default_prompt, named = choose_prompts(self.model, stored, tags, prompts)
-        self.tokenizer = tokenizer_of(self.model[0], tags, max_length, default_prompt, named)
+        rows = backbones.token_rows(self.backbone)
+        self.tokenizer = tokenizer_of(self.model[0], tags, max_length, default_prompt, named, rows)
         self.prompts_to_train = set(prompts or ()) & named.keys()
         self.token_budget, self.recompute, self.compact = token_budget, recompute, compact
         if not isinstance(name, SentenceTransformer):

@@ -21,7 +21,10 @@ from ...errors import InputError, RunError
 from ...extras import require_extra
 from ...storage.weights import require_finite
 from . import bundled
+from .backbones import token_rows
 from .lora import merged, with_stored_adapter
+from .modules import backbone_of
+from .tokenizer import TOO_FEW_ROWS
 
 _HEAD_MODULES = ("Dense", "Normalize", "LayerNorm", "Dropout")
 _MODULES = ("Transformer", "StaticEmbedding", "Pooling", *_HEAD_MODULES)
@@ -61,6 +64,7 @@ def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTr
         model = _load_any_family(source, dtype)
         if local:
             _require_whole(model, name)
+        _require_a_row_for_each_token(model, name)
         return model
     except InputError:
         raise
@@ -98,6 +102,19 @@ def _require_whole(model: SentenceTransformer, name: str) -> None:
     require_finite(model.named_parameters(), name)
 
 
+def _require_a_row_for_each_token(model: SentenceTransformer, name: str) -> None:
+    """Some published models have a special token without a row, such as one for images, which no text needs."""
+    if isinstance(model[0], StaticEmbedding):
+        tokens, unneeded = model.tokenizer.get_vocab_size(), set()
+    else:
+        tokenizer, added = model.tokenizer, model.tokenizer.added_tokens_decoder
+        tokens, needed = len(tokenizer), {tokenizer.pad_token_id, tokenizer.unk_token_id, *tokenizer("")["input_ids"]}
+        unneeded = {number for number, token in added.items() if token.special} - needed
+    rows = token_rows(backbone_of(model))
+    if set(range(rows, tokens)) - unneeded:
+        raise InputError(f"{name}: {TOO_FEW_ROWS.format(tokens=tokens, rows=rows)}")
+
+
 def _load_any_family(source: str, dtype: torch.dtype) -> SentenceTransformer:
     modules = _stored_json(source, "modules.json") or []
     _require_known_modules(source, modules)
@@ -127,11 +144,26 @@ def _load_adapter(source: str, base: str, dtype: torch.dtype, has_modules: bool)
         model = load_pretrained(base, dtype)
     except InputError as error:
         raise InputError(f"{source} is an adapter, whose base model is needed. {error}") from error
+    _require_no_lost_tokens(source, model, has_modules)
     backbone = with_stored_adapter(model[0].auto_model, source)
     if has_modules:  # sentence-transformers saved it, with a tokenizer, a pooling and prompts of its own
         model = _load(source, dtype)
     model[0].model = backbone
     return model
+
+
+def _require_no_lost_tokens(source: str, base: SentenceTransformer, has_modules: bool) -> None:
+    """An adapter reads texts with its base's tokenizer and table, unless sentence-transformers saved it."""
+    if _stored_json(source, "tokenizer_config.json") is None:
+        return
+    own, rows = AutoTokenizer.from_pretrained(source).get_vocab(), token_rows(backbone_of(base))
+    added = sorted(own.items() - base.tokenizer.get_vocab().items(), key=lambda token: token[1])
+    if added and (not has_modules or added[-1][1] >= rows):
+        named = ", ".join(repr(token) for token, _ in added[:5]) + (" and more" if len(added) > 5 else "")
+        raise InputError(
+            f"The adapter in {source} was trained with added tokens that its base model lacks: {named}. Merge it "
+            "with peft's merge_and_unload, save the model with its tokenizer, and name that folder."
+        )
 
 
 def _load(source: str, dtype: torch.dtype) -> SentenceTransformer:

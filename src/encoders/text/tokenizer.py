@@ -17,6 +17,10 @@ _CHARACTERS_PER_TOKEN = 100
 _one_call_at_a_time = threading.Lock()
 _EXAMPLES = 8
 _PROBE = "Which pieces does this text get? أيّ قطع؟"
+TOO_FEW_ROWS = (
+    "The tokenizer has {tokens:,} tokens, but the model's table has {rows:,} rows. Call resize_token_embeddings on the "
+    "model and save it again, or restore its own tokenizer."
+)
 
 
 class Tokenizer:
@@ -25,6 +29,7 @@ class Tokenizer:
         tags: A token to put before each text of a language, with a space after it.
         default_prompt: Text to put before a text whose language has neither a tag nor a prompt.
         prompts: Text to put before each text of a language or a column, exactly as it is.
+        rows: Of the model's token table.
 
     Attributes:
         examples: The first few texts that came with each tag or prompt, and under None those that came with none.
@@ -39,12 +44,14 @@ class Tokenizer:
         max_length: int,
         default_prompt: str = "",
         prompts: Mapping[str, str] | None = None,
+        rows: int | None = None,
     ) -> None:
         if not is_mapping_of_texts(tags):
             raise InputError(f"encoder.tags is {tags!r}. Give a tag for each language, as in {{ar:'>>ara<<'}}.")
         self.pretrained, self.max_length, self.default_prompt = pretrained, max_length, default_prompt
         self.tags = {language: tag for language, tag in tags.items() if tag}
         self.prompts = dict(prompts or {})
+        self._too_few_rows = rows if rows is not None and rows < len(pretrained) else None
         self.examples: dict[str | None, list[str]] = {}
         self.pad_id: int = pretrained.pad_token_id or 0
         self.unknown_id: int | None = pretrained.unk_token_id
@@ -63,7 +70,10 @@ class Tokenizer:
         if not len(texts):
             return []
         self.examples.setdefault(language if language in self.named_prompts else None, list(texts[:_EXAMPLES]))
-        return self._ids(texts, language, max_length or self.max_length)
+        sequences, rows = self._ids(texts, language, max_length or self.max_length), self._too_few_rows
+        if rows is not None and any(token >= rows for sequence in sequences for token in sequence):
+            raise InputError(TOO_FEW_ROWS.format(tokens=len(self.pretrained), rows=rows))
+        return sequences
 
     def _ids(self, texts: Sequence[str], language: str | None, limit: int) -> list[list[int]]:
         with _one_call_at_a_time:
