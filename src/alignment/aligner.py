@@ -63,7 +63,13 @@ class Aligner:
                 raise InputError(f"The spans aligner uses no {name}. Leave out one of the two.")
         self._encoder, self._draft, self._aligner, self._center = encoder, draft, aligner, center
         self._del_cost = (tokens if aligner == "tokens" else spans).DEL_COST if del_cost is None else del_cost
-        self._linker = Linker(self._del_cost, link_model, reorder)
+        if link_model is not None:
+            link_model.require_suited(*filter(None, (encoder, draft)))
+        # Beside a draft model, the one that the link model was not fitted on gets the bundled weights.
+        first, self._link_model_of_checks = (
+            link_model if link_model and link_model.suits(each) else None for each in (self.encoder, encoder)
+        )
+        self._linker = Linker(self._del_cost, first, reorder)
 
     @classmethod
     def load(
@@ -173,7 +179,7 @@ class Aligner:
         checked = list(drafts)
         for number, pair in zip(doubtful, embed_pairs(self._encoder, sides, means), strict=True):
             documents[number].mark_paragraphs(pair, rows[number])
-            links = tokens.align_stretches(pair, doubtful[number], self._del_cost, self._linker.model)
+            links = tokens.align_stretches(pair, doubtful[number], self._del_cost, self._link_model_of_checks)
             checked[number] = drafting.with_checked(drafts[number], links)
         return checked
 

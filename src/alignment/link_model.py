@@ -5,11 +5,12 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from ..encoders.text import TextEncoder
 from ..errors import InputError
 from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
 from ..storage.weights import load_weights, save_weights
@@ -37,6 +38,7 @@ class LinkModel(nn.Module):
         self.null = nn.Linear(NULL_FEATURES, 1, bias=False)
         self.gap = nn.Parameter(torch.tensor([-8.0, 2.0]))  # to open one, and for each sentence in it
         self.habits = nn.Parameter(torch.zeros(len(Habits._fields)))
+        self.fitted_on: dict[str, Any] | None = None  # `TextEncoder.identity`. The bundled weights serve any encoder.
 
     def forward(self, rows: Tensor) -> Tensor:
         """The [links] log-odds of [links, FEATURES + SIZES] rows."""
@@ -47,9 +49,24 @@ class LinkModel(nn.Module):
         """What a document's habits add to the log-odds of each of its null links."""
         return self.habits @ self.habits.new_tensor(habits)
 
+    def suits(self, encoder: TextEncoder) -> bool:
+        return self.fitted_on is None or self.fitted_on["checksum"] == encoder.identity()["checksum"]
+
+    def require_suited(self, *encoders: TextEncoder) -> None:
+        """Refuse unless it suits one of them."""
+        if self.fitted_on is not None and not any(map(self.suits, encoders)):
+            fitted, given = (
+                f"{each['name']} ({each['layers']} layers, checksum {each['checksum'][:8]})"
+                for each in (self.fitted_on, encoders[0].identity())
+            )
+            raise InputError(
+                f"The link model was fitted on the encoder {fitted}, and its weights do not suit {given}. Align with "
+                "the first, or fit a link model on the second."
+            )
+
     def save(self, folder: Path) -> None:
         save_weights(self.state_dict(), folder / WEIGHTS.name)
-        write_manifest(folder, KIND)
+        write_manifest(folder, KIND, fitted_on=self.fitted_on)
         record_checksums(folder)
 
     @classmethod
@@ -57,8 +74,11 @@ class LinkModel(nn.Module):
         """`v1` stands for the first release's weights, unless it is a folder."""
         if folder == Path("v1") and not folder.exists():
             return cls.from_file(BUNDLED_WEIGHTS[1])
-        require_checksums(folder, read_manifest(folder, KIND))
-        return cls.from_file(folder / WEIGHTS.name)
+        manifest = read_manifest(folder, KIND)
+        require_checksums(folder, manifest)
+        model = cls.from_file(folder / WEIGHTS.name)
+        model.fitted_on = manifest.get("fitted_on")
+        return model
 
     @classmethod
     def from_file(cls, path: Path) -> Self:

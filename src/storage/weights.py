@@ -37,8 +37,8 @@ def require_finite(weights: Iterable[tuple[str, Tensor]], source: object) -> Non
             raise InputError(f"{source} is damaged: {name} holds NaN or infinity. Copy the folder again.")
 
 
-def checksum_of(weights: Iterable[Tensor]) -> str:
-    digest = xxhash.xxh3_128()
+def checksum_of(weights: Iterable[Tensor], settings: str = "") -> str:
+    digest = xxhash.xxh3_128(settings.encode())
     for weight in weights:
         digest.update(weight.detach().cpu().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()

@@ -6,12 +6,13 @@ from lightning import LightningModule, Trainer
 
 from ..arguments import RecordsArguments
 from ..errors import InputError
+from ..storage.weights import checksum_of
 
 
 class Checkpointed(RecordsArguments, LightningModule):
     """Checkpoints hold a task's plain settings and the weights that train. The frozen ones come from its encoder."""
 
-    # Parts that the data may freeze, which the checkpoints of format 1 and 2 then left out without saying so.
+    # Parts that the data may freeze, which are then unused. Checkpoints of format 1 and 2 left them out unlisted.
     optional_parts: tuple[str, ...] = ()
 
     @classmethod
@@ -25,6 +26,7 @@ class Checkpointed(RecordsArguments, LightningModule):
         settings = self.CHECKPOINT_HYPER_PARAMS_KEY
         checkpoint[settings] = self.constructor_arguments | checkpoint.get(settings, {})
         checkpoint["frozen"] = sorted(self._frozen())
+        checkpoint["frozen_checksum"] = self._checksum(checkpoint["frozen"])
         for name in checkpoint["frozen"]:
             checkpoint["state_dict"].pop(name, None)
 
@@ -38,8 +40,19 @@ class Checkpointed(RecordsArguments, LightningModule):
                 f"The checkpoint does not fit the model that the run starts from: they differ in {misfits[0]}. "
                 "Restore that model."
             )
+        if "frozen_checksum" in checkpoint and checkpoint["frozen_checksum"] != self._checksum(checkpoint["frozen"]):
+            raise InputError(
+                "The checkpoint leaves out frozen weights, and by their checksum those of the model that the run "
+                "starts from have changed. Restore that model, or name its new place in encoder.name."
+            )
         for name in own.keys() - stored.keys():
             stored[name] = own[name]
+
+    def _checksum(self, names: list[str]) -> str:
+        """Unused parts do not count, since they may be drawn at random. BERT's pooler is one."""
+        own = self.state_dict()
+        used = (name for name in names if not name.startswith(self.optional_parts) and ".pooler." not in name)
+        return checksum_of(own[name] for name in used if name in own)
 
     def _frozen(self) -> set[str]:
         return {name for name, value in self.named_parameters(remove_duplicate=False) if not value.requires_grad}

@@ -70,7 +70,7 @@ class IRCPTask(Task):
     trainer_defaults = defaults_of("task/ircp", "trainer")
     usage = "nearkin search QUERY --database DATABASE --model {model}"
     data: ConversationDataModule
-    optional_parts = ("model.heads.coordinate_head.",)
+    optional_parts = ("model.heads.",)
 
     @checked("task")
     def __init__(

@@ -111,7 +111,10 @@ class LinkModelTask(Task):
         return link_figures(rows.sum(0))["f1"]
 
     def export(self, folder: Path) -> None:
+        self.model.fitted_on = None if self.encoder is None else self.encoder.identity()
         self.model.save(folder)
 
     def load_exported(self, folder: Path) -> None:
         self.model = LinkModel.load(folder)
+        if self.encoder is not None:
+            self.model.require_suited(self.encoder)

@@ -57,6 +57,11 @@ def keep_layers(backbone: Any, count: int) -> None:
         config.layer_types = config.layer_types[:count]
 
 
+def used_weights(backbone: Any) -> list[Tensor]:
+    """All but BERT's pooler, which never runs, and which is drawn at random where a folder lacks it."""
+    return [weight for name, weight in backbone.named_parameters() if not name.startswith("pooler.")]
+
+
 def position_limit(backbone: Any) -> int:
     positions = getattr(getattr(backbone, "config", None), "max_position_embeddings", None)
     if positions is None or positions < 1:

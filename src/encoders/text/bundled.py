@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ...errors import InputError
 from ...storage.manifest import read_json, write_json
-from ...storage.weights import load_weights, save_weights
-from .backbones import keep_layers, layer_count
+from ...storage.weights import checksum_of, load_weights, save_weights
+from .backbones import keep_layers, layer_count, used_weights
 
 NAME = "jisr"
 FOLDER = Path(__file__).parent / NAME
@@ -34,15 +35,26 @@ def language_means() -> dict[str, Tensor]:
 @torch.no_grad()
 def apply_adapter(backbone: Any, folder: Path = FOLDER) -> None:
     """Turn the base model's backbone into the trained one."""
-    keep_layers(backbone, read_json(folder / _SETTINGS)["layers"])
+    settings = read_json(folder / _SETTINGS)
+    keep_layers(backbone, min(settings["layers"], layer_count(backbone)))
+    if checksum_of(used_weights(backbone)) != settings["base_checksum"]:
+        raise InputError(
+            f"{NAME} is a change to the weights of {settings['base']}, but that name gave other weights. Remove any "
+            "folder of that name here, or a damaged copy from the Hugging Face cache."
+        )
     factors = load_weights(folder / _CHANGES)
     for name in {key.rpartition(".")[0] for key in factors}:
-        backbone.get_submodule(name).weight += factors[f"{name}.up"].float() @ factors[f"{name}.down"].float()
+        # In fp64, so that every processor rounds to the same weights, whose checksum a checkpoint may hold.
+        change = factors[f"{name}.up"].double() @ factors[f"{name}.down"].double()
+        backbone.get_submodule(name).weight += change.float()
 
 
 @torch.no_grad()
 def save_adapter(trained: Any, base: Any, name_of_base: str, rank: int, means: dict[str, Tensor], folder: Path) -> None:
-    """Store how the linear layers of two backbones differ. Nothing is lost if LoRA of this rank made the difference."""
+    """Store how the linear layers of two backbones differ. Nothing is lost if LoRA of this rank made the difference.
+
+    `base` is cut to the layers of `trained`.
+    """
     factors = {}
     for name, layer in trained.named_modules():
         if isinstance(layer, nn.Linear) and (change := layer.weight - base.get_submodule(name).weight).any():
@@ -52,4 +64,6 @@ def save_adapter(trained: Any, base: Any, name_of_base: str, rank: int, means: d
             factors[f"{name}.down"] = (roots[:, None] * right[:rank]).half()
     save_weights(factors, folder / _CHANGES)
     save_weights(means, folder / _MEANS)
-    write_json(folder / _SETTINGS, {"base": name_of_base, "layers": layer_count(trained)})
+    keep_layers(base, layer_count(trained))
+    checksum = checksum_of(used_weights(base))
+    write_json(folder / _SETTINGS, {"base": name_of_base, "layers": layer_count(trained), "base_checksum": checksum})

@@ -11,6 +11,7 @@ from filelock import FileLock
 from torch import Tensor
 
 from ...storage.atomic import atomic_file
+from ...storage.weights import checksum_of
 from .encoder import TextEncoder
 
 log = logging.getLogger(__name__)
@@ -100,7 +101,5 @@ def _checksum(rows: np.ndarray) -> str:
 
 def fingerprint(encoder: TextEncoder) -> str:
     """Of the weights themselves, since a folder or a Hub name may hold other ones tomorrow."""
-    digest = xxhash.xxh3_128(f"{encoder.tokenizer.fingerprint()} {encoder.model} {encoder.dimension}".encode())
-    for weight in encoder.state_dict().values():
-        digest.update(weight.cpu().flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()
+    settings = f"{encoder.tokenizer.fingerprint()} {encoder.model} {encoder.dimension}"
+    return checksum_of(encoder.state_dict().values(), settings)

@@ -16,7 +16,7 @@ from ...arguments import RecordsArguments
 from ...bounds import Count, checked
 from ...errors import InputError, require_number
 from ...storage.manifest import MANIFEST, read_manifest, record_checksums, require_checksums, write_manifest
-from ...storage.weights import load_weights, save_weights
+from ...storage.weights import checksum_of, load_weights, save_weights
 from ..hardware import choose_device, has_native_bf16, to_device
 from ..modes import evaluating
 from ..pooling import pool
@@ -31,6 +31,7 @@ from .tokenizer import tokenizer_of
 
 KIND = "text encoder"
 _MEANS = "language_means.safetensors"
+_SAMPLED_OF_A_WEIGHT = 4096
 
 
 class TextEncoder(RecordsArguments, nn.Module):
@@ -172,6 +173,12 @@ class TextEncoder(RecordsArguments, nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.backbone.parameters()).device
+
+    def identity(self) -> dict[str, Any]:
+        """What tells it from other encoders, however it was named, and in bf16 too. It holds no local path."""
+        weights = (weight.flatten() for weight in backbones.used_weights(self.backbone))
+        samples = (weight[:: len(weight) // _SAMPLED_OF_A_WEIGHT + 1].bfloat16().contiguous() for weight in weights)
+        return {"name": Path(self.name).name, "layers": self.layers, "checksum": checksum_of(samples)}
 
     def cut_to(self, size: int) -> AbstractContextManager:
         """A block in which the vectors have only their first `size` entries."""
