@@ -34,3 +34,8 @@ def stratified_sample(groups: Sequence[str], strata: Sequence[Hashable], share: 
     return {
         group for own in members.values() if len(own) > 1 for group in split_groups(own, (1 - share, share), seed)[1]
     }
+
+
+def key_of(*parts: object) -> int:
+    """A digest that stands for a row, or a part of one, in the check that keeps the splits apart."""
+    return xxhash.xxh3_64_intdigest("\0".join(map(str, parts)).encode(errors="backslashreplace")) >> 1

@@ -14,7 +14,7 @@ from ..datamodules.mixed import MixedDataModule
 from ..defaults import defaults_of
 from ..errors import InputError, require_number
 from ..losses import Matryoshka
-from ..storage.migrations import earlier_arguments
+from ..storage.migrations import earlier_arguments, restore_split_rules
 from ..storage.run_folder import USES, RunFolder
 from ..tasks.base import Task
 from ..tasks.teacher import Teacher
@@ -48,6 +48,7 @@ def build_data(config: RunConfig) -> StepDataModule:
             raise InputError(
                 f"{type(data).__name__} is no subclass of nearkin.StepDataModule. Name one in data._target_."
             )
+        restore_split_rules(config.defaults_version, data)
         return data
 
     sets = values.get("data_sets")

@@ -7,6 +7,7 @@ import numpy as np
 import xxhash
 
 from ..formats.chats.conversation import Conversation
+from .seen import seen_keys
 from .tree import depths_of, parent_places, shape_coordinates
 
 if TYPE_CHECKING:
@@ -57,8 +58,11 @@ class Messages:
 
     def conversation_keys(self) -> np.ndarray:
         """Digests by which a model knows the conversations that it has seen, without holding their text."""
-        named = (f"{each.id} {each.messages[0].text}".encode() for each in self.conversations)
-        return np.array([xxhash.xxh3_64_intdigest(name) >> 1 for name in named], dtype=np.int64)
+        return seen_keys([each.id for each in self.conversations], [self.texts[row] for row in self.starts[:-1]])
+
+    def conversation_ids(self) -> list[str]:
+        """Of each message."""
+        return [each.id for each in self.conversations for _ in each.messages]
 
     def fingerprint(self) -> str:
         digest = xxhash.xxh3_128(

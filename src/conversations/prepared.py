@@ -134,6 +134,7 @@ class PairFiles:
     def __init__(self, encoding: str) -> None:
         self.texts: list[str] = []
         self.groups: list[str] = []  # each message's conversation, or where that is unknown, its text
+        self.conversation_ids: list[str | None] = []
         self._encoding = encoding
         self._points: list[tuple[float, ...]] = []
         self._rows: dict[tuple, int] = {}
@@ -182,5 +183,6 @@ class PairFiles:
         if row == len(self.texts):
             self.texts.append(text)
             self.groups.append(text if conversation is None else f"\0{conversation}")
+            self.conversation_ids.append(None if conversation is None else str(conversation))
             self._points.append(values or (math.nan,) * 4)
         return row

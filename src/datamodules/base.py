@@ -3,7 +3,7 @@
 import logging
 import math
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -50,6 +50,7 @@ class StepDataModule(RecordsArguments, LightningDataModule):
     """
 
     bundled_sample: ClassVar[dict[str, Path]] = {}  # the files that are read if none is named, by argument
+    split_rules = 2  # under 1, which older runs go on with, only Jisr kept its dev and test rows out of training
 
     @checked("data")
     def __init__(
@@ -68,12 +69,14 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         self.has_test = False
         self.fingerprints: dict[str, str] = {}
         self.counts: dict[str, int] = {}
+        self.is_sample = False  # whether it trains on the bundled, model-written data
         self.set_name = ""  # its name among several sets
         # The gated run sets these three while it lasts.
         self.shared_folder: Path | None = None  # a folder that all its ranks see
         self.batches_in_debug_epoch = 0  # if set, an epoch is cut to so many batches
         self.overfit_batches = 0  # if set, the run repeats its first so many batches
         self.resumed_step = 0  # that of the checkpoint being loaded, until the trainer has it too
+        self._why_not_to_train = ""
         self._order: tuple[tuple[int, int, int], np.ndarray] | None = None
 
     def prepare_data(self) -> None:
@@ -82,6 +85,8 @@ class StepDataModule(RecordsArguments, LightningDataModule):
 
     def setup(self, stage: str) -> None:
         self.load_once()
+        if stage == "fit":
+            self.require_rows_of_its_own()
         self.resumed_step = 0
 
     def load_once(self) -> None:
@@ -109,8 +114,51 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         """All texts that batches can hold, for a teacher: blocks of some thousands, each with its column's name."""
         raise InputError(f"Distillation needs the training texts. Give {type(self).__name__} a training_texts method.")
 
-    def keep_apart_from(self, others: Sequence["StepDataModule"]) -> None:
-        """Among several sets, remove the training rows that the others are scored on."""
+    def training_keys(self) -> np.ndarray | None:
+        """[rows, any] numbers, of which a training row shares one with each dev or test row that it gives away."""
+        return None
+
+    def scored_keys(self) -> Mapping[str, np.ndarray]:
+        """All such numbers of `dev`, and of `test`."""
+        return {}
+
+    def leave_out(self, leaks: np.ndarray) -> int:
+        """Drop what `leaks` marks among the rows of `training_keys`. Returns how many training rows that makes."""
+        raise NotImplementedError
+
+    def leaks_into(self, keys: Sequence[np.ndarray]) -> np.ndarray:
+        """For each row of `training_keys`, whether it has one of `keys`."""
+        own = self.training_keys()
+        if own is None:
+            return np.zeros(0, dtype=bool)
+        return np.isin(own, np.concatenate([np.empty(0, np.int64), *(each.ravel() for each in keys)])).any(1)
+
+    def keep_apart(self, others: Sequence["StepDataModule"] = ()) -> None:
+        """The one check against leaks: no training row may give away a row that these sets, or this one, score."""
+        scored = [data.scored_keys() for data in others or [self]]
+        if not others and len(scored[0].get("test", ())) and np.isin(scored[0]["test"], scored[0].get("dev", ())).all():
+            log.warning("Every test row is in dev too. Dev selects the model, so the test figures flatter it.")
+        leaks = self.leaks_into([keys for of_a_set in scored for keys in of_a_set.values()])
+        if self.split_rules < 2 or not leaks.any():
+            return
+        if leaks.all():  # which matters only to training, since a model may well be scored on its training data
+            self._why_not_to_train = (
+                "Every training row also occurs in dev or test, or shares a text with a row there, so none is left "
+                "to train on. Give separate data, or leave out data.dev to have it split off."
+            )
+            return
+        where = "another set's dev or test" if others else "dev or test"
+        self.count(f"training rows removed because they occur in {where}", self.leave_out(leaks))
+
+    def require_rows_of_its_own(self) -> None:
+        """Refuse to train on nothing but scored rows. Of a datamodule that gives no keys, only fingerprints tell."""
+        if self.split_rules < 2:
+            return
+        if self._why_not_to_train:
+            raise InputError(self._why_not_to_train)
+        train = self.fingerprints.get("train")
+        if same := [split for split in ("dev", "test") if train and self.fingerprints.get(split) == train]:
+            raise InputError(f"data.{same[0]} holds the same data as data.train. Give rows that are not trained on.")
 
     def members(self) -> list["StepDataModule"]:
         """The sets that batches come from: this one, or those of a mixture."""
@@ -143,6 +191,7 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         """Call this when no training data is named. The sample never mixes with a user's data."""
         if named := [name for name, value in others.items() if value is not None]:
             raise InputError(f"data.{named[0]} is set, but no training data is. Name it with data.train.")
+        self.is_sample = True
         log.info("No data is named, so this run uses the bundled, model-written sample. Its figures are no results.")
 
     @property

@@ -1,6 +1,5 @@
 """Messages, pairs and triplets for the IRCP task, from a database or from prepared files."""
 
-import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,18 +19,20 @@ from ..conversations.messages import DEFAULT_ENCODER, Messages, frozen_encoder
 from ..conversations.pair_splits import split_off_dev
 from ..conversations.pairs import Pairs, PairSettings, draw_pairs, draw_triplets, require_spread, split_conversations
 from ..conversations.prepared import PairFiles
+from ..conversations.seen import leak_keys, seen_keys
 from ..defaults import defaults_of
 from ..errors import InputError, require_number
 from ..formats.paths import PathSpec, as_list, find_files, fingerprint
 from ..formats.tables import TABLE_SUFFIXES
+from ..formats.text import DEFAULT_ENCODING
 from ..samples import SAMPLES
+from ..splits import key_of
 from .base import TEXTS_A_BLOCK, StepDataModule
 from .loader import Pinnable
 
-log = logging.getLogger(__name__)
-
 # Messages come from one conversation in groups of this size, so that a batch holds pairs within conversations.
 _GROUP = 8
+_MOST_SAMPLE_MESSAGES = 300
 _NO_PAIRS = "data.train holds no pairs. Triplets alone need loss=triplet, and pairs in data.dev."
 _DEFAULTS = defaults_of("data/conversations")
 INPUT_OF_NAME = {
@@ -114,6 +115,7 @@ class ConversationDataModule(StepDataModule):
         self.settings = PairSettings(weights, sample_rate, negative_ratio, max_pairs)
         self.messages: Messages | None = None
         self.scored: dict[str, ScoredSplit] = {}
+        self.conversation_ids: Sequence[str | None] = ()  # of each message
         self.uses_all_pairs = self.uses_pairs = self.uses_triplets = False
 
     def load(self) -> None:
@@ -121,6 +123,7 @@ class ConversationDataModule(StepDataModule):
             self._load_files()
         else:
             self._load_conversations()
+        self.keep_apart()
         self.train_size, self.has_test = len(self.train_rows), "test" in self.scored
         if named := {INPUT_OF_NAME[name] for name in self.losses if name in INPUT_OF_NAME}:
             self.serve(named)
@@ -162,10 +165,7 @@ class ConversationDataModule(StepDataModule):
         self.uses_all_pairs, self.uses_pairs, self.uses_triplets = all_pairs, pairs, triplets
 
     def _load_conversations(self) -> None:
-        if self.database is None:
-            messages = Messages(list(read_conversations(SAMPLES / "conversations.jsonl", self.encoding, Counter())))
-        else:
-            messages = read_messages(Path(self.database), self.query)
+        messages = self._sample() if self.database is None else read_messages(Path(self.database), self.query)
         self.fingerprints["database"] = messages.fingerprint()
         self.splits = split_conversations(messages, *self.shares, self.split_seed)
         messages.measure_consistency(lambda: frozen_encoder(self.z_encoder))
@@ -175,10 +175,19 @@ class ConversationDataModule(StepDataModule):
                 self.scored[split] = ScoredSplit.of_conversations(
                     messages, conversations, self.settings, f"the {split} split"
                 )
+        self.messages, self.texts, self.coordinates = messages, messages.texts, messages.coordinates
+        self.conversation_ids = messages.conversation_ids()
+        self._scored_rows = {split: messages.rows_of(self.splits[split]) for split in self.scored}
+        self.is_sample = len(messages) < _MOST_SAMPLE_MESSAGES and set(self.texts) <= set(self._sample().texts)
+        self._draw_examples(messages)
+
+    def _sample(self) -> Messages:
+        return Messages(list(read_conversations(SAMPLES / "conversations.jsonl", DEFAULT_ENCODING, Counter())))
+
+    def _draw_examples(self, messages: Messages) -> None:
         rng = np.random.default_rng(self.split_seed)
         self.pairs = draw_pairs(messages, self.splits["train"], self.settings, rng)
         self.triplets = draw_triplets(self.pairs, rng)
-        self.messages, self.texts, self.coordinates = messages, messages.texts, messages.coordinates
         self.train_rows = messages.rows_of(self.splits["train"])
 
     def _load_files(self) -> None:
@@ -198,13 +207,52 @@ class ConversationDataModule(StepDataModule):
         held["dev"] = held["dev"] if "dev" in held else self._split_off_dev(files)
         self.scored = {split: ScoredSplit.of_pairs(files, pairs, f"data.{split}") for split, pairs in held.items()}
         self.texts, self.coordinates = files.texts, files.coordinates
+        self.conversation_ids = files.conversation_ids
+        self._scored_rows = {split: np.unique(pairs.rows) for split, pairs in held.items()}
+        self._note_training_messages()
+
+    def _note_training_messages(self) -> None:
         self.train_rows = np.unique(np.concatenate([self.pairs.rows.ravel(), self.triplets.ravel()]))
-        trained = {self.texts[row] for row in self.train_rows}
-        if (shared := np.mean([text in trained for text in self.scored["dev"].texts])) > 0.3:
-            log.warning(
-                "%.0f%% of the dev texts are in the training data, which flatters dev. Split by conversation.",
-                100 * shared,
-            )
+
+    def _keys(self, are_scored: bool) -> np.ndarray:
+        """[messages, 3]. The last stands for the whole conversation, which may be there twice under two ids."""
+        keys = leak_keys(self.conversation_ids, self.texts, are_scored)
+        if self.messages is None:
+            return np.column_stack([keys, keys[:, 0]])
+        whole = [key_of(*(message.text for message in each.messages)) for each in self.messages.conversations]
+        return np.column_stack([keys, np.array(whole)[self.messages.conversation]])
+
+    def training_keys(self) -> np.ndarray:
+        return self._keys(are_scored=False)[self.train_rows]
+
+    def scored_keys(self) -> dict[str, np.ndarray]:
+        keys = self._keys(are_scored=True)
+        return {split: keys[rows] for split, rows in self._scored_rows.items()}
+
+    def leave_out(self, leaks: np.ndarray) -> int:
+        """Whole conversations of a database, or the pairs and triplets of files."""
+        leaked = self.train_rows[leaks]
+        if self.messages is not None:
+            before = len(self.train_rows)
+            self.splits["train"] = np.setdiff1d(self.splits["train"], self.messages.conversation[leaked]).tolist()
+            self._draw_examples(self.messages)
+            removed = before - len(self.train_rows)
+        else:
+            pairs, triplets = (~np.isin(rows, leaked).any(1) for rows in (self.pairs.rows, self.triplets))
+            self.pairs, self.triplets = Pairs(self.pairs.rows[pairs], self.pairs.labels[pairs]), self.triplets[triplets]
+            self._note_training_messages()
+            removed = int((~pairs).sum() + (~triplets).sum())
+        if not len(self.train_rows):
+            raise InputError("Every training row shares a message with dev or test. Split the data by conversation.")
+        self.uses_all_pairs = self.uses_pairs = self.uses_triplets = False  # so that `serve` draws on what is left
+        return removed
+
+    def seen_keys(self) -> np.ndarray:
+        """By these, a model knows the conversations that it was trained or selected on."""
+        if self.messages is not None:
+            return self.messages.conversation_keys()[self.splits["train"] + self.splits["dev"]]
+        rows = np.concatenate([self.train_rows, self._scored_rows["dev"]])
+        return seen_keys([self.conversation_ids[row] for row in rows], [self.texts[row] for row in rows])
 
     def _split_off_dev(self, files: PairFiles) -> Pairs:
         split = split_off_dev(files, self.pairs, self.triplets, self.shares[0], self.split_seed)

@@ -4,6 +4,7 @@ import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,7 +20,7 @@ from ..defaults import defaults_of
 from ..errors import InputError
 from ..formats.documents.document import Document
 from ..formats.languages import normalise, require_language_pair
-from ..formats.sentence_pairs import PairReader
+from ..formats.sentence_pairs import PairReader, sentence_key
 from ..samples import SAMPLES
 from ..splits import split_groups
 from .base import StepDataModule
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _DEFAULTS = defaults_of("data/gold_links")
 _DEV_SHARE = 0.2
+_SHORTEST_OWN_LINE = 20
 
 
 @dataclass
@@ -103,9 +105,6 @@ class GoldLinkDataModule(StepDataModule):
         self.documents = self.read_documents()
         if "dev" not in self.documents:
             self._split_off_dev()
-        evaluated = {tuple(each.document.source) for split in ("dev", "test") for each in self.documents.get(split, [])}
-        if any(tuple(each.document.source) in evaluated for each in self.documents["train"]):
-            log.warning("A training document is also in dev or test, which flatters the figures.")
         rng = random.Random(self.split_seed)
         self._stretches = [
             (each, stretch)
@@ -113,8 +112,27 @@ class GoldLinkDataModule(StepDataModule):
             for stretch in draw_stretches(each.document.links or [], rng)
         ][: self.limit]
         self.count("training documents", len(self.documents["train"]))
+        self.keep_apart()
         self.count("training stretches", len(self._stretches))
         self.train_size, self.has_test = len(self._stretches), "test" in self.documents
+
+    def training_keys(self) -> np.ndarray:
+        """A row for each stretch, which is filled up with repeats."""
+        of_documents = {id(each): _keys_by_source_line(each.document) for each in self.documents["train"]}
+        rows = [of_documents[id(gold)][stretch.source] for gold, stretch in self._stretches]
+        width = max(map(len, rows), default=1)
+        return np.array([np.resize(row, width) for row in rows], dtype=np.int64).reshape(-1, width)
+
+    def scored_keys(self) -> dict[str, np.ndarray]:
+        return {
+            split: np.array([key for each in documents for key in _keys_by_source_line(each.document)], dtype=np.int64)
+            for split, documents in self.documents.items()
+            if split != "train"
+        }
+
+    def leave_out(self, leaks: np.ndarray) -> int:
+        self._stretches = list(compress(self._stretches, ~leaks))
+        return int(leaks.sum())
 
     def _split_off_dev(self) -> None:
         documents = self.documents["train"]
@@ -153,6 +171,16 @@ class GoldLinkDataModule(StepDataModule):
         return LatticeBatch(
             [self.lattices[row] for row in rows[mine]], [self._stretches[row][0].weight for row in rows[mine]]
         )
+
+
+def _keys_by_source_line(document: Document) -> np.ndarray:
+    """Any two books share a line as short as "Yes.", so such a line counts only together with its neighbours."""
+    lines = document.source
+    own = (
+        line if len(line.encode()) >= _SHORTEST_OWN_LINE else " ".join(lines[max(place - 2, 0) : place + 3])
+        for place, line in enumerate(lines)
+    )
+    return np.array([sentence_key(text) for text in own], dtype=np.int64)
 
 
 def _without_blank_lines(document: Document) -> Document:

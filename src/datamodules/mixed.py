@@ -58,9 +58,11 @@ class MixedDataModule(StepDataModule):
         for data in self.sets.values():
             data.load_once()
         for name, data in self.sets.items():
-            data.keep_apart_from([other for other in self.sets.values() if other is not data])
+            if others := [other for other in self.sets.values() if other is not data]:
+                data.keep_apart(others)
             self.fingerprints |= {f"{name}/{part}": digest for part, digest in data.fingerprints.items()}
         self.train_size = sum(data.train_size for data in self.sets.values())
+        self.is_sample = all(data.is_sample for data in self.sets.values())
         self.has_test = any(data.has_test for data in self.sets.values())
 
     def setup(self, stage: str) -> None:

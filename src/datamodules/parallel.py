@@ -125,7 +125,7 @@ class ParallelDataModule(StepDataModule):
         self.count(
             "rows skipped (an empty side, a null link or no direction)", len(self._corpus.keys) - len(self._rows)
         )
-        self.count("training rows removed because they occur in dev or test", self._remove(self._evaluated_keys()))
+        self.keep_apart()
         if not self.pairs["dev"]:
             self._hold_out()
         for split, held in self.pairs.items():
@@ -137,33 +137,33 @@ class ParallelDataModule(StepDataModule):
         self.train_size, self.has_test = len(self._rows), bool(self.gold["test"] or self.pairs["test"])
         self.count("training pairs", self.train_size)
 
-    def keep_apart_from(self, others: Sequence[StepDataModule]) -> None:
-        keys = [key for other in others if isinstance(other, ParallelDataModule) for key in other._evaluated_keys()]
-        self.count("training rows removed because they occur in another set's dev or test", self._remove(keys))
-        self.train_size = len(self._rows)
-        self.count("training pairs", self.train_size)
+    def training_keys(self) -> np.ndarray:
+        return self._corpus.keys[self._rows]
 
-    def _evaluated_keys(self) -> list[int]:
-        texts = [text for pairs in self.pairs.values() for pair in pairs for text in pair]
-        for document in (document for sets in self.gold.values() for gold in sets for document in gold.documents):
-            texts += [*document.source, *document.target]
-            texts += [text for link in document.links or [] for text in document.texts(link)]
-        return [sentence_key(text) for text in texts]
+    def scored_keys(self) -> dict[str, np.ndarray]:
+        keys = {}
+        for split, pairs in self.pairs.items():
+            texts = [text for pair in pairs for text in pair]
+            for document in (document for gold in self.gold[split] for document in gold.documents):
+                texts += [*document.source, *document.target]
+                texts += [text for link in document.links or [] for text in document.texts(link)]
+            keys[split] = np.array([sentence_key(text) for text in texts], dtype=np.int64)
+        return keys
 
-    def _remove(self, keys: Sequence[int] | np.ndarray) -> int:
-        found = np.isin(self._corpus.keys, np.asarray(keys, dtype=np.int64))[self._rows].any(axis=1)
-        self._rows = self._rows[~found]
-        return int(found.sum())
+    def leave_out(self, leaks: np.ndarray) -> int:
+        self._rows = self._rows[~leaks]
+        if self.train_size:  # it is loaded, and another set has had its say
+            self.train_size = len(self._rows)
+            self.count("training pairs", self.train_size)
+        return int(leaks.sum())
 
     def _hold_out(self) -> None:
         size = min(_HELD_OUT_PAIRS, len(self._rows) // 10)
         held = np.sort(np.random.default_rng(self.split_seed).choice(self._rows, size, replace=False))
         self.pairs["dev"] = self._corpus.texts(held)
         self.count("training pairs held out as dev pairs", size)
-        self.count(
-            "training rows removed because they repeat a held-out one",
-            self._remove(self._corpus.keys[held].ravel()) - size,
-        )
+        removed = self.leave_out(self.leaks_into([self._corpus.keys[held]]))
+        self.count("training rows removed because they repeat a held-out one", removed - size)
 
     def connect(self, encoder: TextEncoder) -> None:
         # Not the encoder itself, which spawned loader workers would each be sent a copy of.

@@ -1,6 +1,7 @@
 """Plans and traces for the two execution tasks."""
 
 import logging
+from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -89,37 +90,59 @@ class PlanDataModule(StepDataModule):
         self.first_plan_row = ""  # where the first row without provenance is
 
     def load(self) -> None:
-        self.table, self.rows = PlanTable(), {}
+        self.table, self.rows, keys = PlanTable(), {}, array("q")
         files = {split: find_plan_files(spec) for split, spec in self._paths.items()}
         for split, found in files.items():
             self.fingerprints[split], first = fingerprint(found), len(self.table)
             plans = read_plans(found, self.encoding, labelled=self.labelled, features=self.features)
             for plan in islice(plans, self.limit if split == "train" else None):
                 self.table.append(plan)
+                keys.append(plan.content_key)
                 if not plan.has_provenance and not self.first_plan_row:
                     self.first_plan_row = f"data.{split}, row {plan.id}"
             self.rows[split] = np.arange(first, len(self.table))
-        self.adversarial = np.asarray(self.table.labels) == 1
+        self._keys, self.adversarial = np.asarray(keys), np.asarray(self.table.labels) == 1
         if not self.labelled:
             self.count("adversarial plans left out", int(self.adversarial.sum()))
             self.rows = {split: rows[~self.adversarial[rows]] for split, rows in self.rows.items()}
+        self._files = files
+        self._require_usable()
+        if "dev" not in self.rows:
+            self._split_off_dev()
+        self.has_test = "test" in self.rows
+        self._divide_classes()
+        self.keep_apart()
+        if self.labelled:
+            self._warn_of_leak()
+
+    def _require_usable(self) -> None:
         for split, rows in self.rows.items():
             if not self._is_usable(rows):
                 needed = "both benign and adversarial rows" if self.labelled else "at least two benign rows"
                 raise InputError(
-                    f"{files[split][0]}, field label: data.{split} needs {needed}, and has "
+                    f"{self._files[split][0]}, field label: data.{split} needs {needed}, and has "
                     f"{(~self.adversarial[rows]).sum()} benign and {self.adversarial[rows].sum()} adversarial. "
                     "Add some."
                 )
-        if "dev" not in self.rows:
-            self._split_off_dev()
+
+    def _divide_classes(self) -> None:
         train = self.rows["train"]
         self.benign_rows, self.adversarial_rows = train[~self.adversarial[train]], train[self.adversarial[train]]
-        self.train_size, self.has_test = len(self.benign_rows), "test" in self.rows
+        self.train_size = len(self.benign_rows)
         self.count("benign training plans", self.train_size)
         self.count("adversarial training plans", len(self.adversarial_rows))
-        if self.labelled:
-            self._warn_of_leak()
+
+    def training_keys(self) -> np.ndarray:
+        return self._keys[self.rows["train"], None]
+
+    def scored_keys(self) -> dict[str, np.ndarray]:
+        return {split: self._keys[rows] for split, rows in self.rows.items() if split != "train"}
+
+    def leave_out(self, leaks: np.ndarray) -> int:
+        self.rows["train"] = self.rows["train"][~leaks]
+        self._require_usable()
+        self._divide_classes()
+        return int(leaks.sum())
 
     def use_features(self, version: int) -> None:
         if self.table.features_version not in (None, version):

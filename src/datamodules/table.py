@@ -1,8 +1,8 @@
 """Any table of texts and labels: the datamodule for a user's own task."""
 
 import logging
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import compress, islice
 from typing import Any, Literal
 
 import numpy as np
@@ -16,18 +16,14 @@ from ..formats.hub import hub_rows, is_hub_name, load_from_hub
 from ..formats.paths import PathSpec, as_list, find_files, fingerprint
 from ..formats.rows import Row, fold
 from ..formats.tables import TABLE_SUFFIXES, naming_unused_columns, read_table
-from ..splits import split_groups, stratified_sample
 from .base import TEXTS_A_BLOCK, StepDataModule
+from .table_splits import choose_dev, ends_in_groups, ends_in_labels, row_keys, text_columns
 
 log = logging.getLogger(__name__)
 
 Columns = dict[str, list[Any]]
 _DEFAULTS = defaults_of("data/table")
-_DEV_SHARE = 0.1
 _SPLITS_ON_THE_HUB = {"train": "train", "dev": "validation", "test": "test"}
-# A column names classes if its values repeat this often on average, and those that are texts are this short.
-_ROWS_A_CLASS, _CHARACTERS_A_CLASS = 3, 60
-_BINS_OF_SCORES = 10
 
 
 class TableDataModule(StepDataModule):
@@ -37,7 +33,8 @@ class TableDataModule(StepDataModule):
         columns: The columns to read. A label goes last.
         train, dev, test: Files, or a Hub name such as `owner/name:subset@split`. Without `dev`, a tenth is split off.
         numeric: The columns to read as numbers where the format has only text, as CSV does.
-        split: `stratified` takes a tenth of each label. `groups` keeps rows that share the last column on one side.
+        split: Rows that share a text stay on one side. `stratified` takes a tenth of each label in the last column.
+            `groups` keeps each class there on one side too.
             `auto` stratifies if that column holds numbers, or short texts that repeat.
 
     >>> from nearkin.samples import SAMPLES
@@ -70,14 +67,17 @@ class TableDataModule(StepDataModule):
     def load(self) -> None:
         rows = {split: self._read(split, spec) for split, spec in self.paths.items() if spec is not None}
         self._check_kinds(rows)
+        last_is_label = self._split == "stratified" or ends_in_labels(rows["train"])
+        self._texts = text_columns(rows["train"], [*rows.get("dev", []), *rows.get("test", [])], last_is_label)
         if "dev" not in rows:
-            is_held = self._choose_dev(rows["train"])
+            is_held = self._choose_dev(rows["train"], last_is_label and self._split != "groups")
             rows["dev"] = [row for row, held in zip(rows["train"], is_held, strict=True) if held]
             rows["train"] = [row for row, held in zip(rows["train"], is_held, strict=True) if not held]
             self.count("rows split off as the dev set", len(rows["dev"]))
         for split, found in rows.items():
             self.splits[split] = {name: [row[index] for row in found] for index, name in enumerate(self.columns)}
         self.train_size, self.has_test = len(rows["train"]), "test" in rows
+        self.keep_apart()
         self.count("training rows", self.train_size)
 
     def _read(self, split: str, spec: PathSpec) -> list[list[Cell]]:
@@ -124,18 +124,29 @@ class TableDataModule(StepDataModule):
             if all(isinstance(cell, str) and as_number(cell) is not None for cell in cells):
                 log.info("The column %s is read as text. To get its numbers, set data.numeric=[%s].", name, name)
 
-    def _choose_dev(self, rows: list[list[Cell]]) -> list[bool]:
-        last = [row[-1] for row in rows]
-        if self._split == "groups" or (self._split == "auto" and not (len(self.columns) > 1 and _are_labels(last))):
-            groups = list(map(str, last))
-            held = split_groups(groups, (1 - _DEV_SHARE, _DEV_SHARE), self.split_seed)[1]
-        else:
-            log.info("The dev set takes a tenth of each %s. data.split=groups would keep each whole.", self.columns[-1])
-            groups = [repr(row[:-1]) for row in rows]  # a row's repeats stay with it
-            held = stratified_sample(groups, _strata(last), _DEV_SHARE, self.split_seed)
-        if not held:
+    def _choose_dev(self, rows: list[list[Cell]], by_label: bool) -> Sequence[bool]:
+        if by_label:
+            log.info("The dev set takes a tenth of each %s, as far as rows that share a text allow.", self.columns[-1])
+        linking = {*self._texts, *([len(self.columns) - 1] if not by_label and ends_in_groups(rows) else [])}
+        keys = row_keys(rows, sorted(linking)) if self.split_rules >= 2 else None
+        is_held = choose_dev(rows, keys, by_label, self.split_seed)
+        if not any(is_held):
             raise InputError("No label has two different rows, so no dev set can be split off. Name one in data.dev.")
-        return [group in held for group in groups]
+        return is_held
+
+    def _keys(self, split: str) -> np.ndarray:
+        return row_keys(list(zip(*self.splits[split].values(), strict=True)), self._texts)
+
+    def training_keys(self) -> np.ndarray:
+        return self._keys("train")
+
+    def scored_keys(self) -> dict[str, np.ndarray]:
+        return {split: self._keys(split) for split in self.splits if split != "train"}
+
+    def leave_out(self, leaks: np.ndarray) -> int:
+        self.splits["train"] = {name: list(compress(cells, ~leaks)) for name, cells in self.splits["train"].items()}
+        self.train_size = int((~leaks).sum())
+        return int(leaks.sum())
 
     def training_texts(self) -> Iterator[tuple[str | None, Sequence[str]]]:
         for name, cells in self.splits["train"].items():
@@ -146,29 +157,3 @@ class TableDataModule(StepDataModule):
 
     def make_batch(self, rows: np.ndarray, mine: slice, chance: np.random.Generator) -> Columns:
         return {name: [cells[row] for row in rows[mine]] for name, cells in self.splits["train"].items()}
-
-
-def _repeat_as_classes(cells: list[Cell]) -> bool:
-    return len(set(cells)) * _ROWS_A_CLASS <= len(cells)
-
-
-def _numbers(cells: list[Cell]) -> list[int | float] | None:
-    """The cells as numbers, if they all are or spell one."""
-    numbers = [as_number(cell) if isinstance(cell, str) else cell for cell in cells]
-    return None if None in numbers else numbers  # type: ignore[return-value]
-
-
-def _are_labels(cells: list[Cell]) -> bool:
-    are_short = all(len(str(cell)) <= _CHARACTERS_A_CLASS for cell in cells)
-    return are_short and (_repeat_as_classes(cells) or _numbers(cells) is not None)
-
-
-def _strata(labels: list[Cell]) -> Sequence[Hashable]:
-    """Each row's class, or for scores, its bin among some of equal size."""
-    numbers = _numbers(labels)
-    if numbers is None:
-        return labels
-    if _repeat_as_classes(labels) and all(number == int(number) for number in numbers):
-        return numbers
-    edges = np.quantile(numbers, np.linspace(0, 1, _BINS_OF_SCORES + 1)[1:-1])
-    return edges.searchsorted(numbers).tolist()

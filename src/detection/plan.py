@@ -1,5 +1,6 @@
 """A plan: an agent's tool calls, and how data flows between them."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ..formats.rows import Row
 from ..formats.traces.events import Event, Said
 from ..formats.traces.reader import MAX_CALLS
+from ..splits import key_of
 
 MAX_EDGES = 100_000
 
@@ -54,6 +56,13 @@ class Plan:
     def request(self) -> str:
         """The user's first words."""
         return next((event.text for event in self.events if isinstance(event, Said) and event.by_user), "")
+
+    @property
+    def content_key(self) -> int:
+        """Equal for copies of a run, whatever their ids and labels."""
+        calls = [(node.tool, node.arguments, node.tier, node.volume, node.sensitivity) for node in self.nodes]
+        texts = [getattr(event, "text", "") for event in self.events]
+        return key_of(json.dumps([calls, self.edges], sort_keys=True, default=str), *texts)
 
 
 class _NodeRow(BaseModel):

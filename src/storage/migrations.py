@@ -116,3 +116,10 @@ def restore_attributes(version: int, *parts: Any) -> None:
         for name, value in earlier_arguments(version, type(part)).items():
             if name not in getattr(part, "constructor_arguments", {}):
                 setattr(part, name, value)
+
+
+def restore_split_rules(version: int, *sets: Any) -> None:
+    """They are loaded anew. Jisr's data has always kept its splits apart as it does today."""
+    for data in sets if version <= 4 else ():
+        if not any(base.__name__ == "ParallelDataModule" for base in type(data).__mro__):
+            data.split_rules, data.train_size = 1, 0

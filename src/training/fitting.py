@@ -14,7 +14,7 @@ from ..arguments import RecordsArguments, parameters_of, plain_values
 from ..datamodules.base import StepDataModule
 from ..defaults import defaults_of
 from ..errors import InputError, require_number
-from ..storage.migrations import earlier_values, restore_attributes, restore_defaults
+from ..storage.migrations import earlier_values, restore_attributes, restore_defaults, restore_split_rules
 from ..storage.run_folder import USES, RunFolder
 from ..tasks.base import Task
 from .claim import claimed, new_run_folder
@@ -77,7 +77,8 @@ def fit(
     is_new = not (resume and run.exists)
     earlier = RunFolder(resume) if is_new and isinstance(resume, str | Path) else None
     uses = USES if is_new and earlier is None else (earlier or run).uses()
-    restore_attributes(uses["defaults"], *task.modules(), data, *data.members())
+    restore_attributes(uses["defaults"], *task.modules())
+    restore_split_rules(uses["defaults"], data, *data.members())
     values = {
         "seed": data.seed,
         "gate": _section("gate", gate),

@@ -65,6 +65,8 @@ def run_gated(recipe: Recipe, run: RunFolder, signals: StopSignals) -> dict[str,
     require_trainer_settings(settings)
     require_exportable(task)
     data.load_once()
+    for member in data.members():
+        member.require_rows_of_its_own()
     task.configure_each_set(data)
     schedule = plan_schedule(settings, data.batches_per_epoch)
     take_over(run, schedule.steps)

@@ -77,8 +77,10 @@ def retrieval(nearkin, bert, without_report):
 
 def test_a_head_that_the_export_leaves_out_is_named(retrieval):
     Path("classifier.py").write_text(CLASSIFIER)
-    rows = [{"question": f"{word} {word}", "passage": str(index % 2)} for index, word in enumerate(ENGLISH * 2)]
-    data = [f"data.{split}={write_rows(Path('classes.jsonl'), rows)}" for split in ("train", "dev")]
+    data = []
+    for split, times in (("train", 2), ("dev", 3)):
+        rows = [{"question": f"{word} " * times, "passage": str(index % 2)} for index, word in enumerate(ENGLISH * 2)]
+        data.append(f"data.{split}={write_rows(Path(f'{split}.jsonl'), rows)}")
     outcome = retrieval(*data, "task._target_=classifier.HeadLeftOut", "output_dir=headless")
     assert outcome.status == 3 and "lacks the trained head.weight, head.bias" in outcome.err
     assert not RunFolder("headless").final.exists()
