@@ -33,11 +33,10 @@ def embed(
 
     messages = read_messages(database, query)
     from ..conversations.embedding import write_embeddings
-    from ..conversations.messages import frozen_encoder
     from ..conversations.model import SentenceTransformerICP
 
     loaded = SentenceTransformerICP.load(model, device)
-    messages.measure_consistency(lambda: frozen_encoder(loaded.config["model_name"], device))
+    messages.measure_consistency(lambda: loaded.z_encoder(device))
     with progress("Encoding", len(messages)) as advance:
         write_embeddings(output, messages, loaded, advance)
     log.info("Wrote %d messages to %s", len(messages), output)

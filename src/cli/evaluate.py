@@ -118,7 +118,7 @@ def ircp(
 ) -> None:
     """Spearman, Pearson, coordinate error and reply retrieval, beside the frozen encoder.
 
-    Of a database, only the conversations that the model was neither trained nor selected on are used.
+    Only the conversations that the model was neither trained nor selected on are used.
 
     \b
     Example:
@@ -130,7 +130,7 @@ def ircp(
     from ..conversations.evaluation import compare_with_frozen
 
     columns = compare_with_frozen(paths, model, base, everything, query, encoding, device, acts, states)
-    _report(as_json, {**columns["model"], "frozen": columns["frozen"]}, columns)
+    _report(as_json, {**columns["model"], "frozen": columns.get("frozen", {})}, columns)
 
 
 def run(

@@ -21,7 +21,7 @@ Advance = Callable[[int], object]
 
 def _encoded(
     messages: Messages, model: SentenceTransformerICP, advance: Advance
-) -> Iterator[tuple[range, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[range, np.ndarray, np.ndarray | None]]:
     for first in range(0, len(messages), _MESSAGES_A_ROUND):
         rows = range(first, min(first + _MESSAGES_A_ROUND, len(messages)))
         yield rows, *model.encode_with_coordinates(messages.texts[rows.start : rows.stop], messages.parent_texts(rows))
@@ -45,14 +45,14 @@ def coordinate_warning(errors: Sequence[float] | None, where: str) -> list[str]:
 def write_embeddings(path: Path, messages: Messages, model: SentenceTransformerICP, advance: Advance) -> None:
     predictions: list[np.ndarray] = []
 
-    def table(rows: range, vectors: np.ndarray, predicted: np.ndarray) -> pyarrow.Table:
+    def table(rows: range, vectors: np.ndarray, predicted: np.ndarray | None) -> pyarrow.Table:
         columns: dict[str, Any] = {
             "conversation_id": [messages.conversations[messages.conversation[row]].id for row in rows]
         }
         for column, field in {"message_id": "id", "parent_id": "parent", "role": "role", "text": "text"}.items():
             columns[column] = pyarrow.array([getattr(messages.rows[row], field) for row in rows], pyarrow.string())
         columns |= dict(zip(AXES, messages.coordinates[rows].T, strict=True))
-        if model.predicts_coordinates:
+        if predicted is not None:
             predictions.append(predicted)
             columns |= {f"predicted_{axis}": values for axis, values in zip(AXES, predicted.T, strict=True)}
         columns["vector"] = pyarrow.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])

@@ -22,6 +22,7 @@ from .messages import Messages, frozen_encoder
 from .model import SentenceTransformerICP
 from .pairs import Pairs, PairSettings, require_spread, scoring_pairs
 from .prepared import PairFiles
+from .seen import were_seen
 from .states import cluster_by_role, find_states
 
 log = logging.getLogger(__name__)
@@ -108,8 +109,7 @@ class ScoredSplit:
         return spearman(np.arange(len(self.pairs.labels)), np.sort(self.pairs.labels))
 
     def figures_of(self, model: SentenceTransformerICP) -> dict[str, float]:
-        vectors, predicted = model.encode_with_coordinates(self.texts, self.parent_texts)
-        return self.figures(vectors, predicted if model.predicts_coordinates else None)
+        return self.figures(*model.encode_with_coordinates(self.texts, self.parent_texts))
 
 
 def compare_with_frozen(
@@ -133,22 +133,33 @@ def compare_with_frozen(
         raise InputError("--acts needs whole conversations, which pair files lack. Give a database.")
     labels = None if acts is None else read_acts(acts, encoding)
     model = SentenceTransformerICP.load(name, device)
-    frozen: str = base or model.config["model_name"]
+    frozen: str | None = base or model.config["model_name"]
+    seen = model.seen_conversations[: 0 if everything else None]
+    all_seen = InputError(
+        f"{name} was trained or selected on every conversation of {files[0]}. Use --all to score them anyway."
+    )
     if messages is None:
         if model.config["use_parent"]:
             raise InputError(f"{name} needs each message's parent, which pair files lack. Give a database.")
         read = PairFiles(encoding)
-        split = ScoredSplit.of_pairs(read, read.read(files)[0], str(files[0]))
+        pairs = read.read(files)[0]
+        is_new = ~were_seen(read.conversation_ids, read.texts, seen)[pairs.rows].any(1)
+        if len(is_new) and not is_new.any():
+            raise all_seen
+        log.info("Scoring %d of %d pairs.", is_new.sum(), len(is_new))
+        split = ScoredSplit.of_pairs(read, Pairs(pairs.rows[is_new], pairs.labels[is_new]), str(files[0]))
     else:
-        messages.measure_consistency(lambda: frozen_encoder(frozen, device))
-        unseen = np.flatnonzero(everything | ~np.isin(messages.conversation_keys(), model.seen_conversations)).tolist()
-        if not unseen:
-            raise InputError(
-                f"{name} was trained or selected on every conversation of {files[0]}. Use --all to score them anyway."
-            )
+        messages.measure_consistency(lambda: frozen_encoder(base, device) if base else model.z_encoder(device))
+        is_new = ~were_seen(messages.conversation_ids(), messages.texts, seen)[messages.starts[:-1]]
+        if not (unseen := np.flatnonzero(is_new).tolist()):
+            raise all_seen
         log.info("Scoring %d of %d conversations.", len(unseen), len(messages.conversations))
         split = ScoredSplit.of_conversations(messages, unseen, PairSettings(model.label_weights), str(files[0]))
-    models = {"model": model, "frozen": SentenceTransformerICP.load(frozen, device)}
+    models = {"model": model}
+    if frozen is None:
+        log.warning("%s began as a local folder that it does not name. Give that as --base to score it too.", name)
+    else:
+        models["frozen"] = SentenceTransformerICP.load(frozen, device)
     columns: dict[str, dict[str, Any]] = {column: split.figures_of(each) for column, each in models.items()}
     if messages is not None and labels is not None:
         scored = Messages([messages.conversations[number] for number in unseen])

@@ -34,7 +34,11 @@ class Heads(nn.Module):
                 content = self.hidden(self.dropout(torch.cat([vectors, parents], -1) * self.size**0.5))
                 hidden, gain = (_CONTENT_SHARE * content + self.relation(4 * relation)).relu(), _GAIN_WITH_PARENT
             structured = vectors + gain * self.structure_projection(hidden) / self.size**0.5
-            return nn.functional.normalize(structured, dim=-1), self.coordinate_head(hidden) / 4 + 0.5
+            coordinates = self.coordinate_head(hidden) / 4 + 0.5
+            # In training, a clamp would leave a coordinate that is out of range without a gradient.
+            return nn.functional.normalize(structured, dim=-1), coordinates if self.training else coordinates.clamp(
+                0, 1
+            )
 
     @torch.no_grad()
     def as_plain_modules(self) -> list[nn.Module]:

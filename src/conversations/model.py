@@ -1,5 +1,6 @@
 """`SentenceTransformerICP`: a sentence transformer with a structure projection and a coordinate head."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -18,10 +19,13 @@ from ..errors import InputError
 from ..formats.python_values import as_texts
 from ..storage.atomic import atomic_folder
 from ..storage.manifest import MANIFEST, read_manifest, record_checksums
+from ..storage.run_folder import RunFolder
 from ..storage.weights import load_weights, save_weights
 from .heads import Heads
-from .messages import DEFAULT_ENCODER
+from .messages import DEFAULT_ENCODER, frozen_encoder
 from .pairs import WEIGHTS
+
+log = logging.getLogger(__name__)
 
 _HEADS = "heads.safetensors"
 _DEFAULTS = {"model_name": DEFAULT_ENCODER, "embedding_dim": None, "freeze_encoder": False, "use_parent": False}
@@ -35,8 +39,8 @@ class SentenceTransformerICP(nn.Module):
             optional. With `use_parent`, the heads also see each message's parent.
 
     >>> model = SentenceTransformerICP({"model_name": "all-MiniLM-L6-v2"})
-    >>> model.encode(["Hello.", "Thanks."]).shape, model.predict_coordinates(["Hello.", "Thanks."]).shape
-    ((2, 384), (2, 4))
+    >>> model.encode(["Hello.", "Thanks."]).shape
+    (2, 384)
     """
 
     def __init__(self, config: Any = None, *, _encoder: TextEncoder | None = None) -> None:
@@ -54,7 +58,7 @@ class SentenceTransformerICP(nn.Module):
         self.label_weights: Sequence[float] = WEIGHTS
         self.predicts_coordinates = False
         self.dev_coordinate_errors: Sequence[float] | None = None  # of the head, and of guessing the mean
-        self.seen_conversations = np.empty(0, dtype=np.int64)
+        self.seen_conversations = _seen_by(Path(encoder.name))  # a model that trains on has seen those too
 
     def _adopt(self, encoder: TextEncoder) -> None:
         if encoder.dimension != self.config["embedding_dim"]:
@@ -68,6 +72,12 @@ class SentenceTransformerICP(nn.Module):
     def sentence_transformer(self) -> SentenceTransformer:
         """The encoder below the heads. It may be replaced by one with vectors of the same size."""
         return self.encoder.model
+
+    def z_encoder(self, device: str | None = None) -> TextEncoder:
+        """The frozen encoder that gives z where the data has none: the one that the model began as, if it is known."""
+        if self.config["model_name"] is None:
+            log.warning("The model began as a local folder that it does not name, so %s gives z.", DEFAULT_ENCODER)
+        return frozen_encoder(self.config["model_name"] or DEFAULT_ENCODER, device)
 
     def __setattr__(self, name: str, value: Any) -> None:
         # nn.Module would register the module under this name, and never call a property's setter.
@@ -90,21 +100,33 @@ class SentenceTransformerICP(nn.Module):
 
     def encode(self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None) -> np.ndarray:
         """Unit vectors. `parents` holds each text's parent message, or None for a root."""
-        return self.encode_with_coordinates(texts, parents)[0]
+        return self._encode(texts, parents)[0]
 
     def predict_coordinates(
         self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None
     ) -> np.ndarray:
-        """x, y, z and t of each text. They mean nothing until task=ircp has trained the head."""
-        return self.encode_with_coordinates(texts, parents)[1]
+        """x, y, z and t of each text, from 0 to 1."""
+        if not self.predicts_coordinates:
+            raise InputError(
+                "This model's coordinate head was never trained. Train it with task=ircp on data that has coordinates. "
+                "If a loop of your own has trained it, set the model's predicts_coordinates to True."
+            )
+        return self._encode(texts, parents)[1]
+
+    def encode_with_coordinates(
+        self, texts: Sequence[str], parents: Sequence[str | None] | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Both in one pass. There are no coordinates if the head was never trained."""
+        vectors, points = self._encode(texts, parents)
+        return vectors, points if self.predicts_coordinates else None
 
     @torch.no_grad()
-    def encode_with_coordinates(
+    def _encode(
         self, texts: str | Sequence[str], parents: str | Sequence[str | None] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         above = [parents] if isinstance(parents, str) else parents
         if isinstance(texts, str):
-            vector, point = self.encode_with_coordinates([texts], above)
+            vector, point = self._encode([texts], above)
             return vector[0], point[0]
         texts, above = self._checked(texts, above)
         vectors, points = np.empty((len(texts), self.heads.size), np.float32), np.empty((len(texts), 4), np.float32)
@@ -134,7 +156,7 @@ class SentenceTransformerICP(nn.Module):
             own = [*base, *_truncation_as_a_module(base)]
             about = {
                 **self.config,
-                "model_name": str(self.config["model_name"]),
+                "model_name": _public_name(self.config["model_name"]),
                 "own_modules": len(own),
                 "label_weights": list(self.label_weights),
                 "predicts_coordinates": self.predicts_coordinates,
@@ -165,9 +187,29 @@ class SentenceTransformerICP(nn.Module):
             model.heads.load_state_dict(weights)
             model.label_weights, model.predicts_coordinates = about["label_weights"], about["predicts_coordinates"]
             model.dev_coordinate_errors = about.get("dev_coordinate_errors")
+            model.config["model_name"] = about["model_name"] or _base_of_its_run(folder)
         except (KeyError, RuntimeError) as error:
             raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy the folder again.") from error
         return model.to(choose_device(device)).eval()
+
+
+def _public_name(name: object) -> str | None:
+    """Users publish a model's folder, so it names no local one."""
+    is_local = not name or Path(str(name)).is_absolute() or Path(str(name)).expanduser().exists()
+    return None if is_local else str(name)
+
+
+def _base_of_its_run(folder: Path) -> str | None:
+    """The local folder that a model began as, for as long as the model lies in its run."""
+    run = RunFolder(folder.absolute().parent)
+    name = (run.settings().get("encoder") or {}).get("name") if run.exists and run.config_file.is_file() else None
+    return name if isinstance(name, str) and Path(name).is_dir() else None
+
+
+def _seen_by(folder: Path) -> np.ndarray:
+    has_heads = (folder / MANIFEST).is_file() and (folder / _HEADS).is_file()
+    seen = load_weights(folder / _HEADS).get("seen_conversations") if has_heads else None
+    return np.empty(0, dtype=np.int64) if seen is None else seen.numpy()
 
 
 def _truncation_as_a_module(model: SentenceTransformer) -> list[nn.Module]:

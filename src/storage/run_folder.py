@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
 from filelock import FileLock, Timeout
 
 from ..errors import InputError
@@ -57,6 +58,13 @@ class RunFolder:
         if newer := [name for name, version in uses.items() if version > USES.get(name, 0)]:
             raise InputError(f"{self.path} uses the {newer[0]} of a newer nearkin. Upgrade to go on with it.")
         return dict.fromkeys(USES, 1) | uses
+
+    def settings(self) -> dict[str, Any]:
+        """`config.yaml` as it is stored."""
+        try:
+            return dict(yaml.safe_load(self.config_file.read_text(encoding="utf-8-sig")))
+        except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
+            raise InputError(f"{self.config_file} is missing or damaged ({error}). Restore it.") from error
 
     def result(self) -> dict[str, Any]:
         return read_json(self.result_file)

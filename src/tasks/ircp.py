@@ -132,12 +132,7 @@ class IRCPTask(Task):
         if not self.coordinate_weight and not self.structure_projection:
             heads.requires_grad_(False)
         self.model.label_weights, self.model.predicts_coordinates = data.settings.weights, bool(self.coordinate_weight)
-        if seen := [
-            each.messages.conversation_keys()[each.splits["train"] + each.splits["dev"]]
-            for each in self.whole_data.members()
-            if each.messages is not None
-        ]:
-            self.model.seen_conversations = np.concatenate(seen)
+        self.model.seen_conversations = np.union1d(self.model.seen_conversations, data.seen_keys())
 
     def _prepare_training_messages(self) -> None:
         data, encoder = self.data, self.model.encoder
@@ -227,6 +222,10 @@ class IRCPTask(Task):
         rows = np.column_stack([scored.cosines(vectors), scored.pairs.labels])
         details = {"cosines": rows[:2000, 0].round(4).tolist(), "labels": rows[:2000, 1].round(4).tolist()}
         warnings = [*_tied_labels_warning(scored), *coordinate_warning(_coordinate_errors(figures), f"the {split} set")]
+        if "reply_retrieval" not in figures:
+            warnings.append(
+                "The data names no replies, so the gate could not check that the vectors keep their meaning."
+            )
         return _StructureEvaluation(
             figures, rows, scored.groups, details, scored.highest_spearman, warnings, vectors=vectors
         )

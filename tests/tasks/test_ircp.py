@@ -132,6 +132,7 @@ def test_the_class_is_built_replaced_saved_and_loaded(bert, tmp_path):
     model.sentence_transformer = other
     assert model.sentence_transformer is other and not any(each.requires_grad for each in other.parameters())
     np.testing.assert_allclose(model.encode(TEXTS), other.encode(TEXTS, normalize_embeddings=True), atol=1e-5)
+    model.predicts_coordinates = True
     model.save(tmp_path / "saved")
     np.testing.assert_allclose(
         SentenceTransformerICP.load(tmp_path / "saved").predict_coordinates(TEXTS[0]),
