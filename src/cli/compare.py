@@ -56,8 +56,12 @@ def compare(
 def _sentences(name: str, figures: dict[str, Any], higher_is_better: bool) -> str:
     values = f"The {name} is {figures['first']:.4f} in the first run and {figures['second']:.4f} in the second"
     stated = f"{values}, a difference of {figures['difference']:+.4f}"
+    if figures["leak"]:
+        return (
+            f"{stated}. {figures['leak']}, so there is no interval. Add data.test=FILE with rows that are new to both."
+        )
     if figures["interval"] is None:
-        return f"{stated}. The task gives no rows to draw an interval from."
+        return f"{stated}. The task gives no rows, or too few, to draw an interval from."
     low, high = figures["interval"]
     better = "second" if (low > 0) == higher_is_better else "first"
     verdict = "That may be chance." if low <= 0 <= high else f"The {better} is better."

@@ -157,10 +157,10 @@ def run(
     stored = StoredRun.open(folder, context.args)
     scored = model or stored.default_model
     task, evaluations = stored.score(scored, device)
-    columns = {split: evaluation.figures for split, evaluation in evaluations.items()}
+    columns = {split: each.figures for split, each in stored.without_trained_rows(task, evaluations).items()}
     if not as_json:
         print(f"The model is {printable(str(scored))}")
-    _report(as_json, {"model": str(scored), "metric": task.metric, "test": {}} | columns, columns)
+    _report(as_json, {"model": str(scored), "metric": task.metric, "dev": {}, "test": {}} | columns, columns)
 
 
 def _report(as_json: bool, figures: dict[str, Any], columns: dict[str, dict[str, Any]]) -> None:

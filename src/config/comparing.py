@@ -1,21 +1,20 @@
 """Two runs side by side: the settings in which they differ, and a paired difference of their models."""
 
-import logging
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..datamodules.base import StepDataModule
 from ..errors import InputError
 from ..storage.run_folder import RunFolder
 from ..training.evidence import gain_interval
 from .compose import flatten
 from .stored_runs import StoredRun
 
-log = logging.getLogger(__name__)
-
 _NO_SETTINGS = ("output_dir", "resume")
 _DATA_SECTIONS = ("data", "data_sets")
-_DECIDE_THE_SPLIT = ("split_seed", "split", "limit", "columns", "languages", "dev_share", "test_share")
 
 
 def compare_runs(first: Path, second: Path, arguments: Sequence[str], device: str | None) -> dict[str, Any]:
@@ -25,21 +24,33 @@ def compare_runs(first: Path, second: Path, arguments: Sequence[str], device: st
     classes = [run.config.values["data"]["_target_"].rpartition(".")[2] for run in runs]
     if classes[0] != classes[1] or (len({_metric_of(run.folder) for run in runs} - {None}) > 1):
         raise InputError("The two runs have different tasks, so their figures cannot be compared.")
-    fingerprints = [run.folder.manifest().get("fingerprints") for run in runs]
-    if fingerprints[0] != fingerprints[1] or any(key.rpartition(".")[2] in _DECIDE_THE_SPLIT for key in settings):
-        log.warning("The runs' data differ. Both are scored on the first's, which the second may have trained on.")
-    runs[1].config.values |= {section: runs[0].config.values.get(section) for section in _DATA_SECTIONS}
-    (task, of_first), (_, of_second) = (run.score(run.default_model, device) for run in runs)
+    on_firsts = replace(runs[1], config=deepcopy(runs[1].config), given={*runs[1].given, "data"})
+    on_firsts.config.values |= {section: runs[0].config.values.get(section) for section in _DATA_SECTIONS}
+    on_firsts.config.defaults_version = runs[0].config.defaults_version  # which decides how the data is split
+    (task, of_first), (_, of_second) = (run.score(run.default_model, device) for run in (runs[0], on_firsts))
     splits = {}
     for split in of_first:
         before, after = of_first[split], of_second[split]
         if task.metric in before.figures:
-            interval = gain_interval(task, before, after)
+            leak = _leak(runs, task.whole_data, split)
+            interval = None if leak else gain_interval(task, before, after)
             if interval and not task.higher_is_better:
                 interval = [-interval[1], -interval[0]]
             values = {"first": before.figures[task.metric], "second": after.figures[task.metric]}
-            splits[split] = values | {"difference": values["second"] - values["first"], "interval": interval}
+            splits[split] = values | {
+                "difference": values["second"] - values["first"],
+                "interval": interval,
+                "leak": leak,
+            }
     return {"settings": settings, "metric": task.metric, "higher_is_better": task.higher_is_better, **splits}
+
+
+def _leak(runs: list[StoredRun], data: StepDataModule, split: str) -> str | None:
+    """Why these rows can give no fair interval, if they cannot."""
+    for which, run in zip(("first", "second"), runs, strict=True):
+        if (has_trained := run.trained_on(data, split)) is not False:
+            return f"The {which} run {'trained' if has_trained else 'may have trained'} on some of these rows"
+    return None
 
 
 def differing_settings(first: dict[str, Any], second: dict[str, Any]) -> dict[str, list[Any]]:

@@ -3,6 +3,7 @@
 When a default changes, raise `USES["defaults"]` in `storage/run_folder.py`, and list the old value here.
 """
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -123,3 +124,9 @@ def restore_split_rules(version: int, *sets: Any) -> None:
     for data in sets if version <= 4 else ():
         if not any(base.__name__ == "ParallelDataModule" for base in type(data).__mro__):
             data.split_rules, data.train_size = 1, 0
+
+
+def matryoshka_sizes_of(stored: Mapping[str, Any]) -> list[int] | None:
+    """Those of a run of `nearkin.fit`, which stores its loss only as it prints."""
+    found = re.match(r"Matryoshka\(\s*sizes=\[([\d, ]+)\]", str((stored.get("loss") or {}).get("modules")))
+    return [int(size) for size in found[1].split(",")] if found else None
