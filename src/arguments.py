@@ -51,6 +51,15 @@ def _plain(value: Any) -> Any:
     raise TypeError(type(value))
 
 
+def settings_of(built: object) -> dict[str, Any]:
+    """The plain settings in effect: each argument as the object holds it, or else as given, or else its default."""
+    given = getattr(built, "constructor_arguments", {})
+    defaults = {name: given.get(name, each.default) for name, each in parameters_of(type(built)).items()}
+    return plain_values(defaults) | plain_values(
+        {name: getattr(built, name) for name in defaults if hasattr(built, name)}
+    )
+
+
 class RecordsArguments:
     """Keeps the plain values that an object was built with, in `constructor_arguments`.
 

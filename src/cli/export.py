@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from ..errors import InputError, require_choice
+from ..errors import InputError, require_choice, require_number
 from ..extras import require_extra
 from ..formats.text import DEFAULT_ENCODING, read_lines
 from ..samples import SAMPLES
@@ -27,25 +27,34 @@ def export(
     texts: Annotated[
         Path | None, Option(help="Texts to compare the vectors on, one a line. Default: bundled sentences.")
     ] = None,
+    min_cosine: Annotated[
+        float | None, Option(help="Keep no export with a lower cosine. Default: 0.9 for int8, and else 0.999.")
+    ] = None,
     as_json: options.AsJson = False,
     encoding: options.Encoding = DEFAULT_ENCODING,
 ) -> None:
     """Write a text encoder for serving, and report how far its vectors moved.
 
-    A checkpoint needs its run's data, and for a task of your own, --config-dir.
+    A checkpoint of any task becomes the folder that its run would ship. It needs its run's data,
+    and for a task of your own, --config-dir.
 
     \b
     Example:
       nearkin export runs/first/final -o served --format onnx-int8
     """
     require_choice("--format", kind, FORMATS)
+    if min_cosine is not None:
+        require_number("--min-cosine", min_cosine, -1, 1)
     require_unused(output)
     if kind != FORMATS[0]:
         require_extra("onnx", f"--format {kind}")
     probes = _read_texts(texts, encoding)
     from ..config.exporting import export_model
 
-    figures = export_model(source, output, kind, probes, context.args)
+    figures = export_model(source, output, kind, probes, context.args, min_cosine)
+    if not figures:
+        print("{}" if as_json else f"The model is in {printable(str(output))}")
+        return
     if as_json:
         print(json.dumps({"format": kind, "texts": len(probes), **figures}))
         return

@@ -13,46 +13,58 @@ from ..encoders.text import KIND, TextEncoder
 from ..encoders.text.onnx_graph import FILE, encode_with_onnx, open_onnx, write_onnx
 from ..errors import InputError, RunError
 from ..metrics.drift import drift_figures
-from ..reports.model_card import header_of_run, hub_header
+from ..reports.model_card import checkpoint_card, hub_header
 from ..storage.atomic import atomic_folder, write_text
 from ..storage.manifest import MANIFEST, read_manifest
 from ..storage.run_folder import RunFolder
+from ..storage.weights import names_a_checkpoint
 from ..tasks.base import Task
-from ..training.export import export
+from ..training.description import describe
+from ..training.export import export, require_exportable, require_same_figure
 from ..training.rescoring import after_scoring
 from .stored_runs import StoredRun
 
-_LOWEST_COSINE_WITHOUT_INT8 = 0.999
+_PLAIN = "sentence-transformers"
+_LOWEST_COSINES = {_PLAIN: 0.999, "onnx": 0.999, "onnx-int8": 0.9}
 
 
 def export_model(
-    source: str, output: Path, kind: str, texts: Sequence[str], arguments: Sequence[str] = ()
+    source: str,
+    output: Path,
+    kind: str,
+    texts: Sequence[str],
+    arguments: Sequence[str] = (),
+    min_cosine: float | None = None,
 ) -> dict[str, float]:
-    """Write `output`, and return `drift_figures` on the texts.
+    """Write `output`, and return `drift_figures` on the texts, or none for a model that is no text encoder.
 
     Args:
         source: A model's name or folder, a checkpoint, or a run.
         kind: `sentence-transformers`, `onnx` or `onnx-int8`.
         arguments: For a checkpoint, as in `StoredRun.open`.
+        min_cosine: The lowest cosine of a vector to its export at which that is kept. None suits `kind`.
     """
     path = Path(source).expanduser()
     if (path / MANIFEST).is_file() and read_manifest(path, KIND, "run")["kind"] == "run":
         path = RunFolder(path).final
         if not path.is_dir():
             raise InputError(f"{source} shipped no model. To export it anyway, name a file in its checkpoints/.")
-    is_checkpoint = path.is_file() or path.suffix == ".ckpt"
+    is_checkpoint = names_a_checkpoint(path)
     if arguments and not is_checkpoint:
         raise InputError(f"{arguments[0]} is no option of this command. Settings may follow only a checkpoint.")
     with atomic_folder(output) as folder:
-        before = (
-            _write_checkpoint(path, arguments, folder, texts) if is_checkpoint else _write_model(path, folder, texts)
-        )
-        figures = drift_figures(before, _convert(folder, kind, texts))
-        if kind != "onnx-int8" and not figures["lowest_cosine"] > _LOWEST_COSINE_WITHOUT_INT8:
+        if is_checkpoint:
+            before = _write_checkpoint(path, arguments, folder, kind, texts)
+        else:
+            before = _write_model(path, folder, texts)
+        figures = {} if before is None else drift_figures(before, _convert(folder, kind, texts))
+        floor = _LOWEST_COSINES[kind] if min_cosine is None else min_cosine
+        if figures and not figures["lowest_cosine"] >= floor:
             raise RunError(
-                f"The export gives other vectors, at a cosine of {figures['lowest_cosine']:.4f}, so it is not kept."
+                f"The export gives other vectors, at a cosine of {figures['lowest_cosine']:.4f}, which is below "
+                f"{floor:g}, so it is not kept. Choose another --format, or lower --min-cosine to keep it anyway."
             )
-        if kind != "sentence-transformers":
+        if kind != _PLAIN:
             card = (folder / "README.md").read_text(encoding="utf-8")
             moved = f"Its vectors have a mean cosine of {figures['mean_cosine']:.4f} to the weights' own."
             write_text(folder / "README.md", f"{card}\n## ONNX\n\n`{FILE}` is the export as {kind}. {moved}\n")
@@ -74,48 +86,66 @@ def _write_model(source: Path, folder: Path, texts: Sequence[str]) -> Tensor:
     return encoder.encode(texts)
 
 
-def _write_checkpoint(checkpoint: Path, arguments: Sequence[str], folder: Path, texts: Sequence[str]) -> Tensor:
+def _run_of(checkpoint: Path, arguments: Sequence[str]) -> StoredRun:
     if not checkpoint.is_file():
         raise InputError(f"{checkpoint}: no such checkpoint. A run keeps its own in checkpoints/.")
     if not RunFolder(run_folder := checkpoint.absolute().parent.parent).exists:
         raise InputError(
             f"{checkpoint} lacks the frozen weights, so it needs its run. Name it in the run's checkpoints/."
         )
-    run = StoredRun.open(run_folder, arguments)
-    task, data = run.build()
-    _require_text_model(task)
+    return StoredRun.open(run_folder, arguments)
 
-    def write() -> Tensor:
+
+def _write_checkpoint(
+    checkpoint: Path, arguments: Sequence[str], folder: Path, kind: str, texts: Sequence[str]
+) -> Tensor | None:
+    """The task's own export. Returns its vectors of the texts, if it is a text encoder."""
+    run = _run_of(checkpoint, arguments)
+    task, data = run.build()
+    require_exportable(task)
+    if kind != _PLAIN and not _trains_text_model(task):
+        raise InputError(f"{type(task).__name__} trains no text encoder, and only those have the format {kind}.")
+
+    def write() -> Tensor | None:
         assert task.latest is not None
+        scored = task.latest.figures[task.metric]
         export(task, folder)
-        if not (folder / "modules.json").is_file():
+        about = [
+            f"This is the checkpoint `{checkpoint.name}`, with a dev {task.metric} of {scored:.4f}. It was exported on "
+            "request, and need not have passed the gate.",
+            *task.latest.warnings,
+        ]
+        name, seed = run.config.choices["task"], run.config.values["seed"]
+        write_text(folder / "README.md", checkpoint_card(name, describe(task), seed, about, folder))
+        if _trains_text_model(task) and (folder / "modules.json").is_file():
+            return _served_vectors(task, texts)
+        if kind != _PLAIN:
             raise InputError(f"{type(task).__name__}.export writes no sentence-transformers model into its folder.")
-        about = (
-            f"This is the checkpoint `{checkpoint.name}`, with a dev {task.metric} of "
-            f"{task.latest.figures[task.metric]:.4f}. It was exported on request, and need not have passed the gate."
-        )
-        title = f"# A nearkin {run.config.choices['task']} model"
-        write_text(folder / "README.md", f"{header_of_run(run.config.values, folder)}\n\n{title}\n\n{about}\n")
-        model = getattr(task, "model", None)
-        if isinstance(model, SentenceTransformerICP) and not model.config["use_parent"]:
-            return torch.from_numpy(model.encode(texts))
-        if isinstance(model, SentenceTransformerICP):  # its heads need the parent, so only the encoder is served
-            return torch.nn.functional.normalize(model.encoder.eval().encode(texts))
-        return task.encoder.eval().encode(texts)
+        task.load_exported(folder)
+        require_same_figure(task.score("dev").figures[task.metric], scored)
+        return None
 
     return after_scoring(task, data, checkpoint, "cpu", write)
 
 
-def _require_text_model(task: Task) -> None:
+def _trains_text_model(task: Task) -> bool:
     is_text = isinstance(task.encoder, TextEncoder) or isinstance(getattr(task, "model", None), SentenceTransformerICP)
-    if not (is_text and task.trains_on_texts):
-        raise InputError(f"{type(task).__name__} trains no text encoder, and only those have these formats.")
+    return is_text and task.trains_on_texts
+
+
+def _served_vectors(task: Task, texts: Sequence[str]) -> Tensor:
+    model = getattr(task, "model", None)
+    if not isinstance(model, SentenceTransformerICP):
+        return task.encoder.encode(texts)
+    if model.config["use_parent"]:  # its heads need the parent, so only the encoder is served
+        return torch.nn.functional.normalize(model.encoder.encode(texts))
+    return torch.from_numpy(model.encode(texts))
 
 
 def _convert(folder: Path, kind: str, texts: Sequence[str]) -> Tensor:
     """The vectors that the folder gives when it is served as `kind`."""
     encoder = TextEncoder.load(folder)
-    if kind == "sentence-transformers":
+    if kind == _PLAIN:
         return encoder.model.encode(list(texts), convert_to_tensor=True, show_progress_bar=False)
     write_onnx(encoder, folder, int8=kind == "onnx-int8")
     return encode_with_onnx(open_onnx(folder), encoder, texts)

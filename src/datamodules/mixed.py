@@ -62,7 +62,6 @@ class MixedDataModule(StepDataModule):
                 data.keep_apart(others)
             self.fingerprints |= {f"{name}/{part}": digest for part, digest in data.fingerprints.items()}
         self.train_size = sum(data.train_size for data in self.sets.values())
-        self.is_sample = all(data.is_sample for data in self.sets.values())
         self.has_test = any(data.has_test for data in self.sets.values())
 
     def setup(self, stage: str) -> None:

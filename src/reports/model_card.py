@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,53 +18,71 @@ def hub_header(folder: Path, base: str = "", languages: Collection[str] = (), ta
     if (folder / "modules.json").is_file():
         fields |= {"library_name": "sentence-transformers", "pipeline_tag": "sentence-similarity"}
         fields["tags"] += ["sentence-transformers", "feature-extraction"]
-    if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", base) and not Path(base).exists():
+    if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", base) and not Path(base).exists() and base.lower() != "jisr":
         fields["base_model"] = base if "/" in base else f"sentence-transformers/{base}"
     if languages:
         fields["language"] = sorted({base_language(str(code)) for code in languages})
     return f"---\n{yaml.safe_dump(fields, sort_keys=False)}---"
 
 
-def header_of_run(config: dict[str, Any], folder: Path) -> str:
-    shared = (config.get("data") or {}).get("languages") or ()
-    of_sets = [own.get("languages") or shared for own in (config.get("data_sets") or {}).values()]
-    languages = [code for pair in of_sets or [shared] for code in pair]
-    return hub_header(folder, str((config.get("encoder") or {}).get("name") or ""), languages)
+@dataclass(frozen=True)
+class Description:
+    """How a model was trained. `base` is the warm start's Hub name or folder, and `settings` are as in `a.b=1`."""
+
+    base: str
+    teacher: str | None
+    sizes: list[int] | None
+    languages: list[str]
+    losses: list[str]
+    settings: list[str]
+    is_from_sample: bool
 
 
-def model_card(result: dict[str, Any], config: dict[str, Any], folder: Path) -> str:
-    """`folder` holds the model."""
+def model_card(result: dict[str, Any], trained: Description, notes: list[str], folder: Path) -> str:
+    """That of a model which has shipped. `folder` holds it."""
     header, *rows = figure_table(result)
     table = [
         f"| {' | '.join(f'{cell:.4f}' if isinstance(cell, float) else cell.replace('|', '/') for cell in row)} |"
         for row in [header, ["---"] * len(header), *rows]
     ]
-    base = str((config.get("encoder") or {}).get("name") or "")
-    sections = {group: config.get(group) for group in ("task", "encoder", "data")}
-    if ((config.get("encoder") or {}).get("lora") or {}).get("rank"):
-        sections["encoder.lora"] = config["encoder"]["lora"]
-    settings = [
-        f"`{group}.{name}={value}`"
-        for group, section in sections.items()
-        for name, value in (section or {}).items()
-        if isinstance(value, int | float)
-    ]
-    teacher, sizes = (config.get("distil") or {}).get("teacher"), (config.get("matryoshka") or {}).get("sizes")
     parts = [
-        header_of_run(config, folder),
-        f"# A nearkin {result['task']} model",
-        f"Trained{f' from `{Path(base).name}`' if base else ''} for {result['steps']} steps. {result['verdict']}",
-        *([f"It was distilled from `{Path(teacher).name}`."] if teacher else []),
-        *([f"Its vectors may be cut to any of {sizes} entries."] if sizes else []),
+        *_opening(result["task"], trained, folder),
+        f"It is step {result['best_step']} of {result['steps']}. {result['verdict']}",
         *result["warnings"],
         *(["## Use", f"    {result['usage'].replace('{model}', 'THIS_FOLDER')}"] if result["usage"] else []),
         "## Figures",
         "\n".join(table),
+        *notes,
         "The dev set selected this checkpoint, so its figures flatter the model. "
         "Nothing is known of how it does on data unlike its own.",
-        "## Training",
+        *_training(trained, result["seed"]),
         "\n".join(f"- {what}: {number:,}" for what, number in result["data"]["counts"].items()),
-        f"Settings: `seed={result['seed']}`, {', '.join(settings)}.",
         f"Versions: {', '.join(f'{name} {version}' for name, version in result['versions'].items())}.",
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def checkpoint_card(task: str, trained: Description, seed: int, about: list[str], folder: Path) -> str:
+    """That of a checkpoint which the user has exported."""
+    return "\n\n".join([*_opening(task, trained, folder), *about, *_training(trained, seed)]) + "\n"
+
+
+def _opening(task: str, trained: Description, folder: Path) -> list[str]:
+    sample = "**It was trained on nearkin's bundled, model-written sample, so its figures are no results.**"
+    return [
+        hub_header(folder, trained.base, trained.languages),
+        f"# A nearkin {task} model",
+        *([sample] if trained.is_from_sample else []),
+        *([f"It was trained from `{Path(trained.base).name}`."] if trained.base else []),
+        *([f"It was distilled from `{trained.teacher}`."] if trained.teacher else []),
+        *([f"Its vectors may be cut to any of {trained.sizes} entries."] if trained.sizes else []),
+    ]
+
+
+def _training(trained: Description, seed: int) -> list[str]:
+    settings = [f"seed={seed}", *(each for each in trained.settings if not each.startswith("data.seed="))]
+    return [
+        "## Training",
+        *([f"Loss: {', '.join(f'`{loss}`' for loss in trained.losses)}."] if trained.losses else []),
+        f"Settings: {', '.join(f'`{each}`' for each in settings)}.",
+    ]

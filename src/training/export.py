@@ -85,17 +85,20 @@ def _scores_of_export(folder: Path, trained: Task, fresh: Task, selected: float)
         if advice := _advice_on_missing_weights(fresh, blanked):
             raise RunError(f"The exported model cannot be scored. {advice}{_KEPT}") from error
         raise
-    if abs((found := dev.figures[fresh.metric]) - selected) > _TOLERANCE * max(abs(selected), 1):
-        raise RunError(
-            f"The exported model scores {found:.5f}, where the selected one scored {selected:.5f}. "
-            f"{_advice_on_missing_weights(fresh, blanked)}{_KEPT}"
-        )
+    require_same_figure(dev.figures[fresh.metric], selected, _advice_on_missing_weights(fresh, blanked) + _KEPT)
     scores = Scores.of(fresh, dev)
     for encoder in _text_encoders(fresh):
         # On the CPU, where a difference cannot come from an accelerator's choice of kernels for the two paths.
         if where := served_differently(encoder.cpu().eval()):
             raise RunError(f"Plain sentence-transformers gives the exported model other vectors {where}. {_KEPT}")
     return scores
+
+
+def require_same_figure(exported: float, selected: float, advice: str = "It is not kept.") -> None:
+    if abs(exported - selected) > _TOLERANCE * max(abs(selected), 1):
+        raise RunError(
+            f"The exported model scores {exported:.5f}, where the selected one scored {selected:.5f}. {advice}"
+        )
 
 
 @torch.no_grad()

@@ -26,6 +26,7 @@ from ..storage.weights import read_checkpoint
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
 from .callbacks.selection import Selection
+from .description import describe
 from .export import Scores, check_export, export, require_exportable
 from .extending import take_over
 from .gate import Gate
@@ -134,7 +135,7 @@ def _conclude(recipe: Recipe, trainer: Trainer, run: RunFolder, selection: Selec
     task.latest, task.weights_have_moved = Evaluation(selection.best), True
     trainer.strategy.connect(task.eval())
     trainer.strategy.model_to_device()  # the trainer gave the device back when its last stage ended
-    best = _ship_if_earned(task, recipe.new_task, run, selection, result, values)
+    best = _ship_if_earned(task, recipe.new_task, run, selection, result)
     write_json(run.details_file, {"warm_start": selection.warm_start.details, "best": best.details})
     result["seconds"] = round(time.monotonic() - recipe.began, 1)
     write_run_report(run, result, task.report(run))
@@ -172,7 +173,6 @@ def _ship_if_earned(
     run: RunFolder,
     selection: Selection,
     result: dict[str, Any],
-    values: dict[str, Any],
 ) -> Evaluation:
     """Complete `result`, and write `final/` if it is earned. Returns the selected model's dev evaluation."""
 
@@ -187,5 +187,5 @@ def _ship_if_earned(
     with atomic_folder(run.final) as partial:
         export(task, partial)
         best = conclude(check_export(partial, task, new_task, result["best"]))
-        write_text(partial / "README.md", model_card(result, values, partial))
+        write_text(partial / "README.md", model_card(result, describe(task), best.notes, partial))
     return best

@@ -36,7 +36,9 @@ def test_a_checkpoint_is_served_with_its_own_weights(export, trained, bert):
     (figures,) = export(checkpoint).rows
     encoder, weights = TextEncoder.load(bert), read_checkpoint(checkpoint)["state_dict"]
     encoder.load_state_dict({name.removeprefix("encoder."): value for name, value in weights.items()}, strict=False)
-    np.testing.assert_allclose(SentenceTransformer("out").encode(TEXTS), encoder.encode(TEXTS), atol=1e-5)
+    served = TextEncoder.load("out")
+    np.testing.assert_allclose(served.encode(TEXTS, raw=True), encoder.encode(TEXTS), atol=1e-5)
+    np.testing.assert_allclose(SentenceTransformer("out").encode(TEXTS), served.encode(TEXTS), atol=1e-5)
     assert figures["largest_difference"] < 1e-5 and "need not have passed the gate" in Path("out/README.md").read_text()
 
 
@@ -64,7 +66,7 @@ def test_onnx_of_other_families(export, backbone, family):
 def test_what_cannot_be_exported_leaves_no_folder(export, trained, monkeypatch):
     detector = RunFolder(trained("execution_stage2"))
     for source, message in ((detector.final, "holds a detector"), (detector.best_checkpoint, "no text encoder")):
-        outcome = export(source)
+        outcome = export(source, "--format", "onnx")
         assert outcome.status == 2 and message in outcome.err and not Path("out").exists()
     monkeypatch.setattr("nearkin.extras.find_spec", lambda name: None)
     assert "pip install onnx onnxruntime" in export(detector.final, "--format", "onnx").err
@@ -74,3 +76,10 @@ def test_a_card_has_the_hubs_header(trained, tmp_path):
     data = ModelCard.load(trained("jisr_align") / "final/README.md").data
     assert (data.library_name, data.language, data.base_model) == ("sentence-transformers", ["ar", "en"], None)
     assert ModelCard(hub_header(tmp_path, "LaBSE") + "\n").data.base_model == "sentence-transformers/LaBSE"
+
+
+def test_int8_below_its_floor_is_kept_only_on_request(export, bert, monkeypatch):
+    monkeypatch.setattr("nearkin.config.exporting._convert", lambda *_: TextEncoder(bert).encode(TEXTS).roll(1, 1))
+    outcome = export(bert, "--format", "onnx-int8")
+    assert outcome.status == 3 and "below 0.9" in outcome.err and not Path("out").exists()
+    assert export(bert, "--format", "onnx-int8", "--min-cosine", "-1").rows[0]["lowest_cosine"] < 0.9
