@@ -31,7 +31,7 @@ def find_files(spec: PathSpec, suffixes: Sequence[str] = (".jsonl",)) -> list[Pa
     files: list[Path] = []
     for entry in as_list(spec):
         named = Path(entry).expanduser()
-        matches = [named] if named.exists() else sorted(map(Path, glob.glob(str(named), recursive=True)))  # noqa: PTH207
+        matches = [named] if named.exists() else _matches(named)
         if not matches:
             raise InputError(f"{entry}: no such file. Check the path; a relative one starts from {Path.cwd()}.")
         for match in matches:
@@ -39,6 +39,13 @@ def find_files(spec: PathSpec, suffixes: Sequence[str] = (".jsonl",)) -> list[Pa
     if not files:
         raise InputError("The list of files is empty. Name at least one.")
     return list(dict.fromkeys(files))
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """The folders above it that exist are taken as they are spelt, since `corpus [v2]` is a pattern too."""
+    above = next((folder for folder in pattern.parents if folder.is_dir()), Path())
+    found = glob.glob(str(pattern.relative_to(above)), root_dir=above, recursive=True)  # noqa: PTH207
+    return sorted(above / name for name in found)
 
 
 def visible_files(folder: Path) -> list[Path]:
