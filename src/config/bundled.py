@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
+from ..errors import InputError
+
 PACKAGE = "pkg://nearkin.conf"
 # What has joined `conf/` since the first release. Hydra looks there first, and in --config-dir only afterwards.
 NEWER_GROUPS = ("callbacks", "debug", "hparams_search", "optimizer")
@@ -20,6 +22,8 @@ def bundled_configs(config_dir: Path | None) -> Iterator[str]:
     patterns = [*_NEWER_FILES, *(f"{group}/*.yaml" for group in NEWER_GROUPS)]
     newer = [file.relative_to(bundled) for pattern in patterns for file in bundled.glob(pattern)]
     hiding = [name for name in newer if config_dir is not None and (config_dir / name).is_file()]
+    if config_dir is not None:
+        _refuse_hidden_files(bundled, config_dir, hiding)
     if not hiding:
         yield PACKAGE
         return
@@ -29,3 +33,14 @@ def bundled_configs(config_dir: Path | None) -> Iterator[str]:
                 Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, Path(folder, name))
         yield folder
+
+
+def _refuse_hidden_files(bundled: Path, config_dir: Path, used: list[Path]) -> None:
+    for file in sorted(bundled.rglob("*.yaml")):
+        name = file.relative_to(bundled)
+        for own in (config_dir / name, config_dir / name.with_suffix(".yml")):
+            if name not in used and own.is_file() and own.read_bytes() != file.read_bytes():
+                raise InputError(
+                    f"{own} would be ignored, since nearkin has a {name.as_posix()} of its own, which Hydra finds "
+                    "first. Give your file another name, and choose it by that."
+                )

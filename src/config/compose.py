@@ -18,6 +18,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
+from ..defaults import defaults_of
 from ..errors import InputError
 from ..storage.migrations import earlier_values, restore_defaults, restore_layer
 from ..storage.run_folder import USES, RunFolder
@@ -29,6 +30,7 @@ from .command_line import CommandLine, key_of, parse, quoted
 log = logging.getLogger(__name__)
 
 GROUPS = ("task", "experiment", "data", "encoder", "loss", "optimizer", "trainer", "logger", "callbacks", "debug")
+_FREE_KEYS = ("note", "tags")  # for the reader of config.yaml, and of a logger's page
 _NO_TASK = "No task is named. Add task=jisr_align, task=execution_stage1, task=execution_stage2 or task=ircp."
 
 
@@ -53,6 +55,7 @@ class RunConfig:
     warnings: Sequence[str] = ()  # the recipe's own, for a new run
     extends: RunFolder | None = None  # the finished run that a new one goes on from
     has_default_layer: bool = False  # whether neither a recipe nor the user chose `encoder.layer`
+    unread: Sequence[str] = ()  # keys that nothing would read, which a new run is refused for
 
     def to_yaml(self) -> str:
         return OmegaConf.to_yaml(self.values)
@@ -65,6 +68,11 @@ class RunConfig:
             restore_layer(self.values, version, self.choices)
 
     def store_in(self, run: RunFolder) -> None:
+        if self.unread:
+            raise InputError(
+                f"Nothing reads the setting {self.unread[0]}. --cfg job lists those that exist, and +note=TEXT stores "
+                "a remark."
+            )
         uses = USES | {"defaults": self.defaults_version}
         fields: dict[str, Any] = {"uses": uses, "last_setting": list(flatten(self.values))[-1]}
         if self.extends is not None:
@@ -179,6 +187,7 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
         raise InputError(_NO_TASK)
     own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+    as_written = str(OmegaConf.to_container(own))
     recipe, given = values.pop("recipe", {}), set(map(key_of, overrides))
     if choices["task"] not in (suited := recipe.get("tasks", [choices["task"]])):
         raise InputError(
@@ -203,9 +212,19 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
         )
     if {"trainer.max_steps", "trainer.max_epochs"} <= given and values["trainer"]["max_steps"] not in (None, -1):
         warnings.append("trainer.max_steps decides the run's length, so trainer.max_epochs has no effect.")
+    unread = _unread_keys(values, as_written)
     chosen = {group: choices[group] for group in GROUPS if choices.get(group)}
     has_default_layer = _is_written_with(composed.get("encoder"), "layer", "unless_named")
-    return RunConfig(values, chosen, warnings=warnings, has_default_layer=has_default_layer)
+    return RunConfig(values, chosen, warnings=warnings, has_default_layer=has_default_layer, unread=unread)
+
+
+def _unread_keys(values: dict[str, Any], as_written: str) -> list[str]:
+    """Those outside the groups, whose constructors refuse such keys themselves. An interpolation reads a key too."""
+    known = defaults_of("config")
+    keys = [key for key in values if key not in (*known, *GROUPS, *_FREE_KEYS)]
+    for section in ("gate", "checkpoint", "matryoshka", "distil"):
+        keys += [f"{section}.{key}" for key in values.get(section) or {} if key not in known[section]]
+    return [key for key in keys if not re.search(rf"\$\{{[^}}]*\b{re.escape(key)}\b", as_written)]
 
 
 def _absolute(value: Any) -> Any:

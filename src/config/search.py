@@ -21,6 +21,7 @@ from .search_space import distribution_of, rounded
 log = logging.getLogger(__name__)
 
 _DIRECTIONS: dict[bool, Any] = {True: "maximize", False: "minimize"}
+_STATELESS_SAMPLERS = ("TPESampler", "RandomSampler", "GPSampler")  # the trials so far are all that they need
 RunTrial = Callable[[CommandLine], dict[str, Any]]  # returns the job's record, with its result
 
 
@@ -57,6 +58,12 @@ def _draw(space: dict[str, BaseDistribution], sampler: dict[str, Any], trials: l
         made = instantiate(seeded)
     except InstantiationException as error:
         raise InputError(f"hydra.sweeper.sampler is wrong: {error.__cause__ or error}") from error
+    if type(made).__module__.startswith("optuna.") and type(made).__name__ not in _STATELESS_SAMPLERS:
+        raise InputError(
+            f"{type(made).__name__} keeps its place in Optuna's own storage, which a search that can resume does not "
+            f"have, so it would repeat its draws. Use one of {', '.join(_STATELESS_SAMPLERS)}. For a grid, leave out "
+            "hparams_search."
+        )
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:

@@ -74,6 +74,10 @@ class PlanDataModule(StepDataModule):
         if not isinstance(view, Mapping | None):
             raise InputError(f"data.view is {view!r}. Give its settings by name, and a file as train=.")
         defaults = _DEFAULTS[classes]
+        if unknown := (view or {}).keys() - defaults["view"].keys():
+            raise InputError(
+                f"There is no setting data.view.{min(unknown)}. Its keys are {', '.join(defaults['view'])}."
+            )
         super().__init__(**{"batch_size": defaults["batch_size"]} | common)
         if train is None:
             self.use_sample(dev=dev, test=test)

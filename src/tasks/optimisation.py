@@ -1,5 +1,6 @@
 """The optimiser and the learning rate's schedule, which all tasks share."""
 
+import inspect
 import logging
 import math
 from collections.abc import Callable
@@ -51,6 +52,10 @@ class Optimised(LightningModule):
         self.has_own_optimizer = make is not None
         make = make or partial(torch.optim.AdamW, eps=defaults_of("optimizer/adamw")["eps"])
         self.make_optimizer = make if isinstance(make, partial) else partial(make)
+        parameters = inspect.signature(self.make_optimizer.func).parameters
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        if not takes_any and (unknown := self.make_optimizer.keywords.keys() - parameters.keys()):
+            raise InputError(f"The optimizer takes no setting optimizer.{min(unknown)}. Check its spelling.")
         for name in self.make_optimizer.keywords.keys() & {"lr", "weight_decay", "betas"}:
             log.info("The optimizer's own %s takes the place of task.%s.", name, name)
             setattr(self, name, self.make_optimizer.keywords[name])
