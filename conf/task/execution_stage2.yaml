@@ -12,7 +12,7 @@ task:
   weight_decay: 1.0e-4
   schedule: cosine
   lr_floor: 0.1
-  temperature: 0.07
+  temperature: null  # 0.04 for the obedience encoder, and the published 0.07 for the others
   call_weight: null  # 0 for a new obedience encoder, and 10 for any other
   by_domain: false  # select on the mean over the rows' domains
   init_from: null

@@ -28,11 +28,13 @@ def compare_runs(first: Path, second: Path, arguments: Sequence[str], device: st
     on_firsts.config.values |= {section: runs[0].config.values.get(section) for section in _DATA_SECTIONS}
     on_firsts.config.defaults_version = runs[0].config.defaults_version  # which decides how the data is split
     (task, of_first), (_, of_second) = (run.score(run.default_model, device) for run in (runs[0], on_firsts))
+    has_same_rows = _data_of(runs[0]) == _data_of(runs[1]) and not runs[1].has_other_data  # which saves reading them
+    trainers = {"first": runs[0]} | ({} if has_same_rows else {"second": runs[1]})
     splits = {}
     for split in of_first:
         before, after = of_first[split], of_second[split]
         if task.metric in before.figures:
-            leak = _leak(runs, task.whole_data, split)
+            leak = _leak(trainers, task.whole_data, split)
             interval = None if leak else gain_interval(task, before, after)
             if interval and not task.higher_is_better:
                 interval = [-interval[1], -interval[0]]
@@ -45,9 +47,15 @@ def compare_runs(first: Path, second: Path, arguments: Sequence[str], device: st
     return {"settings": settings, "metric": task.metric, "higher_is_better": task.higher_is_better, **splits}
 
 
-def _leak(runs: list[StoredRun], data: StepDataModule, split: str) -> str | None:
+def _data_of(run: StoredRun) -> list[Any]:
+    """All that decides its training rows."""
+    sections = [run.config.values.get(section) for section in _DATA_SECTIONS]
+    return [*sections, run.config.defaults_version, run.folder.manifest().get("fingerprints")]
+
+
+def _leak(runs: dict[str, StoredRun], data: StepDataModule, split: str) -> str | None:
     """Why these rows can give no fair interval, if they cannot."""
-    for which, run in zip(("first", "second"), runs, strict=True):
+    for which, run in runs.items():
         if (has_trained := run.trained_on(data, split)) is not False:
             return f"The {which} run {'trained' if has_trained else 'may have trained'} on some of these rows"
     return None

@@ -81,6 +81,8 @@ class StoredRun:
     def build(self) -> tuple[Task, StepDataModule]:
         """In a run's order, so that weights which are drawn at random are those of its warm start."""
         data = self._load_data()
+        if not self.has_other_data:
+            self._training_data = data
         return build_task(self.config), data
 
     def _load_data(self) -> StepDataModule:

@@ -131,7 +131,8 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         own = self.training_keys()
         if own is None:
             return np.zeros(0, dtype=bool)
-        return np.isin(own, np.concatenate([np.empty(0, np.int64), *(each.ravel() for each in keys)])).any(1)
+        scored = np.concatenate([np.empty(0, np.int64), *(each.ravel() for each in keys)])
+        return np.asarray(np.isin(own, scored).any(1))
 
     def keep_apart(self, others: Sequence["StepDataModule"] = ()) -> None:
         """The one check against leaks: no training row may give away a row that these sets, or this one, score."""

@@ -64,7 +64,7 @@ def choose_dev(rows: Rows, keys: np.ndarray | None, by_label: bool, seed: int) -
     """Whether each row goes to dev. Older runs give no `keys`, and keep only repeats or equal last cells together."""
     groups = [repr(row[:-1]) if by_label else str(row[-1]) for row in rows]
     if keys is not None:
-        texts = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
+        texts: np.ndarray = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
         edges = np.repeat(texts[:, 0], texts.shape[1]), texts.ravel()
         graph = coo_array((np.ones(texts.size), edges), shape=(texts.max() + 1,) * 2).tocsr()
         linked = connected_components(graph, directed=False)[1][texts[:, 0]]

@@ -58,9 +58,12 @@ class Selection(Checkpoint):
         """Lightning would log what callbacks give here at the step before."""
         task.log("step", float(trainer.global_step))
 
-    on_train_epoch_end = on_validation_epoch_end
+    def on_train_epoch_end(self, trainer: Trainer, task: Any) -> None:
+        self.on_validation_epoch_end(trainer, task)
 
-    def on_validation_batch_end(self, trainer: Trainer, task: Any, *args: Any, **kwargs: Any) -> None:
+    def on_validation_batch_end(
+        self, trainer: Trainer, task: Any, outputs: Any, batch: Any, index: int, dataloader_idx: int = 0
+    ) -> None:
         """Only now is it certain that the task holds the weights that were scored, and not yet the raw ones again."""
         if trainer.sanity_checking:
             return
