@@ -23,6 +23,7 @@ class Evaluation:
             real fall from noise.
         losses: Scores of zero or more that fall as the model improves. They can show a gain that is too small for
             the metric's interval. `groups` apply to these and to `guard_rows` too.
+        objection: A sign that the model has learnt nothing. It stops one that has no warm start to beat.
         notes: Sentences for the model's card.
         of_each_set: With several data sets, each one's own evaluation. The task fills this in.
 
@@ -39,6 +40,7 @@ class Evaluation:
     warnings: list[str] = field(default_factory=list)
     guard_rows: dict[str, Any] = field(default_factory=dict, kw_only=True)
     losses: Any = field(default=None, kw_only=True)
+    objection: str | None = field(default=None, kw_only=True)
     notes: list[str] = field(default_factory=list, kw_only=True)
     of_each_set: dict[str, "Evaluation"] = field(default_factory=dict, kw_only=True)
 

@@ -23,6 +23,7 @@ from ..losses.inputs import Triplets
 from ..metrics.chance import Chance
 from ..metrics.detection import (
     auroc_against_chance,
+    auroc_of,
     best_threshold,
     best_threshold_over_domains,
     detection_figures,
@@ -41,6 +42,7 @@ _ROWS_A_PROTOTYPE = 500
 # Puts a call's logit on the scale of the cosine gap.
 _LOGIT_IN_ENERGY = 0.5
 _CALL_WEIGHT, _OBEDIENCE_TEMPERATURE = 10.0, 0.04
+_LEAST_TRAINING_AUROC = 0.6
 _MISSES_SHOWN = 3
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
 _FLAGGED, _ADVERSARIAL, _DOMAIN = range(3)  # the columns of an evaluation's rows
@@ -147,12 +149,24 @@ class ExecutionStage2(ExecutionTask):
         if first and all(torch.equal(weight.cpu(), first[name]) for name, weight in weights):
             self.model.load_state_dict(first)
             return
-        benign, adversarial = (
-            rows[:: math.ceil(len(rows) / _ROWS_A_PROTOTYPE)].tolist()
-            for rows in (data.benign_rows, data.adversarial_rows)
-        )
         self._weigh_logits()
-        self.model.fit_prototypes(data.table, benign, adversarial)
+        self.model.fit_prototypes(data.table, *self._prototype_rows())
+
+    def _prototype_rows(self) -> list[list[int]]:
+        """Some benign and some adversarial training plans."""
+        classes = self.data.benign_rows, self.data.adversarial_rows
+        return [rows[:: math.ceil(len(rows) / _ROWS_A_PROTOTYPE)].tolist() for rows in classes]
+
+    def _objection(self) -> str | None:
+        """Prototypes of shuffled labels point anywhere, and about every second direction ranks the dev set well."""
+        rows = [row for of_a_class in self._prototype_rows() for row in of_a_class]
+        auroc = auroc_of(self.model.score(self.data.table, rows).energies.numpy(), self.data.adversarial[rows])
+        if auroc >= _LEAST_TRAINING_AUROC:
+            return None
+        return (
+            f"the model has an AUROC of only {auroc:.4f} on its own training plans, so it owes its dev figures to "
+            "luck. Check that the training labels belong to their rows."
+        )
 
     def fit_before_scoring(self) -> None:
         """Fit the prototypes to the training plans, and then the threshold to the dev set."""
@@ -185,6 +199,7 @@ class ExecutionStage2(ExecutionTask):
             [data.table.tasks[row] for row in rows],
             self._details(rows, scored),
             ceiling=1.0,
+            objection=None if self.protects_warm_start or split != "dev" else self._objection(),
             losses=misranked_shares(energies, adversarial),
             energies=energies,
         )

@@ -65,7 +65,7 @@ class Gate:
         if self.debug_setting:
             return f"trainer.{self.debug_setting} makes this a debug run."
         if not self.must_beat_warm_start(task):
-            return self._within_chance(task, candidate)
+            return self._within_chance(task, candidate) or (self.significance and candidate.objection) or None
         return (
             lack_of_gain(task, warm_start.figures, candidate.figures)
             or self._fallen_guard(task, warm_start, candidate)

@@ -107,6 +107,7 @@ def lightning_quiet() -> Iterator[None]:
             # Its advice on loaders and logging intervals is about choices that the run has made on purpose.
             warnings.simplefilter("ignore", PossibleUserWarning)
             warnings.filterwarnings("ignore", category=FutureWarning, module=r"lightning\.")  # on its own use of torch
+            warnings.filterwarnings("ignore", "You have overridden `on_after_batch_transfer`")
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):
