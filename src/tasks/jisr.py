@@ -1,8 +1,6 @@
 """The Jisr task: a sentence encoder that is selected by how well it aligns."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -22,23 +20,21 @@ from ..encoders.text import TextEncoder
 from ..encoders.text.encoder import require_text_encoder
 from ..encoders.text.prompts import require_prompts_among
 from ..errors import InputError
-from ..formats.languages import normalise
 from ..losses.contract import uses_temperature
 from ..losses.info_nce import SymmetricInfoNCE
 from ..losses.inputs import Pairs
 from ..losses.token_match import TokenMatchLoss
 from ..metrics.links import link_figures
-from ..metrics.precision_at_one import PrecisionAtOne, retrieval_scores
+from ..metrics.precision_at_one import PrecisionAtOne
 from ..metrics.strict_f1 import StrictF1
 from .base import Task
 from .evaluation import Evaluation
+from .jisr_serving import describe_serving, encode_sides, fit_means
 from .jisr_tokens import token_loss
 from .optimisation import optimiser_defaults
 from .teacher import Teacher
 
 _HIGHEST_SCALE = 100
-_FEWEST_PAIRS_FOR_A_MEAN = 30
-_MOST_LOST_IN_SERVING = 0.04
 _DEFAULTS = defaults_of("task/jisr_align", "task")
 _Temperature = Annotated[Number, Field(ge=1 / _HIGHEST_SCALE)]
 _Centring = Literal["batch", "none"]
@@ -175,44 +171,19 @@ class JisrTask(Task):
         evaluation = Evaluation(summary, torch.cat(rows).numpy() if rows else None, ceiling=1.0)
         if self.data.pairs[split]:
             retrieval = PrecisionAtOne()
-            retrieval.update(*self._encode_sides(self.data.pairs[split], self.data.languages).values())
+            retrieval.update(*encode_sides(self.encoder, self.data.pairs[split], self.data.languages))
             hits, evaluation.losses = retrieval.of_each_pair()
             evaluation.figures["p_at_1"], evaluation.guard_rows["p_at_1"] = float(hits.mean()), hits
             if self.encoder.has_language_layer and split == "dev" and self.scored_size is None:
-                self._describe_serving(evaluation)
+                describe_serving(self.encoder, self.data, evaluation)
         return evaluation
-
-    def _describe_serving(self, evaluation: Evaluation) -> None:
-        sides = zip(zip(*self.data.pairs["dev"], strict=True), self.data.languages, strict=True)
-        units = (nn.functional.normalize(self.encoder.encode(texts, code), dim=1) for texts, code in sides)
-        served = float(retrieval_scores(*units)[0].mean())
-        how = "each language's `prompt_name`" if self.encoder.tokenizer.named_prompts else "no language named"
-        note = f"In plain sentence-transformers, with {how}, P@1 on the dev pairs is {served:.4f}."
-        is_as_scored = served >= evaluation.figures["p_at_1"] - _MOST_LOST_IN_SERVING
-        (evaluation.notes if is_as_scored else evaluation.warnings).append(note)
 
     def statistic(self, rows: np.ndarray) -> float:
         """Rows hold a gold set's number, then the counts of a stretch of its links."""
         return float(np.mean([link_figures(rows[rows[:, 0] == each, 1:].sum(0))["f1"] for each in set(rows[:, 0])]))
 
     def export(self, folder: Path) -> None:
-        """The language layer is fitted on the dev pairs, since a language's mean moves with the kind of text."""
-        vectors, means = defaultdict(list), []
-        for data in self.whole_data.members():
-            sides = self._encode_sides(data.training_sample(), data.languages)
-            for code, side in sides.items():
-                vectors[code].append(side)
-            if len(data.pairs["dev"]) >= _FEWEST_PAIRS_FOR_A_MEAN:
-                sides = self._encode_sides(data.pairs["dev"], data.languages)
-            means += [side.mean(0) for side in sides.values()]
-        self.encoder.means = {code: torch.cat(sides).mean(0) for code, sides in vectors.items()}
         # A model that learnt from a teacher alone was never centred, and its vectors must stay in the teacher's space.
-        if self.distilled_teacher is None or self.distilled_teacher.share < 1:
-            self.encoder.add_language_layer(torch.stack(means))
+        is_centred = self.distilled_teacher is None or self.distilled_teacher.share < 1
+        fit_means(self.encoder, self.whole_data.members(), with_layer=is_centred)
         self.encoder.save(folder)
-
-    def _encode_sides(self, pairs: Sequence[tuple[str, str]], languages: Sequence[str]) -> dict[str, Tensor]:
-        return {
-            code: self.encoder.encode([normalise(pair[side]) for pair in pairs], code, raw=True)
-            for side, code in enumerate(languages)
-        }
