@@ -6,7 +6,7 @@ defaults:
 
 task:
   _target_: nearkin.tasks.execution_stage2.ExecutionStage2
-  lr: null  # 1e-2 for the obedience encoder, 3e-3 for provenance, 1e-4 for graph
+  lr: null  # 2e-2 for a new obedience encoder, 1e-2 for a trained one, 3e-3 for provenance, 1e-4 for graph
   warmup: 100
   warmup_within_epoch: true
   weight_decay: 1.0e-4

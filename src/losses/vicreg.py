@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from ..arguments import RecordsArguments
 from ..bounds import NonNegative, checked
 from ..defaults import defaults_of
 from .precision import in_fp32
@@ -12,7 +11,7 @@ _DEFAULTS = defaults_of("loss/vicreg")
 _MOST_ENTRIES_A_ROW = 4  # the paper has 8,192 for 2,048
 
 
-class VICReg(RecordsArguments, nn.Module):
+class VICReg(nn.Module):
     """For two views and no labels: the views agree, each dimension varies, and dimensions are uncorrelated.
 
     Args:

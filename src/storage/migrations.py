@@ -57,7 +57,11 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
         "nearkin.tasks.link_model.LinkModelTask": {"link_weights": 1},
     },
     4: {
-        "nearkin.tasks.execution_stage2.ExecutionStage2": {"call_weight": 10.0, "temperature": 0.07},
+        "nearkin.tasks.execution_stage2.ExecutionStage2": {
+            "call_weight": 10.0,
+            "temperature": 0.07,
+            "new_obedience_encoder": {},
+        },
         "nearkin.tasks.jisr.JisrTask": {"token_temperature": 0.05, "token_center": "batch"},
         "nearkin.losses.vicreg.VICReg": {"covariance": 1.0},
     },
@@ -111,13 +115,13 @@ def complete_stored(stored: dict[str, Any], earlier: Mapping[str, Any], today: M
 
 
 def restore_attributes(version: int, *parts: Any) -> None:
-    """Give objects that are built already the defaults of `version`, wherever their caller gave no value.
+    """Give objects that are built already the defaults of version 4, if that is theirs or an earlier one is.
 
-    Only `nearkin.fit` needs this, which is as old as version 4. Arguments that have changed since are attributes too.
+    Each of those defaults is None today, and is kept in an attribute of its name.
     """
-    for part in parts:
-        for name, value in earlier_arguments(version, type(part)).items():
-            if name not in getattr(part, "constructor_arguments", {}):
+    for part in parts if version <= 4 else ():
+        for name, value in earlier_arguments(4, type(part)).items():
+            if getattr(part, name, value) is None:
                 setattr(part, name, value)
 
 

@@ -42,6 +42,7 @@ _ROWS_A_PROTOTYPE = 500
 # Puts a call's logit on the scale of the cosine gap.
 _LOGIT_IN_ENERGY = 0.5
 _CALL_WEIGHT, _OBEDIENCE_TEMPERATURE = 10.0, 0.04
+_NEW_OBEDIENCE_ENCODER = {"noise": 0.15, "prior": 0.2, "lr": 2e-2}
 _LEAST_TRAINING_AUROC = 0.6
 _MISSES_SHOWN = 3
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
@@ -76,6 +77,7 @@ class ExecutionStage2(ExecutionTask):
     trainer_defaults = defaults_of("task/execution_stage2", "trainer")
     tie_breaker = "auroc"
     usage = "nearkin score TRACES --model {model}"
+    new_obedience_encoder: dict[str, float] | None = None  # an older run has its own release's settings here
 
     @checked("task")
     def __init__(
@@ -93,6 +95,10 @@ class ExecutionStage2(ExecutionTask):
         self.by_domain, self.call_loss = by_domain, AttackCallLoss()
         self.threshold = 0.0
         self._first_detector: dict[str, Tensor] = {}  # its weights, if the run begins with one
+
+    def defaults_for(self, kind: str) -> dict[str, float]:
+        settings = _NEW_OBEDIENCE_ENCODER if self.new_obedience_encoder is None else self.new_obedience_encoder
+        return dict(settings) if kind == "obedience" else {}
 
     def configure_data(self, data: Any) -> None:
         super().configure_data(data)

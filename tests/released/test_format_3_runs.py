@@ -17,6 +17,7 @@ from nearkin.conversations.database import read_messages
 from nearkin.detection.model import new_encoder
 from nearkin.encoders import TextEncoder
 from nearkin.losses import Matryoshka, SymmetricInfoNCE
+from nearkin.storage.migrations import restore_attributes
 from nearkin.training.checkpoints import read_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_report")
@@ -81,6 +82,17 @@ def test_a_stopped_run_of_fit(name):
 def test_a_finished_run_is_scored_as_it_was(nearkin, name):
     (scored,) = nearkin("evaluate", "run", f"finished/{name}", "--json").rows
     assert scored["dev"] == pytest.approx(EXPECTED[name]["dev"], abs=5e-3)
+
+
+def test_a_run_of_fit_is_scored_at_its_matryoshka_sizes(nearkin):
+    (scored,) = nearkin("evaluate", "run", "finished/fit_jisr", "--json").rows
+    assert "f1@4" in scored["dev"] and scored["dev"] == pytest.approx(EXPECTED["fit_jisr"]["dev"], abs=5e-3)
+
+
+def test_an_old_run_keeps_the_published_weight_of_vicregs_covariance():
+    task, _ = as_first_built("fit_stage1")
+    restore_attributes(4, *task.modules())
+    assert task.loss.covariance == 1
 
 
 def test_a_job_that_joins_the_sweep_has_its_recipe(nearkin):
