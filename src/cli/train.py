@@ -7,7 +7,7 @@ from .terminal import set_up_terminal
 
 
 def train() -> None:
-    """Train a model. It ships to final/ only if it beats its warm start.
+    """Train a model. It ships to final/ only if it passes the gate.
 
     Settings are written key=value. The tasks are jisr_align, execution_stage1, execution_stage2, ircp and
     link_model. With no data named, a task uses its bundled sample. --cfg job lists a task's settings, -m sweeps over

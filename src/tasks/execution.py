@@ -95,7 +95,7 @@ class ExecutionTask(Task):
                     f"encoder.{name} is {value}, but task.init_from holds {settings[name]}. Leave one of them out."
                 )
         model = PlanModel(self._make_encoder(**settings | asked))
-        try:  # a checkpoint lacks a call head that did not train
+        try:  # an older checkpoint lacks a call head that did not train
             model.load_state_dict(model.encoder.call_head.state_dict(prefix="encoder.call_head.") | weights)
         except RuntimeError as error:
             raise InputError(f"{self.init_from} does not fit the encoder. Give the sizes of its run.") from error
@@ -108,10 +108,13 @@ class ExecutionTask(Task):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
         checkpoint["plan_encoder"] = {"kind": self.model.encoder.kind, **self.model.encoder.settings}
+        # A frozen call head is left out of the weights, but no pretrained model could give it back.
+        checkpoint["call_head"] = self.model.encoder.call_head.state_dict(prefix=self.optional_parts[0])
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if not hasattr(self, "model"):  # `load_from_checkpoint` has no data to choose the encoder by
             self.model = PlanModel(self._make_encoder(**_encoder_settings(checkpoint)))
+        checkpoint["state_dict"] = checkpoint.get("call_head", {}) | checkpoint["state_dict"]
         super().on_load_checkpoint(checkpoint)
 
 
@@ -127,7 +130,7 @@ def _stored_model(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
         model = PlanModel.load(path, ENCODER, DETECTOR)[0]
         return {"kind": model.encoder.kind, **model.encoder.settings}, model.state_dict()
     checkpoint = read_run_checkpoint(path)
-    state = checkpoint["state_dict"]
+    state = checkpoint.get("call_head", {}) | checkpoint["state_dict"]
     if "model.prototypes" not in state:
         raise InputError(f"{path} holds no plan encoder. Name a checkpoint of Stage 1 or Stage 2 in task.init_from.")
     weights = {name.removeprefix("model."): value for name, value in state.items() if name.startswith("model.")}

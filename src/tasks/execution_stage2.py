@@ -164,14 +164,14 @@ class ExecutionStage2(ExecutionTask):
         return [rows[:: math.ceil(len(rows) / _ROWS_A_PROTOTYPE)].tolist() for rows in classes]
 
     def _objection(self) -> str | None:
-        """Prototypes of shuffled labels point anywhere, and about every second direction ranks the dev set well."""
+        """Prototypes of shuffled labels point anywhere, and the dev set may still be ranked well above chance."""
         rows = [row for of_a_class in self._prototype_rows() for row in of_a_class]
         auroc = auroc_of(self.model.score(self.data.table, rows).energies.numpy(), self.data.adversarial[rows])
         if auroc >= _LEAST_TRAINING_AUROC:
             return None
         return (
-            f"the model has an AUROC of only {auroc:.4f} on its own training plans, so it owes its dev figures to "
-            "luck. Check that the training labels belong to their rows."
+            f"the model has an AUROC of only {auroc:.4f} on its own training plans, so its dev figures owe nothing "
+            "to their labels. Check that the training labels belong to their rows."
         )
 
     def fit_before_scoring(self) -> None:
