@@ -41,7 +41,7 @@ def main():
                 f"seed={seed}",
                 f"data.split_seed={seed}",
             ]
-            result = train(folder, *recipe, *settings)
+            result = train(folder, *recipe, *settings, "gate.require=gain")
             model = SentenceTransformerICP.load(folder / "final")
             is_unseen = ~np.isin(messages.conversation_keys(), model.seen_conversations)
             unseen = Messages([messages.conversations[number] for number in np.flatnonzero(is_unseen)])

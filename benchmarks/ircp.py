@@ -83,6 +83,7 @@ def one_seed(database, seed, work, sts, peer_seconds):
     }
     common = [
         "task=ircp",
+        "gate.require=gain",  # the default would refuse what loses too much meaning, and the table shows that loss
         f"data.database={database}",
         f"seed={seed}",
         f"data.split_seed={seed}",

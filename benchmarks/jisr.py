@@ -18,7 +18,7 @@ BASE = "paraphrase-multilingual-MiniLM-L12-v2"
 GOLD = {"NTREX": "ntrex-ar-en", "Egyptian": "flores-arz-ar-en"}
 FLORES = {"standard": "flores", "Egyptian": "flores-arz", "Levantine": "flores-apc", "Moroccan": "flores-ary"}
 # The quickest recipe, for comparisons that need many runs.
-SMALL_RECIPE = ["encoder.layer=5", "task.token_weight=0", "task.link_weights=1"]
+SMALL_RECIPE = ["encoder.layer=5", "task.token_weight=0", "task.link_weights=1", "gate.require=gain"]
 
 
 def data_overrides(data):
