@@ -1,49 +1,48 @@
-"""Confidence intervals by resampling groups of rows."""
+"""Confidence intervals by resampling groups of rows.
+
+A handful of groups gives too narrow an interval, and one gives a point. Their single rows are then resampled too, and
+the result spans both ways.
+"""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 Statistic = Callable[[np.ndarray], float | np.ndarray]
-_FEWEST_GROUPS = 5
+Strata = Sequence[tuple[Statistic, Sequence | np.ndarray]]
+FEWEST_GROUPS = 5
 
 
 def bootstrap_interval(statistic: Statistic, groups: Sequence | np.ndarray, draws: int = 500) -> np.ndarray:
     """The 2.5th and 97.5th percentiles of `statistic(row indices)`. Draws on which it is NaN are left out."""
-    return np.nanpercentile(_resampled(statistic, groups, draws), [2.5, 97.5], axis=0)
+    return interval_of_mean([(statistic, groups)], draws)
 
 
-def interval_of_mean(strata: Sequence[tuple[Statistic, Sequence | np.ndarray]], draws: int = 500) -> np.ndarray:
-    """The interval of the mean of several statistics, each of which is resampled within its own groups.
-
-    A handful of groups gives too narrow an interval, and one gives a point. Their single rows are then resampled too,
-    and the interval spans both. It is NaN for a handful of rows.
-    """
-    if any(len(groups) < _FEWEST_GROUPS for _, groups in strata):
-        return np.full(2, np.nan)
-    of_groups = _interval(strata, draws)
-    are_few = [len(np.unique(np.asarray(groups))) < _FEWEST_GROUPS for _, groups in strata]
-    if not any(are_few):
-        return of_groups
-    finer = [
-        (statistic, np.arange(len(groups)) if few else groups)
-        for (statistic, groups), few in zip(strata, are_few, strict=True)
-    ]
-    of_rows = _interval(finer, draws)
-    return np.array([min(of_groups[0], of_rows[0]), max(of_groups[1], of_rows[1])])
-
-
-def _interval(strata: Sequence[tuple[Statistic, Sequence | np.ndarray]], draws: int) -> np.ndarray:
-    values = [_resampled(statistic, groups, draws, seed) for seed, (statistic, groups) in enumerate(strata)]
-    return np.nanpercentile(np.mean(values, axis=0), [2.5, 97.5])
+def interval_of_mean(strata: Strata, draws: int = 500) -> np.ndarray:
+    """The interval of the mean of several statistics, each of which is resampled within its own groups."""
+    ends = np.array([np.nanpercentile(values, [2.5, 97.5], axis=0) for values in _draws_each_way(strata, draws)])
+    return np.array([ends[:, 0].min(0), ends[:, 1].max(0)])
 
 
 def bootstrap_spread(statistic: Statistic, groups: Sequence | np.ndarray, draws: int = 200) -> float:
     """The standard deviation of `statistic(row indices)`. Draws on which it is NaN are left out."""
-    return float(np.nanstd(_resampled(statistic, groups, draws)))
+    return max(float(np.nanstd(values)) for values in _draws_each_way([(statistic, groups)], draws))
 
 
-def _resampled(statistic: Statistic, groups: Sequence | np.ndarray, draws: int, seed: int = 0) -> np.ndarray:
+def _draws_each_way(strata: Strata, draws: int) -> list[np.ndarray]:
+    """The strata's mean on each draw: by groups, and if those are few, by rows."""
+    are_few = [len(np.unique(np.asarray(groups))) < FEWEST_GROUPS for _, groups in strata]
+    finer = [
+        (statistic, np.arange(len(groups)) if few else groups)
+        for (statistic, groups), few in zip(strata, are_few, strict=True)
+    ]
+    return [
+        np.mean([_resampled(statistic, groups, draws, seed) for seed, (statistic, groups) in enumerate(way)], axis=0)
+        for way in ([strata, finer] if any(are_few) else [strata])
+    ]
+
+
+def _resampled(statistic: Statistic, groups: Sequence | np.ndarray, draws: int, seed: int) -> np.ndarray:
     _, codes, sizes = np.unique(np.asarray(groups), return_inverse=True, return_counts=True)
     rng, rows = np.random.default_rng(seed), np.arange(len(codes))
     values = []

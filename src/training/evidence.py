@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..metrics.bootstrap import Statistic, interval_of_mean
+from ..metrics.bootstrap import FEWEST_GROUPS, Statistic, interval_of_mean
 from ..metrics.paired import Change, paired_change
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
@@ -20,7 +20,7 @@ def has_rows(evaluation: Evaluation) -> bool:
 
 def gain_interval(task: Task, warm_start: Evaluation, best: Evaluation) -> list[float] | None:
     """A paired bootstrap: both models are scored on each draw of the same rows. None without enough rows."""
-    if not has_rows(best):
+    if not has_rows(best) or any(len(part.rows) < FEWEST_GROUPS for part in best.parts):
         return None
 
     def stratum(first: Evaluation, second: Evaluation) -> tuple[Statistic, Any]:

@@ -11,6 +11,7 @@ from nearkin import Evaluation, Task, fit
 from nearkin.config.command_line import read_command_line
 from nearkin.config.compose import compose_config
 from nearkin.formats.documents.document import Link
+from nearkin.metrics.bootstrap import bootstrap_interval, bootstrap_spread
 from nearkin.metrics.detection import auroc_of, misranked_shares
 from nearkin.metrics.paired import paired_change
 from nearkin.metrics.strict_f1 import StrictF1
@@ -96,6 +97,9 @@ def test_one_group_gives_no_interval_of_zero_width():
     before, after = (Evaluation({}, np.arange(20) < hits, groups=[0] * 20) for hits in (10, 12))
     low, high = gain_interval(Guarded(None), before, after)
     assert low <= 0 < 0.1 < high
+    hits = after.rows
+    assert np.ptp(bootstrap_interval(lambda rows: hits[rows].mean(), after.groups)) > 0.3
+    assert bootstrap_spread(lambda rows: hits[rows].mean(), after.groups) == pytest.approx(0.11, abs=0.02)
     assert gain_interval(Guarded(None), Evaluation({}, np.zeros(1)), Evaluation({}, np.ones(1))) is None
     links, strict = [Link((line,), (line,)) for line in range(9)], StrictF1(gold_links=9)
     strict.update(links, links)
