@@ -14,6 +14,7 @@ class Checkpointed(RecordsArguments, LightningModule):
 
     # Parts that the data may freeze, which are then unused. Checkpoints of format 1 and 2 left them out unlisted.
     optional_parts: tuple[str, ...] = ()
+    _frozen_at_start: tuple[list[str] | None, str] = (None, "")  # their names and their checksum
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
@@ -22,11 +23,19 @@ class Checkpointed(RecordsArguments, LightningModule):
         safely: dict[str, Any] = {"weights_only": True, "_instantiator": None}
         return super().load_from_checkpoint(checkpoint_path, *args, **safely | kwargs)
 
+    def note_frozen_weights(self) -> None:
+        """Call this before training, since averaging the weights rounds the frozen ones too."""
+        names = sorted(self._frozen())
+        self._frozen_at_start = names, self._checksum(names)
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         settings = self.CHECKPOINT_HYPER_PARAMS_KEY
         checkpoint[settings] = self.constructor_arguments | checkpoint.get(settings, {})
         checkpoint["frozen"] = sorted(self._frozen())
-        checkpoint["frozen_checksum"] = self._checksum(checkpoint["frozen"])
+        names, checksum = self._frozen_at_start
+        checkpoint["frozen_checksum"] = (
+            checksum if names == checkpoint["frozen"] else self._checksum(checkpoint["frozen"])
+        )
         for name in checkpoint["frozen"]:
             checkpoint["state_dict"].pop(name, None)
 

@@ -31,6 +31,7 @@ class StepKeeper(Callback):
 
     def on_fit_start(self, trainer: Trainer, task: Any) -> None:
         self._finite, self._threads = True, torch.get_num_threads()
+        task.note_frozen_weights()
         if not task.training:  # as a gated run leaves it. Lightning would train without dropout.
             task.train()
         if task.distilled_teacher is not None and task.encoder is not None:

@@ -83,6 +83,7 @@ def run_gated(recipe: Recipe, run: RunFolder, signals: StopSignals) -> dict[str,
         if trainer.is_global_zero:
             run.require_same_data(data.fingerprints)
         task.fit_follows, data.shared_folder = True, run.shared_by_ranks
+        task.note_frozen_weights()
         data.overfit_batches, data.batches_in_debug_epoch = schedule.overfit_batches, schedule.batches_in_debug_epoch
         try:
             _log_settings(trainer, recipe)

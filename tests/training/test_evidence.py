@@ -119,10 +119,11 @@ def test_averaged_weights_ship_as_they_were_scored_and_a_callback_logs_at_its_st
         def on_train_epoch_end(self, trainer, task):
             task.log("after_epoch", 1.0)
 
-    task, data, _ = build("jisr_align")
+    task, data, again = build("jisr_align")
     callbacks = [EMAWeightAveraging(decay=0.8), Watch()]
     result = fit(task, data, tmp_path / "run", max_steps=40, val_check_interval=20, callbacks=callbacks)
     stored = read_checkpoint(result.run.best_checkpoint)["state_dict"]
     assert result.shipped and all(torch.equal(value, seen[result.best_step][name]) for name, value in stored.items())
+    type(task).load_from_checkpoint(result.run.best_checkpoint, **again)  # it knows its frozen weights
     assert result.run.curve("in_validation")[0] == result.run.curve("dev/f1")[0] == [0, 20, 40]
     assert result.run.curve("after_epoch")[0][0] == data.batches_per_epoch
