@@ -1,5 +1,6 @@
 """The text encoder of every text task."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -28,6 +29,8 @@ from .pretrained import full_name, load_pretrained, save_pretrained
 from .prompts import choose_prompts, store_prompts
 from .recompute import recomputed
 from .tokenizer import tokenizer_of
+
+log = logging.getLogger(__name__)
 
 KIND = "text encoder"
 _MEANS = "language_means.safetensors"
@@ -91,7 +94,10 @@ class TextEncoder(RecordsArguments, nn.Module):
             elif bundled.is_bundled(self.name):
                 self.means = bundled.language_means()
         if layer is not None:
+            whole = self.layers
             backbones.keep_layers(self.backbone, layer)
+            if layer < whole:
+                log.info("The encoder keeps %d of the model's %d layers.", layer, whole)
         self._language_modules = stored.get("language_modules", 0) if own_head else 0  # the model's last so many
         if not own_head:
             self.model = modules.with_mean_pooling(self.model)
