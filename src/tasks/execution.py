@@ -44,7 +44,6 @@ class ExecutionTask(Task):
     ) -> None:
         super().__init__(None, lr=0.0 if lr is None else lr, **common)
         self._lr_is_given, self.init_from = lr is not None, init_from
-        self._default_lr: float | None = None
         self._make_encoder: Callable[..., Any] = partial(new_encoder)
         if isinstance(encoder, PlanEncoder) and init_from is None:
             self.model = PlanModel(encoder)
@@ -55,10 +54,6 @@ class ExecutionTask(Task):
             )
         elif encoder is not None:
             self._make_encoder = encoder
-
-    def defaults_for(self, kind: str) -> dict[str, float]:
-        """The settings, and the `lr`, in which this task starts a new encoder of that kind otherwise than it would."""
-        return {}
 
     def configure_data(self, data: Any) -> None:
         self._require_part("data", data, PlanDataModule)
@@ -71,7 +66,7 @@ class ExecutionTask(Task):
             raise InputError(f"{data.first_plan_row}: {NO_PROVENANCE}")
         data.use_features(encoder.features_version)
         if not self._lr_is_given:
-            self.lr = self.make_optimizer.keywords.get("lr", self._default_lr or encoder.default_lr)
+            self.lr = self.make_optimizer.keywords.get("lr", encoder.default_lr)
         self.data = data
         if self.will_train:
             size = sum(each.numel() for each in encoder.parameters())
@@ -85,9 +80,7 @@ class ExecutionTask(Task):
         if self.init_from is None:
             for_traces = self.kind_for_traces if data.features == 2 else "provenance"
             kind = asked.get("kind", for_traces if data.table.has_provenance else "graph")
-            own = self.defaults_for(kind)
-            self._default_lr = own.pop("lr", None)
-            return PlanModel(self._make_encoder(**own | asked | {"kind": kind}))
+            return PlanModel(self._make_encoder(kind=kind))
         settings, weights = _stored_model(Path(self.init_from).expanduser())
         for name, value in asked.items():
             if name != "dropout" and value != settings.get(name, value):
