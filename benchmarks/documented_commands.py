@@ -45,7 +45,7 @@ def lay_out_data(data, folder):
     folder.mkdir()
     moroccan = pairs_of("prose/seed-ary.jsonl.gz", 6000)
     drawn, dev = random.Random(0).sample(moroccan, 2 * PAIRS), pairs_of("pairs/flores-ary.dev.jsonl", 200)
-    tables = {"pairs": drawn[:PAIRS], "my-pairs": drawn[:PAIRS], "dev_pairs": dev}
+    tables = {"pairs": drawn[:PAIRS], "my-pairs": drawn[:PAIRS], "dev_pairs": dev, "my-dev": dev}
     for name, pairs in (tables | {"news": drawn[: PAIRS // 2], "law": drawn[-PAIRS // 2 :]}).items():
         write_table(folder / f"{name}.tsv", [("ar", "en"), *pairs])
     for name, pairs in (("sample", moroccan[:PAIRS]), ("check", dev)):
