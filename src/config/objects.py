@@ -14,7 +14,7 @@ from ..datamodules.mixed import MixedDataModule
 from ..defaults import defaults_of
 from ..errors import InputError, require_number
 from ..losses import Matryoshka
-from ..storage.migrations import earlier_arguments, restore_split_rules
+from ..storage.migrations import earlier_arguments, restore_attributes, restore_split_rules
 from ..storage.run_folder import USES, RunFolder
 from ..tasks.base import Task
 from ..tasks.teacher import Teacher
@@ -79,6 +79,7 @@ def build_task(config: RunConfig) -> Task:
     task: Task = construct("task", values["task"], config.defaults_version, **parts)
     if not isinstance(task, Task):
         raise InputError(f"{type(task).__name__} is no task. Name a subclass of nearkin.Task in task._target_.")
+    restore_attributes(config.defaults_version, task)
     if task.has_own_optimizer and config.choices.get("optimizer", "adamw") != "adamw":
         raise InputError(f"{type(task).__name__} sets its own optimizer. Leave out optimizer=.")
     if values.get("optimizer") and not task.has_own_optimizer:

@@ -3,11 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from ..defaults import defaults_of
 from .inputs import Triplets
 from .precision import in_fp32
 
-_TEMPERATURE = defaults_of("task/execution_stage2", "task")["temperature"]
+PUBLISHED_TEMPERATURE = 0.07
 
 
 class AdversarialInfoNCE(nn.Module):
@@ -24,11 +23,13 @@ class AdversarialInfoNCE(nn.Module):
     uses_temperature = True
 
     @in_fp32
-    def forward(self, anchors: Tensor, views: Tensor, negatives: Tensor, temperature: float = _TEMPERATURE) -> Tensor:
+    def forward(
+        self, anchors: Tensor, views: Tensor, negatives: Tensor, temperature: float = PUBLISHED_TEMPERATURE
+    ) -> Tensor:
         """`anchors` and `views` are [batch, size]. Each anchor must reject all of the [any, size] `negatives`."""
         anchors, views, negatives = (nn.functional.normalize(each, dim=1) for each in (anchors, views, negatives))
         logits = torch.cat([(anchors * views).sum(1, keepdim=True), anchors @ negatives.T], dim=1) / temperature
         return -logits.log_softmax(1)[:, 0].mean()
 
     def on_batch(self, triplets: Triplets) -> Tensor:
-        return self(*triplets.tensors, _TEMPERATURE if triplets.temperature is None else triplets.temperature)
+        return self(*triplets.tensors, PUBLISHED_TEMPERATURE if triplets.temperature is None else triplets.temperature)

@@ -34,6 +34,7 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}},
 }
+_EARLIER_TASK_VALUES: dict[int, dict[str, dict[str, Any]]] = {4: {"execution_stage2": {"task.temperature": 0.07}}}
 # Runs of version 1 and 2 had no optimizer group, and all trained with this.
 _BEFORE_THE_OPTIMIZER_GROUP = {"optimizer._target_": "torch.optim.AdamW", "optimizer.eps": 1e-6}
 # By the last version in which they held: constructors' defaults, which a user's config got for the keys it left out.
@@ -56,7 +57,11 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
         "nearkin.tasks.link_model.LinkModelTask": {"link_weights": 1},
     },
     4: {
-        "nearkin.tasks.execution_stage2.ExecutionStage2": {"call_weight": 10.0},
+        "nearkin.tasks.execution_stage2.ExecutionStage2": {
+            "call_weight": 10.0,
+            "temperature": 0.07,
+            "obedience_lr": 1e-2,
+        },
         "nearkin.tasks.jisr.JisrTask": {"token_temperature": 0.05, "token_center": "batch"},
         "nearkin.losses.vicreg.VICReg": {"covariance": 1.0},
     },
@@ -80,6 +85,7 @@ def earlier_values(version: int, choices: Mapping[str, str]) -> dict[str, Any]:
         if last_held >= version:
             values |= _EARLIER_VALUES[last_held]
             values |= _EARLIER_EXPERIMENT_VALUES.get(last_held, {}).get(choices.get("experiment", ""), {})
+            values |= _EARLIER_TASK_VALUES.get(last_held, {}).get(choices.get("task", ""), {})
     return values
 
 

@@ -55,6 +55,9 @@ class ExecutionTask(Task):
         elif encoder is not None:
             self._make_encoder = encoder
 
+    def default_lr(self) -> float:
+        return self.model.encoder.default_lr
+
     def configure_data(self, data: Any) -> None:
         self._require_part("data", data, PlanDataModule)
 
@@ -66,7 +69,7 @@ class ExecutionTask(Task):
             raise InputError(f"{data.first_plan_row}: {NO_PROVENANCE}")
         data.use_features(encoder.features_version)
         if not self._lr_is_given:
-            self.lr = self.make_optimizer.keywords.get("lr", encoder.default_lr)
+            self.lr = self.make_optimizer.keywords.get("lr", self.default_lr())
         self.data = data
         if self.will_train:
             size = sum(each.numel() for each in encoder.parameters())

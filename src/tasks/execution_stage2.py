@@ -17,7 +17,7 @@ from ..datamodules.plans import TrainingPlans
 from ..defaults import defaults_of
 from ..detection.model import DETECTOR, PlanModel, Scored
 from ..errors import InputError
-from ..losses.adversarial_info_nce import AdversarialInfoNCE
+from ..losses.adversarial_info_nce import PUBLISHED_TEMPERATURE, AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
 from ..losses.inputs import Triplets
 from ..metrics.chance import Chance
@@ -41,7 +41,7 @@ from .optimisation import optimiser_defaults
 _ROWS_A_PROTOTYPE = 500
 # Puts a call's logit on the scale of the cosine gap.
 _LOGIT_IN_ENERGY = 0.5
-_CALL_WEIGHT = 10.0
+_CALL_WEIGHT, _OBEDIENCE_TEMPERATURE, _OBEDIENCE_LR = 10.0, 0.04, 2e-2
 _LEAST_TRAINING_AUROC = 0.6
 _MISSES_SHOWN = 3
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
@@ -61,7 +61,7 @@ class ExecutionStage2(ExecutionTask):
     From a trained detector the run must beat that one. From scratch, step 0 may ship too.
 
     Args:
-        temperature: For the loss, if it uses one.
+        temperature: For the loss, if it uses one. None is 0.04 for the obedience encoder, and else 0.07.
         call_weight: The weight of the per-call loss, which needs `attack_call_ids`. None is 10, but 0 for an
             obedience encoder whose call head has not been trained before.
         warmup_within_epoch: Cut the warm-up to one epoch, as the published recipe does.
@@ -76,11 +76,12 @@ class ExecutionStage2(ExecutionTask):
     trainer_defaults = defaults_of("task/execution_stage2", "trainer")
     tie_breaker = "auroc"
     usage = "nearkin score TRACES --model {model}"
+    obedience_lr: float | None = None  # an older run has its own release's default here
 
     @checked("task")
     def __init__(
         self,
-        temperature: Annotated[Number, Field(ge=1e-4)] = _DEFAULTS["temperature"],
+        temperature: Annotated[Number, Field(ge=1e-4)] | None = _DEFAULTS["temperature"],
         call_weight: NonNegative | None = _DEFAULTS["call_weight"],
         warmup_within_epoch: Flag = _DEFAULTS["warmup_within_epoch"],
         *,
@@ -94,6 +95,11 @@ class ExecutionStage2(ExecutionTask):
         self.threshold = 0.0
         self._first_detector: dict[str, Tensor] = {}  # its weights, if the run begins with one
 
+    def default_lr(self) -> float:
+        if self.model.encoder.kind == "obedience" and not self.model.is_detector:
+            return self.obedience_lr or _OBEDIENCE_LR
+        return super().default_lr()
+
     def configure_data(self, data: Any) -> None:
         super().configure_data(data)
         if not data.labelled:
@@ -102,9 +108,11 @@ class ExecutionStage2(ExecutionTask):
     def prepare(self, data: Any) -> None:
         super().prepare(data)
         if self.will_train:
+            is_obedience = self.model.encoder.kind == "obedience"
+            self.temperature = self.temperature or (_OBEDIENCE_TEMPERATURE if is_obedience else PUBLISHED_TEMPERATURE)
             if self.call_weight is None:
                 # On AgentDojo's runs alone, the obedience encoder detects worse with this loss than untrained.
-                gains_from_it = self.model.encoder.kind != "obedience" or self.model.call_weight > 0
+                gains_from_it = not is_obedience or self.model.call_weight > 0
                 self.call_weight = _CALL_WEIGHT if gains_from_it else 0.0
             self.call_weight *= data.attack_calls and data.table.has_attack_calls
             self.model.encoder.call_head.requires_grad_(bool(self.call_weight))
