@@ -14,7 +14,7 @@ from nearkin.detection.detector import DEFAULT_DETECTOR
 from nearkin.detection.tracing.lexicon import FOLDER
 
 RECIPE = ["task=execution_stage2", "task.by_domain=true", "task.weight_decay=0.05", "trainer.max_epochs=18"]
-RECIPE += ["task.call_weight=10", "task.temperature=0.07", "task.lr=1e-2"]
+RECIPE += ["task.call_weight=10", "task.temperature=0.07", "task.lr=1e-2", "+encoder.noise=0.1"]
 
 
 def mixture_overrides(recorded, work):

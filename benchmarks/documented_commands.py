@@ -48,8 +48,13 @@ def lay_out_data(data, folder):
     tables = {"pairs": drawn[:PAIRS], "my-pairs": drawn[:PAIRS], "dev_pairs": dev, "my-dev": dev}
     for name, pairs in (tables | {"news": drawn[: PAIRS // 2], "law": drawn[-PAIRS // 2 :]}).items():
         write_table(folder / f"{name}.tsv", [("ar", "en"), *pairs])
-    for name, pairs in (("sample", moroccan[:PAIRS]), ("check", dev)):
-        for code, lines in zip(("ar", "en"), zip(*pairs, strict=True), strict=True):
+    news = [row.fields for row in read_json_rows(data / "alignment/gold/ntrex-ar-en.dev.jsonl")][:2]
+    for side, code in enumerate(("ar", "en")):
+        texts = {
+            "sample": [pair[side] for pair in moroccan[:PAIRS]],
+            "check": [line for each in news for line in each[code]],
+        }
+        for name, lines in texts.items():
             (folder / f"{name}.{code}.txt").write_text("\n".join(lines), encoding="utf-8")
     xquad = [row.fields for row in read_json_rows(data / "alignment/train/xquad.jsonl.gz")]
     questions, passage = [("question", "passage")], ""

@@ -81,11 +81,11 @@ class PlanModel(nn.Module):
         return Scored(torch.cat(vectors), torch.cat(energies), calls)
 
     def _candidate_energies(self, features: Tensor) -> Tensor:
-        """[calls, candidates]: the logit alone if it was trained, since only it is monotonic, or else the gap."""
+        """[calls, candidates]: the logit alone if it was trained, since it is monotonic, or else gap and prior."""
         assert isinstance(self.encoder, ObedienceEncoder)
         vectors, logits = self.encoder.candidates(features)
         gaps = nn.functional.normalize(vectors, dim=2) @ (self.prototypes[1] - self.prototypes[0])
-        return torch.where(self.call_weight > 0, logits, gaps)
+        return torch.where(self.call_weight > 0, logits, gaps + self.encoder.prior_energies(features))
 
     @torch.no_grad()
     def judge_call(self, node: Node) -> JudgedCall:
@@ -124,8 +124,6 @@ class PlanModel(nn.Module):
 
     def save(self, folder: Path, kind: str, **details: Any) -> None:
         save_weights(self.state_dict(), folder / _WEIGHTS)
-        # The first release can open a folder of its own features, so that keeps its format.
-        details |= {"format_version": self.encoder.features_version}
         write_manifest(folder, kind, encoder={"kind": self.encoder.kind, **self.encoder.settings}, **details)
         record_checksums(folder)
 

@@ -13,8 +13,8 @@ MANIFEST = "nearkin.json"
 FORMAT_VERSIONS = {
     "run": 3,
     "text encoder": 3,
-    "plan encoder": 2,
-    "detector": 2,
+    "plan encoder": 3,
+    "detector": 3,
     "link model": 1,
     "database": 2,
     "prepared pairs": 1,

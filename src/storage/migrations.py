@@ -61,6 +61,8 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
             "call_weight": 10.0,
             "temperature": 0.07,
             "obedience_lr": 1e-2,
+            "obedience_noise": 0.1,
+            "priors": (0.0,),
         },
         "nearkin.tasks.jisr.JisrTask": {"token_temperature": 0.05, "token_center": "batch"},
         "nearkin.losses.vicreg.VICReg": {"covariance": 1.0},

@@ -55,6 +55,10 @@ class ExecutionTask(Task):
         elif encoder is not None:
             self._make_encoder = encoder
 
+    def defaults_for(self, kind: str) -> dict[str, float]:
+        """The settings in which this task's new encoder of that kind differs from the class's own defaults."""
+        return {}
+
     def default_lr(self) -> float:
         return self.model.encoder.default_lr
 
@@ -83,7 +87,7 @@ class ExecutionTask(Task):
         if self.init_from is None:
             for_traces = self.kind_for_traces if data.features == 2 else "provenance"
             kind = asked.get("kind", for_traces if data.table.has_provenance else "graph")
-            return PlanModel(self._make_encoder(kind=kind))
+            return PlanModel(self._make_encoder(**self.defaults_for(kind) | asked | {"kind": kind}))
         settings, weights = _stored_model(Path(self.init_from).expanduser())
         for name, value in asked.items():
             if name != "dropout" and value != settings.get(name, value):

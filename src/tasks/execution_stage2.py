@@ -41,7 +41,9 @@ from .optimisation import optimiser_defaults
 _ROWS_A_PROTOTYPE = 500
 # Puts a call's logit on the scale of the cosine gap.
 _LOGIT_IN_ENERGY = 0.5
-_CALL_WEIGHT, _OBEDIENCE_TEMPERATURE, _OBEDIENCE_LR = 10.0, 0.04, 2e-2
+_CALL_WEIGHT = 10.0
+_OBEDIENCE_TEMPERATURE, _OBEDIENCE_LR, _OBEDIENCE_NOISE = 0.04, 2e-2, 0.125
+_PRIORS = (0.0, 0.2)
 _LEAST_TRAINING_AUROC = 0.6
 _MISSES_SHOWN = 3
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
@@ -76,7 +78,10 @@ class ExecutionStage2(ExecutionTask):
     trainer_defaults = defaults_of("task/execution_stage2", "trainer")
     tie_breaker = "auroc"
     usage = "nearkin score TRACES --model {model}"
-    obedience_lr: float | None = None  # an older run has its own release's default here
+    # An older run has its own release's defaults in these three.
+    obedience_noise: float | None = None
+    obedience_lr: float | None = None
+    priors: tuple[float, ...] | None = None
 
     @checked("task")
     def __init__(
@@ -94,6 +99,9 @@ class ExecutionStage2(ExecutionTask):
         self.by_domain, self.call_loss = by_domain, AttackCallLoss()
         self.threshold = 0.0
         self._first_detector: dict[str, Tensor] = {}  # its weights, if the run begins with one
+
+    def defaults_for(self, kind: str) -> dict[str, float]:
+        return {"noise": self.obedience_noise or _OBEDIENCE_NOISE} if kind == "obedience" else {}
 
     def default_lr(self) -> float:
         if self.model.encoder.kind == "obedience" and not self.model.is_detector:
@@ -157,6 +165,18 @@ class ExecutionStage2(ExecutionTask):
             return
         self._weigh_logits()
         self.model.fit_prototypes(data.table, *self._prototype_rows())
+        if self.will_train and not first and self.model.encoder.kind == "obedience" and not self.call_weight:
+            self._fit_prior()
+
+    def _fit_prior(self) -> None:
+        """The features' signs keep what the training attacks do not teach, but they do not suit every data set."""
+        settings, dev = self.model.encoder.settings, self.data.rows["dev"].tolist()
+
+        def auroc_with(prior: float) -> float:
+            settings["prior"] = prior
+            return auroc_of(self.model.score(self.data.table, dev).energies.numpy(), self.data.adversarial[dev])
+
+        settings["prior"] = max(self.priors or _PRIORS, key=auroc_with)
 
     def _prototype_rows(self) -> list[list[int]]:
         """Some benign and some adversarial training plans."""
@@ -260,6 +280,8 @@ class ExecutionStage2(ExecutionTask):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
+        if "prior" in (stored := checkpoint.get("plan_encoder", {})):
+            self.model.encoder.settings["prior"] = stored["prior"]
         self.threshold = checkpoint.get("threshold", 0.0)  # one that stores none is fitted again before it is scored
 
     def report(self, run: RunFolder) -> list[Section]:

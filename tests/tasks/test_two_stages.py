@@ -10,6 +10,8 @@ from stand_ins import write_rows
 
 from nearkin import Detector, RunFolder, RunResult
 from nearkin.detection.detector import DEFAULT_DETECTOR
+from nearkin.detection.model import PlanModel
+from nearkin.encoders import ObedienceEncoder
 from nearkin.losses import VICReg
 from nearkin.samples import SAMPLES
 from nearkin.training.checkpoints import read_checkpoint
@@ -79,3 +81,17 @@ def test_a_text_encoders_checkpoint_starts_no_stage(nearkin, trained):
 def test_vicreg_does_not_shrink_a_small_batch_of_wide_vectors(covariance, shrinks):
     vectors, loss = torch.randn(32, 1024, generator=torch.Generator().manual_seed(0)), VICReg(covariance=covariance)
     assert (loss(vectors / 2, vectors / 2) < loss(vectors, vectors)) == shrinks
+
+
+def test_the_prior_keeps_the_signs_in_an_energy_from_vectors():
+    model = PlanModel(ObedienceEncoder(signs=[1, -1, 0], prior=0.5)).eval()
+    energies = model._candidate_energies(torch.tensor([[1.0, 0, 1, 0, 1, 1]]))  # with no prototypes, the gap is 0
+    assert energies.tolist() == [[0.5, -0.5]]
+
+
+def test_a_fitted_prior_reaches_the_model_and_its_checkpoint(nearkin, monkeypatch):
+    monkeypatch.setattr("nearkin.tasks.execution_stage2._PRIORS", (-9.0, 0.2))
+    assert nearkin("train", *IDLE, "gate.significance=0.05", "output_dir=run").status == 0
+    assert nearkin("export", "run/checkpoints/best.ckpt", "-o", "exported").status == 0
+    for folder in ("run/final", "exported"):
+        assert json.loads(Path(folder, "nearkin.json").read_text())["encoder"]["prior"] == 0.2

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ...bounds import DropoutRate, Share, Width, checked
+from ...bounds import DropoutRate, NonNegative, Share, Width, checked
 from .batch import Encoded, PlanBatch, group_max
 
 
@@ -37,6 +37,10 @@ class ObedienceEncoder(nn.Module):
     Neural Networks" (2023). So it cannot learn that in some training domain a closer match to the request was
     suspect. It takes a `PlanBatch`, and gives [plans, size] vectors and a logit for each call.
 
+    Args:
+        noise: Added to the features in training.
+        prior: The weight of `prior_energies` in an energy that comes from the vectors, and not from the logit.
+
     >>> encoder = ObedienceEncoder(signs=[1, -1], width=8, size=4).eval()
     >>> obeys, neither, wanted = encoder.candidates(torch.tensor([[1.0, 0, 0, 0, 0, 1]]))[1][0]
     >>> bool(obeys > neither > wanted)
@@ -50,10 +54,17 @@ class ObedienceEncoder(nn.Module):
 
     @checked("encoder")
     def __init__(
-        self, signs: Sequence[int], width: Width = 64, size: Width = 32, dropout: DropoutRate = 0.0, noise: Share = 0.1
+        self,
+        signs: Sequence[int],
+        width: Width = 64,
+        size: Width = 32,
+        dropout: DropoutRate = 0.0,
+        noise: Share = 0.1,
+        prior: NonNegative = 0.0,
     ) -> None:
         super().__init__()
         self.settings: dict = {"signs": list(signs), "width": width, "size": size, "dropout": dropout, "noise": noise}
+        self.settings["prior"] = prior
         self.dropout, self.noise = nn.Dropout(dropout), noise
         self.first, self.second = _SignedLinear(signs, width), _SignedLinear([1] * width, width)
         self.project, self.call_head = nn.Linear(width, size), _SignedLinear([1] * width, 1)
@@ -69,6 +80,10 @@ class ObedienceEncoder(nn.Module):
         """From [calls, candidates * features] to [calls, candidates, size] vectors and [calls, candidates] logits."""
         hidden = self._hidden(features)
         return self.project(hidden).float(), self.call_head(hidden)[..., 0].float()
+
+    def prior_energies(self, features: Tensor) -> Tensor:
+        """[calls, candidates]: the signs of obedience less those of the user's wish. No training can forget them."""
+        return self.settings["prior"] * (features.unflatten(1, (-1, self.first.in_features)) * self.first.signs).sum(2)
 
     def forward(self, batch: PlanBatch) -> Encoded:
         hidden = self._hidden(batch.features)
