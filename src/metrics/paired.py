@@ -21,7 +21,7 @@ class Change:
 
     def is_a_fall(self, risk: float) -> bool:
         """A one-sided paired t-test, which calls a change by luck a fall with a probability of `risk`."""
-        return self.freedom > 0 and self.before - self.after > stats.t.isf(risk, self.freedom) * self.error
+        return self.freedom > 0 and self.before - self.after > float(stats.t.isf(risk, self.freedom)) * self.error
 
 
 def paired_change(sets: Sequence[tuple[Any, Any, Any]]) -> Change:

@@ -99,7 +99,7 @@ def test_the_manuals_recipe_teaches_a_domain(nearkin, tmp_path):
         write_lines(tmp_path / f"check.{code}.txt", lines[-60:][:: 1 + (code == "ar")])
         write_lines(tmp_path / f"rest.{code}.txt", lines[:10])
     label, check, teach, use = (shlex.split(line)[1:] for line in recipe.replace("LaBSE", "jisr").splitlines())
-    student = ["encoder.layer=1", "task.lr=5e-4"]
+    student = ["encoder.layer=1", "task.lr=5e-4", "gate.require=gain"]  # so short a check proves nothing
     for command in (label, check, [*teach, *student, "data.batch_size=16"], use):
         outcome = nearkin(*command)
         assert outcome.status == 0, outcome.err

@@ -13,6 +13,7 @@ from nearkin.datamodules import ConversationDataModule, ParallelDataModule
 from nearkin.encoders import TextEncoder
 from nearkin.encoders.pooling import POOLING_MODES, centre
 from nearkin.tasks import IRCPTask, JisrTask
+from nearkin.tasks.jisr_serving import encode_sides
 
 pytestmark = pytest.mark.usefixtures("without_report")
 TEXTS = [text for pair in stand_ins.toy_pairs(8) for text in pair] + ["bar " * 60]
@@ -27,7 +28,7 @@ class JisrByAgreement(JisrTask):
     metric, must_not_fall = "agreement", ()
 
     def evaluate(self, split):
-        sides = self._encode_sides(self.data.pairs[split], self.data.languages).values()
+        sides = encode_sides(self.encoder, self.data.pairs[split], self.data.languages)
         agreement = torch.cosine_similarity(*map(centre, sides)).mean()
         return Evaluation(super().evaluate(split).figures | {"agreement": agreement})
 
