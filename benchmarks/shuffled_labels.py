@@ -104,7 +104,7 @@ def main():
         traces = {split: [data / f"traces/{split}.jsonl.gz"] for split in ("train", "dev")}
         count("execution_stage2", traces, "label", [["train", "dev"], ["train"], []], 600)
     if "ircp" in arguments.tasks:  # only the heads learn, which keeps the runs within minutes on a CPU
-        ways = [["train", "dev"], ["train"], []]
+        ways = [["train", "dev"], []]
         count("ircp", prepared_pairs(data, work), "similarity", ways, 600, ["task.freeze_encoder=true"])
     print_table("Runs that ship", rows)
 
