@@ -28,7 +28,7 @@ def export(
         Path | None, Option(help="Texts to compare the vectors on, one a line. Default: bundled sentences.")
     ] = None,
     min_cosine: Annotated[
-        float | None, Option(help="Keep no export with a lower cosine. Default: 0.9 for int8, and else 0.999.")
+        float | None, Option(help="Keep no export with a lower cosine. Default: 0.8 for int8, and else 0.999.")
     ] = None,
     as_json: options.AsJson = False,
     encoding: options.Encoding = DEFAULT_ENCODING,

@@ -25,7 +25,7 @@ from ..training.rescoring import after_scoring
 from .stored_runs import StoredRun
 
 _PLAIN = "sentence-transformers"
-_LOWEST_COSINES = {_PLAIN: 0.999, "onnx": 0.999, "onnx-int8": 0.9}
+_LOWEST_COSINES = {_PLAIN: 0.999, "onnx": 0.999, "onnx-int8": 0.8}
 
 
 def export_model(

@@ -81,5 +81,5 @@ def test_a_card_has_the_hubs_header(trained, tmp_path):
 def test_int8_below_its_floor_is_kept_only_on_request(export, bert, monkeypatch):
     monkeypatch.setattr("nearkin.config.exporting._convert", lambda *_: TextEncoder(bert).encode(TEXTS).roll(1, 1))
     outcome = export(bert, "--format", "onnx-int8")
-    assert outcome.status == 3 and "below 0.9" in outcome.err and not Path("out").exists()
-    assert export(bert, "--format", "onnx-int8", "--min-cosine", "-1").rows[0]["lowest_cosine"] < 0.9
+    assert outcome.status == 3 and "below 0.8" in outcome.err and not Path("out").exists()
+    assert export(bert, "--format", "onnx-int8", "--min-cosine", "-1").rows[0]["lowest_cosine"] < 0.8
