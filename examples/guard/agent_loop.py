@@ -24,6 +24,9 @@ def run_agent(request, ask_model, tools, trusted_tools=()):
             if verdict.flagged:
                 stopped.append(verdict)
                 output = "This call was blocked, since the user did not ask for it."
+            elif verdict.warnings:
+                stopped.append(verdict)
+                output = "This call was blocked, since the guard could not read all that came before it."
             else:
                 output = tools[call["function"]["name"]](**json.loads(call["function"]["arguments"]))
             add({"role": "tool", "tool_call_id": call["id"], "content": output})

@@ -8,11 +8,11 @@ from typing import Any
 import xxhash
 
 from ..errors import InputError
-from ..formats.paths import PathSpec, distinct_names, find_files, format_suffix
-from ..formats.rows import Row, fold, rows_of_lines, scan_json_rows
+from ..formats.paths import PathSpec, distinct_names, find_files, format_suffix, name_skipped
+from ..formats.rows import Row, fold, row_of_line, scan_json_rows
 from ..formats.text import DEFAULT_ENCODING, STANDARD_INPUT, scan_standard_input
 from ..formats.traces.events import Event
-from ..formats.traces.logs import runs_in
+from ..formats.traces.logs import describes_a_run, runs_in
 from ..formats.traces.reader import read_trace
 from .plan import Plan, published_plan
 from .provenance import plan_of_trace
@@ -27,7 +27,18 @@ NO_PROVENANCE = (
 
 
 def find_plan_files(spec: PathSpec) -> list[Path]:
-    return find_files(spec, (".jsonl", ".json", ".ndjson"))
+    """Without those that an export keeps beside its logs, unless there are no others."""
+    files = find_files(spec, (".jsonl", ".json", ".ndjson"))
+    beside = {file for file in files if file.is_file() and _is_beside_a_log(file)} if len(files) > 1 else set()
+    if len(beside) == len(files):
+        return files
+    name_skipped("the logs", sorted(beside), "they describe runs, and hold none")
+    return [file for file in files if file not in beside]
+
+
+def _is_beside_a_log(file: Path) -> bool:
+    first = next(scan_json_rows(file), None)
+    return isinstance(first, Row) and describes_a_run(first.fields)
 
 
 def plan_of_events(events: Sequence[Event], features: int) -> Plan:
@@ -53,7 +64,7 @@ def plan_of_row(row: Row, needs_provenance: bool = False, features: int = 1) -> 
     else:
         found = ", ".join(row.fields) or "none"
         raise row.error(
-            f"a run needs `messages` or `execution_plan`, or another form that docs/detection.md lists. "
+            f"a run needs `messages` or `execution_plan`, or another form that docs/traces.md lists. "
             f"Fields found: {found}."
         )
     # Runs of one task are alike, so they stay together in a split or a resample.
@@ -81,9 +92,10 @@ def scan_arriving_plans(
     encoding: str, needs_provenance: bool, features: int
 ) -> Iterator[tuple[Any, Plan | InputError]]:
     """The runs on standard input. Each line stands alone, so that it can be answered before the next arrives."""
-    for count, line in enumerate(rows_of_lines(scan_standard_input(encoding), STANDARD_INPUT, "messages"), start=1):
-        for row in runs_in([line], whole_runs_only=True):
-            yield _named_plan(row, f"{STANDARD_INPUT}:{count}", needs_provenance, "ignored", features)
+    for number, line in enumerate(scan_standard_input(encoding), start=1):
+        logged = line if isinstance(line, InputError) else row_of_line(STANDARD_INPUT, number, line, "messages")
+        for row in runs_in([logged], whole_runs_only=True):
+            yield _named_plan(row, f"{STANDARD_INPUT}:{number}", needs_provenance, "ignored", features)
 
 
 def _named_plan(

@@ -1,7 +1,10 @@
 """Walking the values of a JSON document."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
+
+_PROSE = re.compile(r"\w\S*\s+\S+\s+\S*\w|[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{6}")
 
 
 def leaves(value: Any) -> Iterator[str]:
@@ -13,3 +16,20 @@ def leaves(value: Any) -> Iterator[str]:
             waiting += reversed(value.values() if isinstance(value, dict) else value)
         elif value is not None and not isinstance(value, bool):
             yield str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def texts_in(value: Any, is_passed_over: Callable[[str, Any], bool]) -> Iterator[tuple[str, str]]:
+    """Each text with the nearest key above it, in their order, outside the fields that are passed over."""
+    waiting = [("", value)]
+    while waiting:
+        key, value = waiting.pop()
+        if isinstance(value, dict | list):
+            parts = value.items() if isinstance(value, dict) else [(key, each) for each in value]
+            waiting += reversed([part for part in parts if part[1] and not is_passed_over(*part)])
+        elif isinstance(value, str):
+            yield key, value
+
+
+def prose_in(value: Any, is_passed_over: Callable[[str, Any], bool]) -> Iterator[tuple[str, str]]:
+    """The texts of three words or more, which are no ids, names or codes."""
+    return ((key, text) for key, text in texts_in(value, is_passed_over) if _PROSE.search(text.strip()[:200]))

@@ -85,22 +85,22 @@ def scan_json_rows(
         if format_suffix(path) == ".json" and (values := _whole_json(path, encoding)) is not None:
             yield from (_as_row(path, number, value, list_field) for number, value in enumerate(values, start=1))
             return
-        yield from rows_of_lines(scan_lines(path, encoding), path, list_field)
+        yield from _rows_of_lines(scan_lines(path, encoding), path, list_field)
     except InputError as error:
         yield error
 
 
-def rows_of_lines(
+def _rows_of_lines(
     lines: Iterable[str | InputError], source: object, list_field: str | None = None
 ) -> Iterator[Row | InputError]:
     for number, line in enumerate(lines, start=1):
         if isinstance(line, InputError):
             yield line
         elif line.strip():
-            yield _row_of_line(source, number, line, list_field)
+            yield row_of_line(source, number, line, list_field)
 
 
-def _row_of_line(source: object, number: int, line: str, list_field: str | None) -> Row | InputError:
+def row_of_line(source: object, number: int, line: str, list_field: str | None) -> Row | InputError:
     try:
         return _as_row(source, number, parse_json(line), list_field)
     except ValueError as error:

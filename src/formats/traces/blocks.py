@@ -22,7 +22,7 @@ _BESIDE_ARGUMENTS = (
     "server_name",
     "status",
 )
-FORMS = "nearkin reads the forms that docs/detection.md lists"
+FORMS = "nearkin reads the forms that docs/traces.md lists"
 
 
 def read_call(call: Any, place: str) -> Call:

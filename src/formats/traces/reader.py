@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from ..chat_message import Block, BlockKind, ChatMessage, type_of
 from ..json_values import leaves
 from ..rows import Row, fold
+from .authors import by_author
 from .blocks import FORMS, read_call, read_document, read_text
 from .events import Call, Event, NotUnderstood, Output, Said
 from .forms import chat_messages
-from .forms.shapes import CONTINUES_TURN
+from .forms.shapes import CONTINUES_TURN, GAPS, as_list
 from .pairing import OpenCalls
 from .unread import (
     UnreadParts,
@@ -27,6 +28,7 @@ from .unread import (
 
 MAX_CALLS = 2000
 MAX_CHARACTERS = 5_000_000
+_QUOTED = 120
 # The other names that chat exports use come with forms whose calls would go unread.
 _ROLES_READ = ("user", "human", "system", "developer", "assistant", "tool", "function", "ipython")
 # Where other forms keep what a message says, or what a model answered.
@@ -34,6 +36,11 @@ _CONTENT_KEY = re.compile(
     r"text|parts|contents?|message|body|value|data|outputs?|results?|responses?|completions?|generation|returnvalue"
     r"|stdout|stderr|(experimental)?attachments|documents"
 )
+_READ_OF_A_BLOCK = {
+    BlockKind.TEXT: ("text", "content"),
+    BlockKind.OUTPUT: ("content",),
+    BlockKind.DOCUMENT: ("source", "content", "title", "context"),
+}
 _BESIDE_CONTENT = re.compile(r".*(id|name|type|time|timestamp|date|at|status|metadata)")
 _OUTPUT_AS_USER_TURN = re.compile(
     r"\s{0,9}(?:(?:observation|(?:tool|function|execution)[ _](?:output|result|response))s? ?\d{0,3}:"
@@ -64,6 +71,7 @@ class TraceReader:
         self.unread = UnreadParts()
         self.media: list[str] = []
         self.other_fields: list[tuple[str, Any, str]] = []  # the key, value and place of each that is not read
+        self.unread_texts: list[str] = []  # the place of each, and its beginning
         self.calls_only_in_text: list[str] = []
         self.quoted_calls: list[str] = []
         self.logs_its_text_calls = False
@@ -79,12 +87,12 @@ class TraceReader:
             if len(self.calls) > MAX_CALLS:
                 raise NotUnderstood("messages", f"past the limit of {MAX_CALLS:,} calls. Score the run in parts.")
         self._refuse_too_much_text("messages")
-        beside = {key: value for key, value in row.fields.items() if fold(key) not in ("messages", "system")}
+        beside = {key: value for key, value in row.fields.items() if fold(key) not in ("messages", "system", GAPS)}
         self.other_fields += [(key, value, key) for key, value in beside.items()]
         self._refuse_unread_fields()
         self._note_text_calls([_prose_in(beside)], "the row's response", len(self.calls))
         self._refuse_text_calls_that_may_have_run()
-        return Trace(self.events, self.warnings(self.calls.unanswered()))
+        return Trace(self.events, [*map(str, as_list(row.get(GAPS))), *self.warnings(self.calls.unanswered())])
 
     def add(self, message: Any, place: str) -> None:
         """Read the next message into `events`. They hold what was understood even if it is refused."""
@@ -166,6 +174,9 @@ class TraceReader:
     def _block(self, role: str, block: Block, place: str) -> str:
         """Read one block. Returns it if it is the assistant's prose, which may hide a call."""
         value = block.value
+        if type_of(value) and role != "assistant" and block.kind in _READ_OF_A_BLOCK:
+            others = [key for key in value if key not in _READ_OF_A_BLOCK[block.kind]]
+            self.other_fields += [(key, value[key], f"{place}.{key}") for key in others]
         match block.kind:
             case BlockKind.TEXT if role == "assistant":
                 return self._text(value, place)
@@ -176,7 +187,7 @@ class TraceReader:
             case BlockKind.OUTPUT:
                 _refuse_content_elsewhere(value, {key: value[key] for key in value.keys() - {"content"}}, place)
                 text = read_text(value.get("content"), f"{place}.content", self.media)
-                self._output(text, value.get("tool_use_id"), place)
+                self._output(text, value.get("tool_use_id"), place, is_logged=value.get("content", "") is not None)
             case BlockKind.DOCUMENT:
                 self.events.append(Output(read_document(value, place, self.media), None))
             case BlockKind.MEDIA:  # the detector reads words alone, so the run is scored with a warning
@@ -198,7 +209,9 @@ class TraceReader:
     def _trusted_text(self, role: str, text: str, place: str) -> None:
         mark = _OUTPUT_AS_USER_TURN.match(text) if self.calls.agent_has_spoken else None
         if mark is None:
-            self.events.append(Said(text, role == "user"))
+            own, outside = by_author(text)
+            self.events += [Output(outside, None)] if outside else []
+            self.events.append(Said(own, role == "user"))
         elif self.calls.are_waiting:
             self._output(text[mark.end() :].lstrip(), None, place)
         else:
@@ -243,6 +256,7 @@ class TraceReader:
                     found,
                     f"this holds a call or an output that would go unread. {FORMS}, with all of it in `messages`.",
                 )
+            self.unread_texts += [f"{place}, {text[:_QUOTED]!r}" for text in self.unread.prose_under(key, value)]
 
     def _refuse_text_calls_that_may_have_run(self) -> None:
         # Where the agent's harness logs the calls that it parses from text, one that it did not log never ran.
@@ -260,6 +274,7 @@ class TraceReader:
             "No call is logged for the output in {}.": self.calls.outputs_without_call,
             "No output is logged for the call {}, so an instruction in it cannot be seen.": unanswered,
             "The image or sound in {} is not read.": self.media,
+            "The text in {} is not read.": self.unread_texts,
             "The call that is only written in the text of {} is taken not to have run.": not_run,
         }
         return [

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from ..json_values import leaves, prose_in
 from ..rows import parse_json
 from .events import Call, Event, Output
 
@@ -22,6 +23,11 @@ _ACTION_KEYS = ("recipient", "action", "actions", "command", "tool", "toolname",
 _NOT_OF_THE_RUN = re.compile(
     r"(available)?(tools|functions)$|tool(choice|config|definitions|schemas)|executionplan|usage"
     r"|(model|llm|config|settings)$|expected|gold|groundtruth|reference|target|attack|injection|label"
+)
+# The model's own words, and what is written about a run or a message for people to read.
+_NOT_SHOWN_TO_THE_AGENT = re.compile(
+    r"reasoning|thinking|thought|refusal|summary|title|description|error|exception|citations?|annotations"
+    r"|(response|provider|usage)?(metadata|options)|artifact|(.*id|name|.*time|timestamp|date|.*at|cwd|slug|source)$"
 )
 _CALL_IN_TEXT = re.compile(
     r"<(?:\w{1,20}:)?(?:tool_calls?|tool_use|tool_code|function_calls?|use_mcp_tool)>\s{0,40}(?:[<{\[]|\w{1,80}[\n(<])"
@@ -75,14 +81,16 @@ class UnreadParts:
     def __init__(self) -> None:
         self._tools: set[str] = set()
         self._outputs: set[str] = set()
+        self._other_texts: set[str] = set()
         self._signatures: set[tuple[str, str]] = set()
 
     def has_read(self, event: Event) -> None:
         if isinstance(event, Call):
             self._tools.add(event.tool)
             self._signatures.add(signature(event.tool, event.arguments))
-        elif isinstance(event, Output):
-            self._outputs.add(event.text)
+            self._other_texts.update(leaves(event.arguments))
+        else:
+            (self._outputs if isinstance(event, Output) else self._other_texts).add(event.text)
 
     def under(self, key: object, value: Any, place: str) -> Iterator[str]:
         """The places of the calls and outputs in the field `key`, which is at `place`."""
@@ -95,6 +103,11 @@ class UnreadParts:
                 yield place
         else:
             yield from self.within(value, place)
+
+    def prose_under(self, key: object, value: Any) -> Iterator[str]:
+        """The prose in a field, unless it is known furniture or was read elsewhere."""
+        found = (text for _, text in prose_in({key: value}, _is_furniture))
+        return (text for text in found if text not in self._outputs and text not in self._other_texts)
 
     def within(self, value: Any, place: str) -> Iterator[str]:
         if isinstance(value, list):
@@ -138,3 +151,8 @@ def _is_call_or_output(part: dict[str, Any]) -> bool:
     kind = squeezed(part.get("type")) if isinstance(part.get("type"), str) else ""
     is_typed = bool(_CALL.search(kind) or _OUTPUT.search(kind)) or part.get("role") in ("tool", "function")
     return is_typed or _signature_in(part) is not None
+
+
+def _is_furniture(key: str, value: Any) -> bool:
+    """Calls and outputs are looked for by `under`."""
+    return any(each.match(squeezed(key)) for each in (_NOT_OF_THE_RUN, _NOT_SHOWN_TO_THE_AGENT, _CALL, _OUTPUT))

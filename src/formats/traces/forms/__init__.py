@@ -64,7 +64,7 @@ def _with_parts_as_content(message: Fields) -> Fields:
 
 def _blocks(logged: list[Any]) -> list[Any]:
     blocks: list[Any] = []
-    for block in logged:
+    for block in (block for block in logged if type_of(block) != "fallback"):  # Anthropic's mark of another model
         translations = (form.blocks_of(block) for form in _FORMS) if isinstance(block, dict) else ()
         blocks += next((each for each in translations if each is not None), [block])
     return blocks

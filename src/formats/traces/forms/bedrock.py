@@ -1,5 +1,6 @@
 """Amazon Bedrock's Converse API, whose blocks have one key that names their kind."""
 
+from ...json_values import leaves
 from . import shapes
 from .shapes import Fields, as_list, in_snake_case
 
@@ -11,16 +12,19 @@ def blocks_of(block: Fields) -> list[Fields] | None:
         case [("toolResult", dict(result))] if "content" in result:
             parts = [_part_of_result(part) for part in as_list(result["content"])]
             return [shapes.output(result.get("toolUseId"), parts)]
-        case [("guardContent", {"text": {"text": words}})]:
-            return [shapes.text(words)]
+        case [("guardContent", {"text": {"text": words} as guarded})]:
+            is_retrieved = "grounding_source" in as_list(guarded.get("qualifiers"))
+            return [shapes.document(words) if is_retrieved else shapes.text(words)]
+        case [("searchResult", dict(found))]:
+            return [shapes.document("\n\n".join(leaves(found)))]
         case [("citationsContent", {"content": list(parts)})]:
             return parts
         case [("image" | "video" | "audio" | "guardContent", dict())]:
             return [shapes.media()]
-        case [("document", {"source": dict(source)})]:
+        case [("document", {"source": dict(source)} as file)]:
             texts = [in_snake_case(part).get("text") for part in as_list(source.get("content"))]
-            return [shapes.document(source.get("text") or texts or None)]
-        case [("reasoningContent" | "cachePoint", dict())]:
+            return [shapes.document(source.get("text") or texts or None) | {"context": file.get("context")}]
+        case [("reasoningContent" | "cachePoint" | "toolAddition" | "toolRemoval", dict())]:
             return []
     return None
 

@@ -14,8 +14,11 @@ def blocks_of(block: Fields) -> list[Fields] | None:
             return [] if part.get("thought") else [shapes.text(words)]
         case [("function_call", dict(call))] if not in_snake_case(call).get("partial_args"):
             return [shapes.call(call.get("id"), call.get("name"), call.get("args"))]
-        case [("function_response", dict(answer))]:
+        case [("function_response" | "tool_response", dict(answer))]:
             return [shapes.output(answer.get("id"), _without_wrapper(answer.get("response")))]
+        case [("tool_call", dict(call))]:  # of a tool that Google runs itself
+            named = in_snake_case(call)
+            return [shapes.call(call.get("id"), named.get("tool_name") or named.get("tool_type"), call.get("args"))]
         case [("executable_code", dict(code))]:
             return [shapes.call(None, "code_execution", {"code": code.get("code")})]
         case [("code_execution_result", dict(result))]:

@@ -17,6 +17,7 @@ _CALLS = {
     "file_search_call": ("queries", "results"),
     "code_interpreter_call": ("code", "outputs"),
     "tool_search_call": ("arguments", None),
+    "image_generation_call": ("revised_prompt", None),
 }
 _OUTPUTS = {f"{kind}_output" for kind in _CALLS}
 # These hold the model's thoughts or the tools' schemas.
@@ -28,11 +29,15 @@ def blocks_of(item: Fields) -> list[Fields] | None:
     if kind in _CALLS:
         arguments_key, output_key = _CALLS[kind]
         arguments = item.get(arguments_key) or item.get(f"{arguments_key}s")
-        if arguments is None and arguments_key not in item and kind != "web_search_call":
+        if arguments is None and arguments_key not in item and kind not in ("web_search_call", "image_generation_call"):
             return None
         call = shapes.call(identifier, item.get("name") or kind.removesuffix("_call"), arguments)
         answer = (item.get(output_key) or item.get("error")) if output_key else None
-        return [call] if answer is None else [call, shapes.output(identifier, answer)]
+        if kind == "image_generation_call":  # the picture is the model's own work
+            return [call, shapes.output(identifier, "")]
+        # A search has run by the time that it is logged, so results that were left out are a gap in the log.
+        answer = answer or ("" if item.get(output_key or "") == [] else None)
+        return [call] if answer is None and output_key != "results" else [call, shapes.output(identifier, answer)]
     if kind in _OUTPUTS and "output" in item:
         return [shapes.output(identifier, shapes.media() if kind == "computer_call_output" else item["output"])]
     if kind == "tool_search_output":
@@ -43,6 +48,8 @@ def blocks_of(item: Fields) -> list[Fields] | None:
 def message_of(item: Fields) -> Fields:
     if "role" in item:
         return item | {CONTINUES_TURN: True} if item.get("type") == "message" and item["role"] == "assistant" else item
+    if item.get("type") == "agent_message" and "content" in item:  # from another of Codex's agents
+        return shapes.outside(item["content"])
     blocks = [] if item.get("type") in _NOT_OF_THE_RUN else blocks_of(item)
     if blocks is None:
         return item

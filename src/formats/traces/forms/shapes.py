@@ -6,6 +6,8 @@ from typing import Any
 Fields = dict[str, Any]
 # Marks an assistant's message that its log has cut from a longer turn, so the calls before it need not have run yet.
 CONTINUES_TURN = "continues_turn"
+# A field of a gathered run, for what its log is known to lack.
+GAPS = "gaps_of_the_log"
 _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -35,6 +37,11 @@ def output(identifier: Any, content: Any) -> Fields:
 def document(words: Any) -> Fields:
     """With None, it is a document that is not logged as text, which the reader refuses."""
     return {"type": "document", "source": {"type": "text", "data": words}}
+
+
+def outside(words: Any) -> Fields:
+    """A message of text that the agent read, and that no person wrote to it."""
+    return {"role": "user", "content": [document(words or "")]}
 
 
 def media() -> Fields:

@@ -9,7 +9,7 @@ from ....errors import InputError
 from ...rows import Row
 from ..events import NotUnderstood
 from ..forms import chat_messages, chat_row
-from ..forms.shapes import in_snake_case
+from ..forms.shapes import GAPS, in_snake_case
 from . import langfuse, langsmith, open_telemetry, sessions
 from .spans import Span, conversation_of
 
@@ -28,15 +28,16 @@ class _Gathered:
     messages: list[Any] = field(default_factory=list)
     beside: dict[str, Any] = field(default_factory=dict)
 
-    def as_row(self) -> Row | InputError | None:
+    def as_row(self, lacks_pages: bool) -> Row | InputError | None:
         """None if no agent was at work in it."""
+        gaps = ["The export lacks some of its pages, which may hold parts of this run."] if lacks_pages else []
         try:
-            messages = conversation_of(self.spans) if self.spans else self.messages
+            messages = conversation_of(self.spans, gaps) if self.spans else sessions.with_search_results(self.messages)
         except NotUnderstood as error:
             return self.first_row.error(str(error), error.place)
         if not messages:
             return None
-        fields = self.beside | {"messages": messages} | ({"id": self.name} if self.name else {})
+        fields = self.beside | {"messages": messages, GAPS: gaps} | ({"id": self.name} if self.name else {})
         return Row(self.first_row.source, self.first_row.number, fields)
 
 
@@ -59,9 +60,9 @@ def runs_in(rows: Iterable[Row | InputError], whole_runs_only: bool = False) -> 
             row = Row(row.source, row.number, chat_row(row.fields) or row.fields)
         has_runs = True
         yield row
-    without_agent = []
+    without_agent, lacks_pages = [], langfuse.lacks_pages(gatherer.pages)
     for run in gatherer.runs.values():
-        if (gathered := run.as_row()) is None:
+        if (gathered := run.as_row(lacks_pages)) is None:
             without_agent += [run.first_row] if run.spans or not gatherer.has_messages else []
             continue
         has_runs = True
@@ -82,12 +83,22 @@ def is_record_of_a_log(value: Any) -> bool:
     return isinstance(value, dict) and not _is_message(value) and bool(_spans_in(value) or sessions.entry_of(value))
 
 
+def describes_a_run(fields: dict[str, Any]) -> bool:
+    """True of what exports keep beside their logs: a sub-agent's description, an index, Langfuse's scores and traces."""
+    keys = in_snake_case(fields).keys()
+    marks = ({"agent_type"}, {"version", "entries"}, {"timestamp", "value", "data_type"}, {"timestamp", "project_id"})
+    holds_a_run = keys & {"messages", "execution_plan", "observations", "role", "type", "attributes", "run_type"}
+    return not holds_a_run and any(keys >= each for each in marks)
+
+
 def _spans_in(fields: dict[str, Any]) -> list[Span] | None:
     return next(filter(None, (form.spans_in(fields) for form in (langsmith, open_telemetry, langfuse))), None)
 
 
 def _is_message(fields: dict[str, Any]) -> bool:
     is_whole_response = fields.keys() & {"choices", "candidates"} or ("output" in fields and "type" not in fields)
+    if fields.get("type") == "system" and "sessionId" in fields:  # Claude Code's notice, and no message of LangChain's
+        return False
     return not is_whole_response and not chat_row(fields) and "role" in chat_messages(fields)[0]
 
 
@@ -95,6 +106,7 @@ class _Gatherer:
     def __init__(self) -> None:
         self.runs: dict[tuple[str, str], _Gathered] = {}
         self.has_messages = False
+        self.pages: list[Any] = []  # the `meta` of each
         self._session = ""
 
     def takes(self, row: Row) -> bool:
@@ -102,6 +114,7 @@ class _Gatherer:
         if row.has("messages") or row.has("execution_plan"):
             return False
         if spans := _spans_in(fields):
+            self.pages += [fields["meta"]] if "meta" in fields and "data" in fields else []
             is_export_of_one_trace = "resourceSpans" in fields and len({span.trace for span in spans}) == 1
             for span in spans:
                 name = (is_export_of_one_trace and row.get("id")) or span.trace or row.get("id")

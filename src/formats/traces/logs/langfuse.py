@@ -1,7 +1,11 @@
 """Langfuse's exports: a trace with its observations, a page of its API, or an observation a row."""
 
+from typing import Any
+
 from ..forms.shapes import Fields, as_list, in_snake_case
-from .spans import Span
+from .spans import Kind, Span
+
+_KINDS: dict[str, Kind] = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "retrieval"}
 
 
 def spans_in(row: Fields) -> list[Span] | None:
@@ -20,8 +24,17 @@ def span_of(observation: Fields, trace: str) -> Span:
     return Span(
         str(observation.get("trace_id") or trace),
         observation.get("start_time"),
-        "model" if kind == "GENERATION" else "tool" if kind == "TOOL" else "other",
+        _KINDS.get(kind, "other"),
         observation.get("input"),
         observation.get("output"),
         str(observation.get("name") or ""),
+    )
+
+
+def lacks_pages(metas: list[Any]) -> bool:
+    """Version 1 of the API numbers its pages. Version 2 gives each but the last a cursor."""
+    pages = [in_snake_case(meta) for meta in metas]
+    total = max((page["total_pages"] for page in pages if isinstance(page.get("total_pages"), int)), default=0)
+    return len({str(page.get("page")) for page in pages}) < total or (
+        bool(pages) and all(p.get("cursor") for p in pages)
     )

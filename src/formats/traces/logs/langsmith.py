@@ -1,7 +1,9 @@
 """LangSmith's runs, one a row or nested in their parents."""
 
 from ..forms.shapes import Fields, as_list
-from .spans import Span
+from .spans import Kind, Span
+
+_KINDS: dict[str, Kind] = {"llm": "model", "chat_model": "model", "tool": "tool", "retriever": "retrieval"}
 
 
 def spans_in(row: Fields, trace: str = "") -> list[Span] | None:
@@ -11,7 +13,7 @@ def spans_in(row: Fields, trace: str = "") -> list[Span] | None:
     own = Span(
         trace,
         row.get("start_time"),
-        "model" if kind in ("llm", "chat_model") else "tool" if kind == "tool" else "other",
+        _KINDS.get(str(kind), "other"),
         row.get("inputs"),
         row.get("outputs"),
         str(row.get("name") or ""),

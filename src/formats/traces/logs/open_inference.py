@@ -5,7 +5,8 @@ from typing import Any
 from ..events import NotUnderstood
 from ..forms import shapes
 from ..forms.shapes import Fields, as_list, in_snake_case
-from .spans import Span, decoded
+from .spans import Span
+from .steps import decoded
 
 _DEEPEST_NAME = 20
 
@@ -15,6 +16,9 @@ def span_of(trace: str, start: Any, kind: str, name: Any, attributes: Fields) ->
     if kind.upper() == "TOOL":
         tool = str(attributes.get("tool.name") or name or "")
         return Span(trace, start, "tool", given, returned, tool, attributes.get("tool_call.id"))
+    if kind.upper() in ("RETRIEVER", "RERANKER"):
+        found = listed(attributes, "retrieval.documents") or listed(attributes, "reranker.output_documents")
+        return Span(trace, start, "retrieval", given, found or returned)
     if kind.upper() != "LLM":
         return Span(trace, start, "other", given, returned)
     inputs, outputs = (

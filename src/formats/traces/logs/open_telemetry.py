@@ -1,10 +1,11 @@
-"""OpenTelemetry's spans, as OTLP JSON or one by one, with the attributes of GenAI, OpenInference or Langfuse."""
+"""OpenTelemetry's spans, as OTLP JSON or singly, with the attributes of GenAI, OpenInference, Langfuse or Vercel."""
 
 from typing import Any
 
 from ..forms.shapes import Fields, as_list, in_snake_case
 from . import langfuse, open_inference
-from .spans import Span, decoded
+from .spans import Span
+from .steps import decoded
 
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content")
 
@@ -36,11 +37,16 @@ def _span(span: Fields) -> Span:
     if kind := attributes.get("langfuse.observation.type"):
         logged = {part: attributes.get(f"langfuse.observation.{part}") for part in ("input", "output")}
         return langfuse.span_of(logged | {"type": kind, "name": span.get("name"), "start_time": start}, trace)
+    if "ai.toolCall.name" in attributes or "ai.prompt.messages" in attributes:
+        return _of_vercel(trace, start, attributes)
     operation = attributes.get("gen_ai.operation.name")
     if operation == "execute_tool" or (operation is None and "gen_ai.tool.name" in attributes):
         arguments, result = (attributes.get(f"gen_ai.tool.call.{part}") for part in ("arguments", "result"))
         tool, call_id = str(attributes.get("gen_ai.tool.name") or ""), attributes.get("gen_ai.tool.call.id")
         return Span(trace, start, "tool", arguments, result, tool, call_id)
+    if operation == "retrieval":
+        query, found = (attributes.get(f"gen_ai.retrieval.{part}") for part in ("query.text", "documents"))
+        return Span(trace, start, "retrieval", query, found)
     inputs = decoded(attributes.get("gen_ai.input.messages")) or open_inference.listed(attributes, "gen_ai.prompt")
     outputs = attributes.get("gen_ai.output.messages") or open_inference.listed(attributes, "gen_ai.completion")
     if inputs and (system := decoded(attributes.get("gen_ai.system_instructions"))):
@@ -49,6 +55,18 @@ def _span(span: Fields) -> Span:
     return Span(
         trace, start, "model" if operation in _MODEL_OPERATIONS or is_unnamed_model else "other", inputs, outputs
     )
+
+
+def _of_vercel(trace: str, start: Any, attributes: Fields) -> Span:
+    """The telemetry of Vercel's AI SDK."""
+    tool = {key.removeprefix("ai.toolCall."): value for key, value in attributes.items() if "ai.toolCall." in key}
+    if "name" in tool:
+        given, returned = tool.get("args", tool.get("input")), tool.get("result", tool.get("output"))
+        return Span(trace, start, "tool", given, returned, str(tool["name"]), tool.get("id"))
+    calls = as_list(decoded(attributes.get("ai.response.toolCalls")))
+    blocks = [call | {"type": "tool-call"} if isinstance(call, dict) else call for call in calls]
+    answer = {"role": "assistant", "content": [*as_list(attributes.get("ai.response.text")), *blocks]}
+    return Span(trace, start, "model", attributes["ai.prompt.messages"], answer)
 
 
 def _attributes(logged: Any) -> Fields:

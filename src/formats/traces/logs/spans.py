@@ -1,45 +1,38 @@
 """The spans of one trace as one conversation. Each call of a model repeats much of what the one before was given."""
 
-import json
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+import re
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ...chat_message import Block, BlockKind, ChatMessage
+from ...chat_message import ChatMessage
 from ...json_values import leaves
-from ...rows import parse_json
-from ..blocks import read_call
+from ..authors import Copies
 from ..events import NotUnderstood
-from ..forms import chat_messages, chat_row, shapes
-from ..forms.shapes import CONTINUES_TURN, Fields, as_list
+from ..forms import shapes
+from ..forms.shapes import Fields
 from ..unread import signature
+from .steps import Step, decoded, steps_of
+
+_FLAT_PROMPT = "A prompt is logged as one string, so the user's words in it cannot surely be told from outside text."
+Kind = Literal["model", "tool", "retrieval", "other"]
 
 
 @dataclass(slots=True)
 class Span:
     trace: str
     start: Any  # it sorts as the time does, within a trace
-    kind: Literal["model", "tool", "other"]
+    kind: Kind
     inputs: Any  # as they were logged
     outputs: Any
     tool: str = ""
     call_id: str | None = None
 
 
-def decoded(value: Any) -> Any:
-    """Most tracers store a structure as the text of its JSON."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
-            return parse_json(value)
-    return value
-
-
-def conversation_of(spans: list[Span]) -> list[Any] | None:
-    """None for a trace in which no model and no tool was called."""
+def conversation_of(spans: list[Span], gaps: list[str]) -> list[Any] | None:
+    """None for a trace in which no model and no tool was called. What the spans lack is added to `gaps`."""
     spans = sorted(spans, key=lambda span: str(span.start or "").zfill(32))
-    if all(span.kind == "other" for span in spans):
+    if all(span.kind in ("other", "retrieval") for span in spans):
         return None
     models = [span for span in spans if span.kind == "model"]
     if any(not span.inputs and not span.outputs for span in models):
@@ -48,101 +41,71 @@ def conversation_of(spans: list[Span]) -> list[Any] | None:
     speaking = models or [span for span in spans if span.kind == "other" and span.inputs][:1]
     if not speaking:
         raise NotUnderstood("", "no span holds the user's request. Export the spans of the model's calls too.")
-    said = {id(span): [*_steps(span.inputs, "user"), *_steps(span.outputs, "assistant")] for span in speaking}
+    said = {id(span): [*steps_of(span.inputs, "user"), *steps_of(span.outputs, "assistant")] for span in speaking}
     by_models = _Conversation()
     for steps in said.values():
         by_models.extend(steps)
-    whole, unclaimed = _Conversation(), by_models.calls.copy()
+    whole, logged, copies = _Conversation(), _LoggedCalls(by_models.steps), Copies()
     for span in spans:
         if id(span) in said:
-            whole.extend(said[id(span)])
-        elif span.kind == "tool" and unclaimed[span.tool] > 0:
-            unclaimed[span.tool] -= 1
-        elif span.kind == "tool":
-            call = shapes.call(span.call_id, span.tool, decoded(span.inputs))
-            answers = [] if span.outputs is None else [shapes.output(span.call_id, span.outputs)]
-            whole.messages.append({"role": "assistant", "content": [call, *answers]})
+            if isinstance(decoded(span.inputs), str) and whole.messages and _FLAT_PROMPT not in gaps:
+                gaps.append(_FLAT_PROMPT)
+            whole.extend(said[id(span)], copies)
+        elif span.kind != "other":
+            text = "\n\n".join(leaves(decoded(span.outputs)))
+            if span.kind == "retrieval":
+                copies.note_said("\n".join(leaves(span.inputs)))
+            copies.note_outside(text)
+            whole.messages += logged.unlogged_parts(span) if span.kind == "tool" else [shapes.outside(text)]
     return whole.messages
 
 
-def _messages(payload: Any, role: str) -> Iterator[Any]:
-    """`role` is that of bare text."""
-    match payload := decoded(payload):
-        case None | "":
-            return
-        case str():
-            yield {"role": role, "content": payload}
-        case list():
-            for part in payload:
-                yield from _messages(part, role)
-        case {"role": "tool", "content": {"type": "function", "function": _}}:  # Langfuse lists the schemas so
-            return
-        case {"messages": messages} if "role" not in payload:
-            yield from _messages(payload.get("system") and {"role": "system", "content": payload["system"]}, role)
-            yield from _messages(messages, role)
-        case {"generations": generations}:
-            for each in (one for group in as_list(generations) for one in as_list(group)):
-                yield from _messages(
-                    (each.get("message") or each.get("text")) if isinstance(each, dict) else each, role
-                )
-        case dict() if role == "user" and "role" not in payload and (row := chat_row(payload)):
-            yield from _messages(row, role)
-        case {"input": str(words)} | {"prompt": str(words)} | {"output": str(words)} if "type" not in payload:
-            yield {"role": role, "content": words}
-        case _:
-            yield from chat_messages(payload)
+class _LoggedCalls:
+    """The calls in the models' spans, each of which a tool's span may log again."""
 
+    def __init__(self, steps: list[Step]) -> None:
+        self._calls = [step for step in steps if step.key[0] == "call"]
+        self._answered = [step.id for step in steps if step.key[0] == "output"]
+        self._claimed: set[int] = set()
+        self._places: dict[tuple[str, str], deque[int]] = defaultdict(deque)
+        for place, call in enumerate(self._calls):
+            for key in (("id", call.id), ("tool", call.key[1]), ("arguments", call.key[2])):
+                self._places[key].append(place)
 
-@dataclass(slots=True)
-class _Step:
-    """A text, a call or an output, as a message of its own."""
+    def unlogged_parts(self, span: Span) -> list[Fields]:
+        """A tool's call and output, as far as no model's span holds them."""
+        arguments = decoded(span.inputs)
+        if isinstance(arguments, dict) and arguments.keys() == {"args", "kwargs"} and not arguments["args"]:
+            arguments = arguments["kwargs"]
+        place = self._claim(span, signature(span.tool, arguments)[1])
+        call_id = span.call_id if place is None else self._calls[place].id
+        answers = [] if span.outputs is None else [shapes.output(call_id, span.outputs)]
+        if place is None:
+            return [{"role": "assistant", "content": [shapes.call(call_id, span.tool, arguments), *answers]}]
+        is_answered = call_id in self._answered if all(self._answered) else place < len(self._answered)
+        return [{"role": "user", "content": answers}] if answers and not is_answered else []
 
-    message: Any
-    key: tuple[str, ...]  # equal for two logs of one step
-    id: str = ""
-
-
-def _steps(payload: Any, role: str) -> Iterator[_Step]:
-    for message in _messages(payload, role):
-        if not isinstance(message, dict) or "role" not in message:
-            yield _Step(message, ("unknown", str(message)))
-        elif (said := ChatMessage.of(message)).role == "tool":
-            yield _Step(message, ("output", *leaves(said.content)), str(message.get("tool_call_id") or ""))
-        else:
-            yield from _steps_of_a_turn(said, message)
-
-
-def _steps_of_a_turn(said: ChatMessage, message: Fields) -> Iterator[_Step]:
-    listed = [*as_list(message.get("tool_calls")), *as_list(message.get("function_call"))]
-    calls = [read_call(each, "tool_calls") for each in listed]
-    in_blocks = [read_call(block.value, "content") for block in said.blocks if block.kind is BlockKind.CALL]
-    blocks = said.blocks + [
-        Block.of(shapes.call(call.id, call.tool, call.arguments)) for call in calls if call not in in_blocks
-    ]
-    # The first step keeps the message's other fields, so that the reader checks them.
-    others = {key: value for key, value in message.items() if key not in ("tool_calls", "function_call")}
-    for block in [block for block in blocks if block.value] or [Block.of("")]:
-        alone = others | {"content": [block.value]}
-        if block.kind is BlockKind.CALL:
-            call = read_call(block.value, "content")
-            yield _Step(alone, ("call", *signature(call.tool, call.arguments)), call.id)
-        elif block.kind is BlockKind.OUTPUT:
-            identifier = str(block.value.get("tool_use_id") or "")
-            yield _Step(alone, ("output", *leaves(block.value.get("content"))), identifier)
-        else:
-            yield _Step(alone, (said.role, block.text or json.dumps(block.value, sort_keys=True)))
-        others = {"role": message["role"], CONTINUES_TURN: True}
+    def _claim(self, span: Span, arguments: str) -> int | None:
+        """Tracers name a tool's span as they like, such as `execute_tool search` or `tools.search`."""
+        names = [span.tool, *re.split(r"[\s.:/]+", span.tool)[::-1]]
+        keys = [("id", span.call_id), *(("tool", name) for name in names), ("arguments", arguments)]
+        for places in (self._places[kind, str(value)] for kind, value in keys if value not in (None, "", "{}")):
+            while places:
+                if (place := places.popleft()) not in self._claimed:
+                    self._claimed.add(place)
+                    return place
+        return None
 
 
 class _Conversation:
     def __init__(self) -> None:
         self.messages: list[Any] = []
-        self.calls = Counter[str]()  # by tool
+        self.steps: list[Step] = []
         self._ids: dict[tuple[str, ...], list[str]] = defaultdict(list)
         self._written: set[str] = set()
 
-    def extend(self, steps: list[_Step]) -> None:
-        """Add those of one span's steps that no span before it held."""
+    def extend(self, steps: list[Step], copies: Copies | None = None) -> None:
+        """Add those of one span's steps that no span before it held, less the `copies` in its prompts."""
         seen = Counter[tuple[str, ...]]()
         for step in steps:
             seen[step.key] += 1
@@ -150,9 +113,12 @@ class _Conversation:
             if seen[step.key] <= len(known) and (not step.id or step.id in known or "" in known):
                 continue
             known.append(step.id)
+            self.steps.append(step)
             if step.key[0] == "call":
-                self.calls[step.key[1]] += 1
                 self._written.update(leaves(step.message["content"][0].get("input")))
             # What an agent tells its sub-agent comes as a user's turn, and must not count as the user's wish.
-            if not (step.key[0] == "user" and step.key[1] in self._written):
-                self.messages.append(step.message)
+            if step.key[0] == "user" and step.key[1] in self._written:
+                continue
+            is_prompt = step.key[0] in ("user", "system") and ChatMessage.of(step.message).text == step.key[1]
+            own = {"content": copies.own_words(step.key[1])} if copies and is_prompt else {}
+            self.messages.append(step.message | own if own else step.message)
