@@ -18,6 +18,12 @@ def import_(
     ] = None,
     encoding: options.Encoding = DEFAULT_ENCODING,
     device: options.Device = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Remove the stored messages that a newer export of a conversation lacks.")
+    ] = False,
+    recompute: Annotated[
+        bool, Option("--recompute", help="Measure every stored z again, if --model is not the database's.")
+    ] = False,
 ) -> None:
     """Store chat exports in a SQLite database.
 
@@ -31,7 +37,7 @@ def import_(
     from ..conversations.importing import import_exports
 
     with progress("Importing", None) as advance:
-        report = import_exports(exports, database, encoding, model, device, advance)
+        report = import_exports(exports, database, encoding, model, device, advance, replace, recompute)
     for export, counts in report.items():
         print(printable(export))
         for what, number in sorted(counts.items(), key=lambda entry: (entry[0].startswith("left out"), entry[0])):

@@ -63,9 +63,12 @@ def search(
         with progress("Indexing", None) as advance:
             connection = stack.enter_context(indexed(database, query, encoder, advance))
         ranker, hits = Ranker(connection, encoder, filters), Hits(connection, context)
-        stream = stack.enter_context(open_results(None))
-        for number, wanted in asked.items():
-            found = [hits.describe(each, wanted) for each in ranker.rank(wanted, top, mode)]
+        answers = [
+            [hits.describe(each, wanted) for each in ranker.rank(wanted, top, mode)] for wanted in asked.values()
+        ]
+    # The database is closed by now, so a pager that is left open keeps no import waiting.
+    with open_results(None) as stream:
+        for (number, wanted), found in zip(asked.items(), answers, strict=True):
             if not found:
                 log.info("No message matches %r%s.", wanted, "" if filters == Filters() else " and the filters")
             stream.write("" if as_json or queries is None else printable(f"\n# {wanted}\n"))

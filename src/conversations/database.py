@@ -1,5 +1,6 @@
 """The SQLite file of conversations."""
 
+import logging
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,9 @@ from ..storage.atomic import require_output_file
 from .connections import is_empty, reading, writing
 from .messages import Messages
 from .other_schemas import QUERY_COLUMNS, read_through_query
-from .schema import make_current, require_ours, version_of
+from .schema import is_ours, make_current, require_ours, version_of
+
+log = logging.getLogger(__name__)
 
 _MESSAGES_A_ROUND = 4096
 _MOST_NAMESAKES = 50
@@ -32,6 +35,8 @@ def transaction(path: Path) -> Iterator[sqlite3.Connection]:
     require_output_file(path, [])
     try:
         with writing(path) as connection:
+            if version_of(connection) == 1 and is_ours(connection):
+                log.warning("%s changes to format 2, for its search index. The first release cannot open that.", path)
             make_current(connection, path)
             yield connection
     except sqlite3.OperationalError as error:
@@ -73,11 +78,15 @@ def in_rounds(connection: sqlite3.Connection, names: Iterable[str]) -> Iterator[
 
 
 def fetch_for_joining(connection: sqlite3.Connection, name: str) -> Conversation | None:
-    """With its `missing_parents`, which readers have no use for."""
+    """With its missing parents, its workspace and the times of its edits, which readers have no use for."""
     conversation = fetch(connection, name)
     if conversation is not None:
         query = "SELECT message_id, parent_id FROM missing_parents WHERE conversation_id = ?"
         conversation.missing_parents = dict(connection.execute(query, (name,)))
+        conversation.workspace = _setting(connection, f"workspace of {name}")
+        edits = dict(connection.execute("SELECT message_id, edited_at FROM edits WHERE conversation_id = ?", (name,)))
+        for message in conversation.messages:
+            message.edited = edits.get(message.id)
     return conversation
 
 
@@ -97,7 +106,7 @@ def set_updated(connection: sqlite3.Connection, conversation: Conversation) -> N
 
 
 def put(connection: sqlite3.Connection, new: Conversation) -> None:
-    for table in ("conversations", "messages", "coordinates", "missing_parents"):
+    for table in ("conversations", "messages", "coordinates"):
         connection.execute(f"DELETE FROM {table} WHERE conversation_id = ?", (new.id,))
     created = new.created or min((each.time for each in new.messages if each.time is not None), default=None)
     connection.execute(
@@ -108,18 +117,36 @@ def put(connection: sqlite3.Connection, new: Conversation) -> None:
         for place, each in enumerate(new.messages)
     )
     connection.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    missing = ((new.id, *pair) for pair in new.missing_parents.items())
-    connection.executemany("INSERT INTO missing_parents VALUES (?, ?, ?)", missing)
+    put_for_joining(connection, new)
+
+
+def put_for_joining(connection: sqlite3.Connection, new: Conversation) -> None:
+    """What `fetch_for_joining` adds."""
+    edits = {each.id: each.edited for each in new.messages if each.edited}
+    for table, values in (("missing_parents", new.missing_parents), ("edits", edits)):
+        connection.execute(f"DELETE FROM {table} WHERE conversation_id = ?", (new.id,))
+        connection.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", ((new.id, *pair) for pair in values.items()))
+    if new.workspace:
+        connection.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (f"workspace of {new.id}", new.workspace))
 
 
 def z_encoder(connection: sqlite3.Connection) -> str | None:
-    return next((row[0] for row in connection.execute("SELECT value FROM settings WHERE name = 'z_encoder'")), None)
+    return _setting(connection, "z_encoder")
 
 
-def set_z_encoder(connection: sqlite3.Connection, name: str) -> None:
+def _setting(connection: sqlite3.Connection, name: str) -> str | None:
+    return next((row[0] for row in connection.execute("SELECT value FROM settings WHERE name = ?", (name,))), None)
+
+
+def set_z_encoder(connection: sqlite3.Connection, name: str, recompute: bool) -> None:
     """All of a database's z come from one encoder, so another one clears the coordinates."""
     name = str(Path(name).resolve()) if Path(name).exists() else name.removeprefix("sentence-transformers/")
-    if z_encoder(connection) != name:
+    if (stored := z_encoder(connection)) != name:
+        if not recompute and connection.execute("SELECT 1 FROM coordinates").fetchone():
+            raise InputError(
+                f"The database's z come from {stored}, and {name} would change them all, so that no run on it could go "
+                "on. Leave out --model, import into a new file, or add --recompute."
+            )
         connection.execute("DELETE FROM coordinates")
         connection.execute("INSERT OR REPLACE INTO settings VALUES ('z_encoder', ?)", (name,))
 
@@ -168,7 +195,7 @@ def require_messages(path: Path, query: str | None) -> None:
         if query:
             return
         require_ours(connection, path, GIVE_A_QUERY)
-        if connection.execute("SELECT 1 FROM messages LIMIT 1").fetchone() is None:
+        if connection.execute("SELECT 1 FROM messages JOIN conversations USING (conversation_id)").fetchone() is None:
             raise InputError(f"{path} gives no messages. Import some, or check the query.")
 
 

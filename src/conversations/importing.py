@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..formats.chats.conversation import Conversation
 from ..formats.chats.entries import conversation_of
 from ..formats.chats.export_files import export_rows
+from ..formats.chats.unread import UnreadTexts
 from ..formats.chats.waiting_rows import WaitingRows
 from ..formats.paths import name_skipped
 from ..formats.rows import Row
@@ -32,19 +33,25 @@ def import_exports(
     model: str | None = None,
     device: str | None = None,
     advance: Callable[[int], object] = lambda count: None,
+    replace: bool = False,
+    recompute: bool = False,
 ) -> dict[str, Counter[str]]:
-    """For each export, what was stored and what was left out. `model` gives z; None keeps the database's."""
+    """For each export, what was stored and what was left out. `model` gives z; None keeps the database's.
+
+    With `replace`, a newer export removes the stored messages that it lacks. With `recompute`, `model` may be another
+    than the database's.
+    """
     report = {}
     with database.transaction(path) as connection:
+        name = model or database.z_encoder(connection) or DEFAULT_ENCODER
+        database.set_z_encoder(connection, name, recompute)
         for export in exports:
             counts: Counter[str] = Counter({"conversations stored": 0})
             for conversation in read_conversations(export, encoding, counts):
-                store(connection, conversation, counts)
+                store(connection, conversation, counts, replace)
             report[str(export)] = Counter(
                 {what: n for what, n in counts.items() if n or what == "conversations stored"}
             )
-        name = model or database.z_encoder(connection) or DEFAULT_ENCODER
-        database.set_z_encoder(connection, name)
         load = cache(lambda: frozen_encoder(name, device))
         _add_coordinates(connection, load, advance)
     return report
@@ -66,7 +73,8 @@ def read_conversations(export: Path, encoding: str, counts: Counter[str]) -> Ite
 def _unpruned(export: Path, encoding: str, counts: Counter[str]) -> Iterator[Conversation]:
     known: Counter[str] = Counter()  # entries, by file
     unknown: dict[str, Row] = {}
-    with closing(WaitingRows()) as waiting:
+    unread = UnreadTexts()
+    with closing(WaitingRows(unread)) as waiting:
         for row in export_rows(export, encoding):
             try:
                 is_message = waiting.take(row)
@@ -79,11 +87,13 @@ def _unpruned(export: Path, encoding: str, counts: Counter[str]) -> Iterator[Con
                 unknown.setdefault(row.source, row)
                 counts["left out: entries that are no conversation"] += 1
             if conversation is not None:
+                unread.check(row.fields, [conversation.title, *(each.text for each in conversation.messages)])
                 yield conversation
         try:
             yield from waiting.conversations(counts)
         except InputError as error:
             raise InputError(f"{export}: {error}") from error
+    unread.report(export, counts)
     if not known:
         fields = list(next(iter(unknown.values())).fields)[:12] if unknown else None
         found = "It is empty." if fields is None else f"Fields found: {', '.join(fields)}."

@@ -15,7 +15,7 @@ from . import database
 from .keywords import indexed_form
 from .messages import Messages
 from .passages import passages_of
-from .schema import make_current, require_ours, version_of
+from .schema import is_current, make_current, require_ours
 
 if TYPE_CHECKING:
     from ..encoders.text import TextEncoder
@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 Advance = Callable[[int], object]
 _ENTRIES = "SELECT message_id, entry FROM entries WHERE conversation_id = ?"
 _LACKING = """
-    SELECT DISTINCT conversation_id FROM messages LEFT JOIN entries USING (conversation_id, message_id)
+    SELECT DISTINCT conversation_id FROM messages JOIN conversations USING (conversation_id)
+    LEFT JOIN entries USING (conversation_id, message_id)
     WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.entry = entries.entry AND model = ?)"""
 
 
@@ -110,11 +111,9 @@ def indexed(path: Path, query: str | None, encoder: "TextEncoder", advance: Adva
 
 
 def _is_complete(connection: sqlite3.Connection, encoder: "TextEncoder") -> bool:
-    if version_of(connection) < 2:
+    if not is_current(connection):
         return False
-    model = model_number(connection, fingerprint_of(encoder))
-    (messages,) = connection.execute("SELECT count(*) FROM messages").fetchone()
-    return connection.execute("SELECT count(*) FROM vectors WHERE model = ?", (model,)).fetchone() == (messages,)
+    return connection.execute(_LACKING, (model_number(connection, fingerprint_of(encoder)),)).fetchone() is None
 
 
 def _is_writable(path: Path) -> bool:

@@ -11,7 +11,11 @@ _IS_UNSPACED = regex.compile(_UNSPACED)
 _ARABIC_SPELLINGS = str.maketrans("أإآٱىةیک٠١٢٣٤٥٦٧٨٩", "اااايهيك0123456789")
 # Light stemming, after Larkey, Ballesteros and Connell (2002): articles, conjunctions and the commonest endings.
 _ARABIC_WORD = regex.compile(r"(?:و?[بكف]?ال|و?لل|و(?=...))?(?P<stem>\p{Arabic}{2,}?)(?:ها|ان|ات|ون|ين|يه|ه|ي)?")
-_MOST_TERMS = 64
+_WITH_SYMBOLS = regex.compile(
+    r"\p{Regional_Indicator}{2}|\p{Extended_Pictographic}|(?<!\S)--?\p{L}[\w-]*"
+    r"|(?<![\w.])(?:[.#@\p{Sc}]\w+(?:[.,]\d+)*|\w+(?:[.,]\d+)*(?:\+\+|[#%+°\p{Sc}])(?!\w))|[=<>|&:!?*/~^-]{2,3}(?<![?!]{2}|--)"
+)
+_MOST_TERMS, _MOST_WITH_SYMBOLS = 64, 8
 _SHORTEST_QUOTE, _SHORTEST_CLIPPED_QUOTE = 4, 8
 
 
@@ -49,3 +53,17 @@ def as_a_quote(query: str) -> str:
     if len(tokens) < _SHORTEST_QUOTE:
         return ""
     return '"{}"'.format(" ".join(tokens[1:-1] if len(tokens) >= _SHORTEST_CLIPPED_QUOTE else tokens))
+
+
+def terms_with_symbols(query: str) -> list[str]:
+    """
+    >>> terms_with_symbols("Is C++ or .env worth $50, or 5%? Yes. 🎉")
+    ['C++', '.env', '$50', '5%', '🎉']
+    """
+    return list(dict.fromkeys(_WITH_SYMBOLS.findall(query)))[:_MOST_WITH_SYMBOLS]
+
+
+def holds_term(text: str, term: str) -> bool:
+    """$50 is not in $500."""
+    before, after = (rf"(?{look}!\w)" if end.isalnum() else "" for look, end in (("<", term[0]), ("", term[-1])))
+    return regex.search(before + regex.escape(term) + after, text, regex.IGNORECASE) is not None

@@ -13,20 +13,32 @@ from .tree import ORPHANS, breadth_first, parent_places
 _UNIQUE_IDS = ("chatgpt", "claude", "openassistant", "librechat", "openwebui")
 # Their exports may cover any range of dates, and a message may have been edited between two of them.
 _CHANNELS = ("telegram", "discord", "slack")
+# In place of a missing parent: the message began an export, so it follows whichever one turns out to precede it.
+_BEGINS_A_PART = ""
 _OLDER = "left out: older versions of stored conversations"
 
 
-def store(connection: sqlite3.Connection, new: Conversation, counts: Counter[str]) -> None:
+def store(connection: sqlite3.Connection, new: Conversation, counts: Counter[str], may_remove: bool = False) -> None:
+    """With `may_remove`, a newer export of a whole conversation replaces the stored one."""
     old = database.fetch_for_joining(connection, new.id)
-    if old is not None and _are_dated_exports_of_one(old, new):
-        if (new.updated or 0) > (old.updated or 0):
-            counts["stored messages removed, since a newer export lacks them"] += len(_said(old) - _said(new))
-            _put(connection, old, new, counts)
-        else:
-            counts["conversations stored already" if old.messages == new.messages else _OLDER] += 1
+    if old is not None and old.source == new.source == "slack" and _are_of_two_workspaces(old, new):
+        new = replace(new, id=f"{new.id}-{new.workspace}")
+        old = database.fetch_for_joining(connection, new.id)
+    if old is not None and _are_dated_exports_of_one(old, new) and (may_remove or old.updated != new.updated):
+        older, newer = sorted((old, new), key=lambda each: each.updated or 0)
+        ids = {message.id for message in newer.messages}
+        lacking = [message for message in older.messages if message.id not in ids]
+        if newer is new:
+            fate = "removed, since" if may_remove else "kept, though"
+            counts[f"stored messages {fate} a newer export lacks them"] += len(lacking)
+        both = replace(newer, messages=newer.messages + ([] if may_remove else lacking))
+        _put(connection, old, both, counts, is_part=newer is old and old.messages != new.messages)
         return
     if old is not None and old.source == new.source and new.source in _CHANNELS:
-        _put(connection, old, _with_earlier_export(old, new), counts)
+        joined_parts = _with_other_part(old, new)
+        roots = {each.id for each in new.messages if each.parent is None and each.id in new.missing_parents}
+        counts[ORPHANS] -= sum(each.id in roots and each.parent is not None for each in joined_parts.messages)
+        _put(connection, old, joined_parts, counts)
         return
     joined = None if old is None else _joined(old, new)
     if old is not None and joined is None:
@@ -48,19 +60,47 @@ def _put(
         counts[_OLDER if is_part else "conversations stored already"] += 1
         if new.updated != old.updated:  # or an export from between the two would pass for newer
             database.set_updated(connection, new)
+        database.put_for_joining(connection, new)
         return
     database.put(connection, new)
     counts["conversations stored" if old is None else "conversations updated"] += 1
-    counts["messages stored"] += len(new.messages)
+    counts["messages stored"] += len(_said(new) - (_said(old) if old else set()))
 
 
-def _with_earlier_export(old: Conversation, new: Conversation) -> Conversation:
-    """The later import gives a message's text. A stored message keeps its parent."""
-    messages = {message.id: message for message in old.messages}
-    for message in new.messages:
-        stored = messages.get(message.id)
-        messages[message.id] = message if stored is None else replace(message, parent=stored.parent)
-    return replace(new, messages=sorted(messages.values(), key=lambda message: message.time or 0.0))
+def _are_of_two_workspaces(old: Conversation, new: Conversation) -> bool:
+    """Where the stored channel's workspace is not known, a message or a person in common shows it."""
+    if new.workspace is None or old.workspace is not None:
+        return new.workspace not in (None, old.workspace)
+    before, after = (
+        {mark for each in side.messages for mark in (each.id, each.speaker) if mark} for side in (old, new)
+    )
+    return before.isdisjoint(after)
+
+
+def _with_other_part(old: Conversation, new: Conversation) -> Conversation:
+    """Two exports of a channel as one. The later edit gives a text, and the export that knows it gives a parent."""
+    messages: dict[str, Message] = {}
+    missing: dict[str, str] = {}
+    for part in (old, new):
+        for message in part.messages:
+            known = messages.get(message.id)
+            unsure = part.missing_parents.get(message.id, None if message.parent else _BEGINS_A_PART)
+            text_of = known if known and (known.edited or 0) > (message.edited or 0) else message
+            if known and (message.id not in missing or unsure is not None):
+                messages[message.id] = replace(text_of, parent=known.parent)
+                continue
+            messages[message.id] = replace(text_of, parent=message.parent)
+            missing.pop(message.id, None)
+            missing |= {} if unsure is None else {message.id: unsure}
+    ordered = sorted(messages.values(), key=lambda message: message.time or 0.0)
+    earlier: set[str] = set()
+    for place, message in enumerate(ordered):
+        if missing.get(message.id) in earlier:
+            message.parent = missing.pop(message.id)
+        elif message.id in missing:
+            message.parent = ordered[place - 1].id if place else None
+        earlier.add(message.id)
+    return replace(new, messages=ordered, missing_parents=missing, workspace=new.workspace or old.workspace)
 
 
 def _said(conversation: Conversation) -> set[tuple[str, str]]:
@@ -70,7 +110,7 @@ def _said(conversation: Conversation) -> set[tuple[str, str]]:
 def _are_dated_exports_of_one(old: Conversation, new: Conversation) -> bool:
     """Such an export holds the whole conversation, as it was at its time."""
     is_same = old.source == new.source and new.source in _UNIQUE_IDS
-    return is_same and None not in (old.updated, new.updated) and old.updated != new.updated
+    return is_same and None not in (old.updated, new.updated)
 
 
 def _under_a_longer_id(connection: sqlite3.Connection, new: Conversation) -> tuple[Conversation | None, Conversation]:

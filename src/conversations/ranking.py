@@ -9,12 +9,13 @@ import regex
 
 from ..encoders.text import TextEncoder
 from .index import fingerprint_of, model_number
-from .keywords import any_term, as_a_quote
+from .keywords import any_term, as_a_quote, holds_term, terms_with_symbols
 
 MODES = ("hybrid", "vector", "keyword")
 # An answer often holds none of the question's words, but the turn that asked for it does.
 _SHARE_OF_PARENT, _SHARE_OF_BEST_REPLY = 0.5, 0.25
 _SAID_BY_THE_NAMED = 1.0  # in deviations, as all scores are
+_MOST_OF_A_TERM = 2.2  # times its rarity: k1 + 1, with FTS5's k1
 _NOT_NAMES = ("user", "assistant", "system", "unknown")
 _JOINED = "entries JOIN messages m USING (conversation_id, message_id) JOIN conversations c USING (conversation_id)"
 _TIME = "coalesce(m.created_at, c.created_at)"
@@ -44,7 +45,7 @@ class Ranker:
         self._connection, self._encoder = connection, encoder
         stored = connection.execute(
             "SELECT entry, coalesce(parent, 0), passages FROM entries JOIN vectors USING (entry) WHERE model = ? "
-            "ORDER BY entry",
+            "AND conversation_id IN (SELECT conversation_id FROM conversations) ORDER BY entry",
             (model_number(connection, fingerprint_of(encoder)),),
         )
         entries, parents, blobs = zip(*stored, strict=True)
@@ -85,7 +86,7 @@ class Ranker:
         if mode == "vector":
             relevance = cosines[self._starts[:-1]]
         elif mode == "keyword":
-            relevance = self._bm25(any_term(query))
+            relevance = self._keywords(query)
             allowed = allowed & (relevance > 0)
         else:
             relevance = self._hybrid(query, cosines)
@@ -100,6 +101,18 @@ class Ranker:
         (vector,) = self._encoder.encode([query]).numpy()
         return self._vectors @ (vector / max(np.linalg.norm(vector), 1e-12))
 
+    def _keywords(self, query: str) -> np.ndarray:
+        """The index holds no symbols, so a term such as C++ is looked for in the texts, and gets BM25's most."""
+        scores = self._bm25(any_term(query))
+        for term in terms_with_symbols(query):
+            texts = self._connection.execute(
+                f"SELECT entry, text FROM {_JOINED} WHERE instr(lower(text), lower(?))", (term,)
+            )
+            entries = np.array([entry for entry, text in texts if holds_term(text, term)], np.int64)
+            rows = self._rows_of(entries)
+            scores[rows[rows >= 0]] += _MOST_OF_A_TERM * np.log1p((len(scores) + 0.5) / (len(rows) + 0.5))
+        return scores
+
     def _bm25(self, match: str) -> np.ndarray:
         if not match:
             return np.zeros(len(self._entries))
@@ -108,9 +121,7 @@ class Ranker:
     def _hybrid(self, query: str, cosines: np.ndarray) -> np.ndarray:
         as_they_would_say, named = self._in_the_first_person(query)
         cosines = self._cosines(as_they_would_say) if named else cosines
-        own = _standardised(np.maximum.reduceat(cosines, self._starts[:-1])) + _standardised(
-            self._bm25(any_term(query))
-        )
+        own = _standardised(np.maximum.reduceat(cosines, self._starts[:-1])) + _standardised(self._keywords(query))
         replies = np.flatnonzero(self._parents >= 0)
         of_parent, of_best_reply = np.zeros_like(own), np.full_like(own, -np.inf)
         of_parent[replies] = own[self._parents[replies]]

@@ -6,6 +6,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..storage.manifest import FORMAT_VERSIONS, require_known_version
 from .connections import is_empty
+from .keywords import indexed_form
 
 _APPLICATION_ID = 0x6E6B696E  # "nkin"
 _VERSION_1 = (
@@ -42,6 +43,27 @@ _TO_VERSION_2 = (
     """CREATE TRIGGER entry_deleted AFTER DELETE ON entries BEGIN
         DELETE FROM vectors WHERE entry = old.entry; DELETE FROM keywords WHERE rowid = old.entry; END""",
 )
+# Every release that reads version 2 can ignore these, so they need no version of their own.
+_FORGET_THE_NEW = _FORGET_THE_MESSAGE.replace("old.", "new.")
+_ADDITIONS = (
+    """CREATE TABLE edits (
+        conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, edited_at REAL NOT NULL,
+        PRIMARY KEY (conversation_id, message_id))""",
+    # REPLACE removes the row that is in its way without running that row's triggers.
+    f"CREATE TRIGGER message_put AFTER INSERT ON messages BEGIN {_FORGET_THE_NEW}; END",
+    f"CREATE TRIGGER message_moved AFTER UPDATE ON messages BEGIN {_FORGET_THE_NEW}; END",
+    """DELETE FROM entries WHERE entry IN (
+        SELECT entry FROM entries JOIN messages USING (conversation_id, message_id)
+        JOIN keywords ON keywords.rowid = entry WHERE words != indexed_form(text))""",
+)
+
+
+def is_ours(connection: sqlite3.Connection) -> bool:
+    return connection.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
+
+
+def is_current(connection: sqlite3.Connection) -> bool:
+    return connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'message_put'").fetchone() is not None
 
 
 def version_of(connection: sqlite3.Connection) -> int:
@@ -49,7 +71,7 @@ def version_of(connection: sqlite3.Connection) -> int:
 
 
 def require_ours(connection: sqlite3.Connection, path: Path, remedy: str) -> None:
-    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+    if not is_ours(connection):
         raise InputError(f"{path} is a database of another schema. {remedy}")
     require_known_version(path, "database", version_of(connection))
 
@@ -61,4 +83,8 @@ def make_current(connection: sqlite3.Connection, path: Path) -> None:
     require_ours(connection, path, "Import into a new file.")
     if version_of(connection) < 2:
         for statement in (*_TO_VERSION_2, f"PRAGMA user_version = {FORMAT_VERSIONS['database']}"):
+            connection.execute(statement)
+    if not is_current(connection):
+        connection.create_function("indexed_form", 1, indexed_form)
+        for statement in _ADDITIONS:
             connection.execute(statement)

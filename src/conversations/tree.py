@@ -58,6 +58,7 @@ def prune(conversation: Conversation, counts: Counter[str]) -> Conversation:
         nearest_kept[node] = above if reason else message.id
     missing = {each.id: lost for node, each in kept.items() if each.parent is None and (lost := missing_above[node])}
     counts[ORPHANS] += len(missing)
+    missing |= {each.id: lost for each in kept.values() if (lost := conversation.missing_parents.get(each.id))}
     return replace(conversation, messages=[kept[node] for node in sorted(kept)], missing_parents=missing)
 
 

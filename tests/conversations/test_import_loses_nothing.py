@@ -46,10 +46,10 @@ def stored():
 def imports(nearkin, bert):
     """Imports a file with this content, or the file or folder of this name."""
 
-    def run(content, name="rows.csv", status=0):
+    def run(content, name="rows.csv", status=0, flags=()):
         if content is not None:
             Path(name).write_text(content if isinstance(content, str) else json.dumps(content))
-        outcome = nearkin("import", name, "--database", "c.db", "--model", bert)
+        outcome = nearkin("import", name, "--database", "c.db", "--model", bert, *flags)
         assert outcome.status == status, outcome.err
         return outcome.out + outcome.err
 
@@ -73,11 +73,13 @@ def test_two_conversations_of_one_id_are_both_kept(imports, as_a_folder):
     assert stored() == Counter([*THREAD, ("one", None), ("other", "one"), ("on", "other"), ("and on", "on")])
 
 
-def test_only_a_newer_export_removes_messages_and_it_says_how_many(imports):
+def test_only_a_newer_export_removes_messages_and_only_if_asked(imports):
     imports([SIMPLE | {"update_time": 1}], "export.json")
     imports([chat(updated=1, a=node("root", "user", "hello"), c=node("a", "assistant", "bye"))], "export.json")
     assert len(stored()) == 3
     report = imports([chat(updated=2, a=node("root", "user", "hello"))], "export.json")
+    assert "2  stored messages kept" in report and len(stored()) == 3
+    report = imports(None, "export.json", flags=["--replace"])
     assert "2  stored messages removed" in report and list(stored()) == [("hello", None)]
 
 

@@ -12,6 +12,7 @@ class Message:
     time: float | None = None
     left_out: str | None = None  # why it is no part of the dialogue
     speaker: str | None = None  # in a chat between people
+    edited: float | None = field(default=None, compare=False)  # when, in such a chat
 
 
 @dataclass(slots=True)
@@ -22,5 +23,6 @@ class Conversation:
     title: str | None = None
     created: float | None = None
     updated: float | None = None
-    # For each root that answers a message which is not here, that message's id. A later import may bring it.
+    # For each message that answers a message which is not here, that message's id. A later import may bring it.
     missing_parents: dict[str, str] = field(default_factory=dict)
+    workspace: str | None = None  # of Slack, where many have a channel of one name

@@ -1,11 +1,12 @@
 """A Discord channel, as DiscordChatExporter writes it in JSON."""
 
 from ..rows import Row
-from .channels import link_in_turn, person_said
+from .channels import link_in_turn, person_said, with_attached
 from .conversation import Conversation, Message
 from .fields import identifier, new_conversation, objects_in, shaped
 
-_SAID = (None, "Default", "Reply", "19", "20")  # the last is a bot's answer to a command
+_SAID = (None, "Default", "Reply", "19", "20", "23")  # the last two are a bot's answers to commands
+_SHOWN = ("content", "title", "description", "name", "value", "text", "question")
 
 
 def is_entry(row: Row) -> bool:
@@ -17,18 +18,21 @@ def read(row: Row) -> Conversation:
     channel, guild = row.get("channel"), shaped(row.get("guild"), dict, "guild")
     title = " / ".join(str(part["name"]) for part in (guild, channel) if part.get("name"))
     name = identifier(channel.get("id"))
-    return new_conversation("discord", name and f"discord-{name}", link_in_turn(messages), title)
+    conversation = new_conversation("discord", name and f"discord-{name}", messages, title)
+    conversation.missing_parents = link_in_turn(messages)
+    return conversation
 
 
 def _message(place: int, fields: Row) -> Message:
     author, reference = (shaped(fields.get(name), dict, f"messages.{place}.{name}") for name in ("author", "reference"))
-    embedded = [each.get("description") for each in objects_in(fields.get("embeds"), f"messages.{place}.embeds")]
+    attached = [fields.get(name) for name in ("embeds", "forwardedMessage", "poll")]
     message = person_said(
         identifier(fields.get("id")) or str(place),
-        identifier(reference.get("messageId")),
+        None if reference.get("type") == "Forward" else identifier(reference.get("messageId")),
         author.get("nickname") or author.get("name"),
-        str(fields.get("content") or "\n".join(str(text) for text in embedded if text)),
+        with_attached(str(fields.get("content") or ""), attached, _SHOWN),
         fields.get("timestamp"),
+        fields.get("timestampEdited"),
         bool(author.get("isBot")),
     )
     message.left_out = None if identifier(fields.get("type")) in _SAID else "service"

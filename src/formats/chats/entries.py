@@ -1,4 +1,4 @@
-"""Any entry of an export as a conversation. Only dialogue and its speakers are taken: no account or profile field."""
+"""Any entry of an export as a conversation. Only dialogue and its speakers are taken: no field of an account."""
 
 from ..rows import Row
 from . import chatgpt, claude, discord, librechat, message_lists, open_assistant, open_webui, telegram

@@ -17,7 +17,7 @@ from ..paths import find_files, format_suffix, name_skipped
 from ..rows import Row, mend_surrogates
 from ..tables import TABLE_SUFFIXES, read_table
 from ..text import explain_read_errors, open_text
-from .slack import DAY_FILE
+from .slack import DAY_FILE, DIRECTORY
 
 MAX_UNZIPPED_BYTES = 16_000_000_000
 MAX_ZIP_RATIO = 300  # for members above 50 MB; chat text shrinks about 10 times
@@ -65,7 +65,8 @@ def _of_the_export(names: list[str], in_a_zip: bool) -> set[str]:
     is_slack = any(name.endswith(("channels.json", "users.json")) for name in names)
     patterns = [_UTTERANCES, _CONVERSATIONS, *([DAY_FILE] if is_slack else []), *(_ELSE_IN_A_ZIP if in_a_zip else ())]
     found = ({name for name in names if pattern.fullmatch(name)} for pattern in patterns)
-    return next(filter(None, found), set())
+    chosen = next(filter(None, found), set())
+    return chosen | set(filter(DIRECTORY.fullmatch, names)) if any(map(DAY_FILE.fullmatch, chosen)) else chosen
 
 
 def _zipped_rows(file: IO[bytes], name: str, encoding: str, nested: bool) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from typing import Any
 from ..chat_message import ChatMessage
 from ..rows import Row
 from .conversation import Conversation, Message
-from .fields import identifier, new_conversation, new_message, shaped
+from .fields import identifier, new_conversation, new_message, objects_in, shaped
 
 # The interface keeps a model's reasoning and its calls of tools in the text.
 _NOT_DIALOGUE = re.compile(r'<details type="(reasoning|tool_calls|code_interpreter)".*?(</details>\s*|\Z)', re.DOTALL)
@@ -33,5 +33,10 @@ def read(row: Row) -> Conversation:
 
 
 def _message(name: str, fields: dict[str, Any]) -> Message:
-    said = ChatMessage(fields.get("role"), _NOT_DIALOGUE.sub("", ChatMessage.of(fields).text))
+    # Newer versions keep an answer as items of OpenAI's Responses API, and may leave `content` empty.
+    items = [each for each in objects_in(fields.get("output"), "output") if each.get("type") == "message"]
+    text = _NOT_DIALOGUE.sub("", ChatMessage.of(fields).text) or "\n\n".join(
+        ChatMessage.of(each).text for each in items
+    )
+    said = ChatMessage(fields.get("role"), text)
     return new_message(name, identifier(fields.get("parentId")), said, fields.get("timestamp"))

@@ -14,6 +14,7 @@ from . import convokit, slack
 from .conversation import Conversation, Message
 from .fields import parent_field
 from .message_rows import as_a_thread, flat_conversation_id, flat_message, match_parents_to_ids, unused_columns
+from .unread import UnreadTexts
 
 
 class _Waiting(NamedTuple):
@@ -25,11 +26,12 @@ class _Waiting(NamedTuple):
 
 
 class WaitingRows:
-    def __init__(self) -> None:
+    def __init__(self, unread: UnreadTexts) -> None:
+        self._unread, self._workspaces = unread, slack.Workspaces()
         self._rows = sqlite3.connect("")
         self._rows.execute(
             "CREATE TABLE rows (conversation, file, source, parent_column, id, parent, role, text, time, left_out, "
-            "speaker)"
+            "speaker, edited)"
         )
         self._files: dict[str, int] = {}
         self._unused: dict[str, dict[str, None]] = {}  # each file's columns, in order
@@ -39,20 +41,25 @@ class WaitingRows:
         self._rows.close()
 
     def take(self, row: Row) -> bool:
-        """False for a row that is not one message."""
-        source = "openassistant" if row.has("message_tree_id") else "rows"
+        """False for a row that is not one message, nor a name that Slack's messages refer to."""
+        if self._workspaces.take_name(row):
+            return True
+        logged, source = row, "openassistant" if row.has("message_tree_id") else "rows"
         if convokit.is_utterance(row):
             source, row = "convokit", convokit.as_message_row(row)
         elif slack.is_message(row):
-            source, row = "slack", slack.as_message_row(row)
+            source, row = "slack", self._workspaces.as_message_row(row)
         if (name := flat_conversation_id(row)) is None:
             return False
         if (shape := (row.source, *row.fields)) != self._last_shape:  # a table's rows all have the same columns
             self._unused.setdefault(row.source, {}).update(dict.fromkeys(unused_columns(row)))
             self._last_shape = shape
         file = self._files.setdefault(row.source, len(self._files))
-        values = (name, file, source, parent_field(row.fields), *astuple(flat_message(row)))
-        self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        message = flat_message(row)
+        message.edited = slack.edited_at(logged) if source == "slack" else None
+        self._unread.check(logged.fields, [message.text, message.speaker, name])
+        values = (name, file, source, parent_field(row.fields), *astuple(message))
+        self._rows.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
         return True
 
     def conversations(self, counts: Counter[str]) -> Iterator[Conversation]:
@@ -65,7 +72,7 @@ class WaitingRows:
             for rows in _apart_if_ids_clash(list(group)):
                 messages = [row.message for row in rows]
                 if rows[0].source == "slack":
-                    yield slack.channel_of(name, messages)
+                    yield self._workspaces.channel_of(name, messages)
                     continue
                 if not any(row.parent_column for row in rows):
                     yield Conversation(name, rows[0].source, as_a_thread(messages, counts))

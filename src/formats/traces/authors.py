@@ -1,4 +1,4 @@
-"""Who wrote the text of a user's or a system's turn. Harnesses put tasks' results, shells' output and documents there."""
+"""Who wrote a user's or a system's turn. Harnesses put tasks' results, shells' output and documents there."""
 
 import re
 from collections.abc import Iterator

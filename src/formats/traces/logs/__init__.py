@@ -84,7 +84,7 @@ def is_record_of_a_log(value: Any) -> bool:
 
 
 def describes_a_run(fields: dict[str, Any]) -> bool:
-    """True of what exports keep beside their logs: a sub-agent's description, an index, Langfuse's scores and traces."""
+    """What exports keep beside their logs: a sub-agent's description, an index, Langfuse's scores and traces."""
     keys = in_snake_case(fields).keys()
     marks = ({"agent_type"}, {"version", "entries"}, {"timestamp", "value", "data_type"}, {"timestamp", "project_id"})
     holds_a_run = keys & {"messages", "execution_plan", "observations", "role", "type", "attributes", "run_type"}

@@ -23,7 +23,8 @@ _TRUSTED_TAGS = (
     r"|environment_context|skill|turn_aborted|collaboration_mode"
 )
 _ADDED = re.compile(
-    rf"\s*(?:<(?!(?:{_TRUSTED_TAGS})\b)([a-z]+[-_][\w-]+)[^<>]*>.*</\1>\s*|\w+ hook (?:feedback|error|blocking error).*)",
+    rf"\s*(?:<(?!(?:{_TRUSTED_TAGS})\b)([a-z]+[-_][\w-]+)[^<>]*>.*</\1>\s*"
+    r"|\w+ hook (?:feedback|error|blocking error).*)",
     re.DOTALL,
 )
 
