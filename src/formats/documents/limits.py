@@ -1,5 +1,6 @@
 """How large one side of a document may be."""
 
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,3 +22,8 @@ def within_limits(path: Path, lines: Iterable[str]) -> list[str]:
                 f"{path}: past the limit of {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters. Align it in parts."
             )
     return kept
+
+
+def require_little_markup(path: Path, archive: zipfile.ZipFile, names: Iterable[str]) -> None:
+    if sum(archive.getinfo(name).file_size for name in names) > MAX_MARKUP_CHARACTERS:
+        raise InputError(f"{path}: past the limit of {MAX_MARKUP_CHARACTERS // 10**6} MB of markup. Align it in parts.")

@@ -6,6 +6,7 @@ import regex
 import sentencex
 
 from ..languages import base_language, normalise
+from ..python_values import as_texts
 from .abbreviations import BEFORE_A_NUMBER, ERAS, NEVER_LAST, OPENERS, WRITE_ORDINALS_WITH_A_STOP
 from .wrapping import CLOSERS, unwrapped, words_of
 
@@ -38,13 +39,14 @@ _BEFORE_THE_PRONOUN = {
 }
 
 
-def split_sentences(lines: Sequence[str], language: str) -> list[str]:
+def split_sentences(lines: Iterable[str], language: str) -> list[str]:
     """Cut running text into sentences. A line break ends one, unless the text is wrapped to a fixed width.
 
     >>> split_sentences(["1. So did I. Then, under Art. 5, he left."], "en")
     ['1. So did I.', 'Then, under Art. 5, he left.']
     """
-    return [sentence for paragraph in split_paragraphs(list(unwrapped(lines)), language) for sentence in paragraph]
+    paragraphs = list(unwrapped(as_texts(lines, "lines")))
+    return [sentence for paragraph in split_paragraphs(paragraphs, language) for sentence in paragraph]
 
 
 def split_paragraphs(paragraphs: Sequence[str], language: str) -> list[list[str]]:

@@ -6,13 +6,14 @@ from itertools import groupby, pairwise, zip_longest
 
 import regex
 
-CLOSERS = "\"'”’“‘»«›‹)\\]」』）】》"
+CLOSERS = "\"'”’“‘»«›‹)\\]」』）】》⁰¹²³⁴⁵⁶⁷⁸⁹"  # with the marks of notes
 _ENDED = regex.compile(rf"[\p{{Sentence_Terminal}}…][{CLOSERS}\p{{Cf}}\s]*$")
 _HAS_AN_END = regex.compile(r"\p{Sentence_Terminal}(\W|$)|[。！？]")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\u3001-\u303f\uff01-\uff0f\uff1a-\uff20]"
 _ENDS_UNSPACED, _BEGINS_UNSPACED = regex.compile(rf"{_UNSPACED}[”’…]*$"), regex.compile(rf"[“‘]*{_UNSPACED}")
 _ITEM = regex.compile(r"\s*([•◦▪*]|\(?\d{1,3}\)|\(\p{L}{1,3}\))\s")
 _BROKEN_WORD = regex.compile(r"(\p{L}+)[-\u2010]$")
+_BROKEN_AT_A_SIGN = regex.compile(r"[\w][-\u2010–/]$")
 _WORD = regex.compile(r"\p{L}+(?:-\p{L}+)*")
 # As in "pre- and post-war", where the hyphen stands for the end of the next word.
 _CONJUNCTIONS = {"and", "or", "und", "oder", "bzw", "og", "och", "eller", "eða", "en", "of", "ja", "tai"}
@@ -53,6 +54,8 @@ def join_wrapped(lines: Sequence[str], words: Collection[str]) -> str:
         head, tail = _BROKEN_WORD.search(before[-40:]), _WORD.match(after)
         if before.endswith("\N{SOFT HYPHEN}"):
             parts[-1] = parts[-1][:-1]
+        elif _BROKEN_AT_A_SIGN.search(before[-2:]) and not (head and tail and head[1].lower() != head[1].upper()):
+            pass  # Arabic hyphenates no word, and nobody a number, so the sign belongs
         elif head is None or tail is None or (tail[0] in _CONJUNCTIONS and head[1] + tail[0] not in words):
             parts.append(_space_between(before, after))
         elif f"{head[1]}-{tail[0]}" not in words and tail[0][0].isupper() == head[1][-1].isupper():

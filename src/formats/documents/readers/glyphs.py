@@ -1,19 +1,24 @@
-"""A line of a PDF as text. The file holds glyphs where they stand, so Arabic and Hebrew come in reverse."""
+"""The glyphs of a PDF's pages, in the order in which they are drawn, each with the text that it stands for."""
 
+import math
+import re
 import unicodedata
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import regex
+from pdfminer.pdfdevice import PDFTextDevice
+from pdfminer.pdffont import PDFFont, PDFUnicodeNotDefined
+from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
+from pdfminer.pdfpage import PDFPage
+from pdfminer.pdftypes import resolve1
+from pdfminer.utils import Matrix, apply_matrix_pt, decode_text, mult_matrix
 
-from ...languages import is_right_to_left
+from ....errors import InputError
 
-_GAP_OF_A_SPACE = 0.17  # of the font's size
-_PRESENTATION_FORM = regex.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
-# Over a line's directions: L and R are letters, N digits, S what may stand inside a number, and a space all else.
-_KEEPS_ITS_ORDER = regex.compile(r"L(?:[LNS ]*[LN])?|N(?:S?N)*")
-_TAKES_THE_REVERSE_ORDER = regex.compile(r"R(?:[RNS ]*R)?")
-_MIRRORED = str.maketrans("()[]{}«»", ")(][}{»«")
+MAX_PAGES = 10_000
+_PRESENTATION_FORM = re.compile("[\ufb00-\ufdef\ufe70-\ufefc]")
 
 
 class Glyph(NamedTuple):
@@ -22,54 +27,102 @@ class Glyph(NamedTuple):
     right: float
     baseline: float
     size: float
+    font: str
+
+    @property
+    def is_mark(self) -> bool:
+        return all(map(unicodedata.combining, self.text))
 
 
-def text_of_line(glyphs: list[Glyph], page_is_right_to_left: bool) -> str:
-    clusters = _from_left_to_right([glyph for glyph in glyphs if glyph.text.strip() or glyph.right > glyph.left])
-    directions = "".join(map(_direction, clusters))
-    if (page_is_right_to_left and "R" in directions) or is_right_to_left("".join(clusters)):
-        text = _with_facing_brackets("".join(_reversed(clusters, directions)))
-    else:
-        for run in _TAKES_THE_REVERSE_ORDER.finditer(directions):
-            clusters[run.start() : run.end()] = _reversed(clusters[run.start() : run.end()], run[0])
-        text = "".join(clusters)
-    return " ".join(_PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text).split())
+class Page(NamedTuple):
+    glyphs: list[Glyph]
+    height: float
+    clipped: str  # what is drawn, and cut off
 
 
-def _from_left_to_right(glyphs: list[Glyph]) -> list[str]:
-    """Each glyph with the marks that stand over it, and a space wherever there is a gap."""
-    is_mark = [bool(glyph.text) and all(map(unicodedata.combining, glyph.text)) for glyph in glyphs]
-    bases = sorted((glyph for glyph, mark in zip(glyphs, is_mark, strict=True) if not mark), key=_middle)
-    texts = [glyph.text for glyph in bases]
-    for mark in (glyph for glyph, mark in zip(glyphs, is_mark, strict=True) if mark and bases):
-        texts[min(range(len(bases)), key=lambda place: abs(_middle(bases[place]) - _middle(mark)))] += mark.text
-    clusters = texts[:1]
-    for (before, after), text in zip(pairwise(bases), texts[1:], strict=True):
-        clusters += [" ", text] if after.left - before.right > _GAP_OF_A_SPACE * after.size else [text]
-    return clusters
+def read_pages(path: Path) -> Iterator[Page]:
+    resources = PDFResourceManager()
+    with path.open("rb") as stream:
+        pages = list(islice(PDFPage.get_pages(stream), MAX_PAGES + 1))
+        if len(pages) > MAX_PAGES:
+            raise InputError(f"{path}: past the limit of {MAX_PAGES:,} pages. Align it in parts.")
+        for page in pages:
+            device = _Glyphs(resources)
+            _Clipping(resources, device).process_page(page)
+            left, bottom, right, top = page.mediabox
+            yield Page(device.glyphs, abs(right - left if page.rotate % 180 else top - bottom), device.clipped)
 
 
-def _middle(glyph: Glyph) -> float:
-    return (glyph.left + glyph.right) / 2
+class _Clipping(PDFPageInterpreter):
+    """Follows the heights between which anything shows. A browser draws a line at a page's break on both pages."""
+
+    device: "_Glyphs"
+
+    def do_q(self) -> None:
+        super().do_q()
+        self.device.clips.append(self.device.clips[-1])
+
+    def do_Q(self) -> None:
+        super().do_Q()
+        self.device.clips[1:] = self.device.clips[1:-1]
+
+    def do_W(self) -> None:
+        points = [part[at : at + 2] for part in self.curpath for at in range(1, len(part) - 1, 2)]
+        heights = [apply_matrix_pt(self.ctm, point)[1] for point in points]  # type: ignore[arg-type]
+        low, high = self.device.clips[-1]
+        self.device.clips[-1] = max(low, min(heights, default=low)), min(high, max(heights, default=high))
+
+    do_W_a = do_W
+
+    def render_contents(self, *arguments: Any, **settings: Any) -> None:
+        """A form's clip ends with the form."""
+        outer = list(self.device.clips)
+        super().render_contents(*arguments, **settings)
+        self.device.clips = outer
 
 
-def _direction(cluster: str) -> str:
-    kind = unicodedata.bidirectional(cluster[:1] or " ")
-    return {"L": "L", "R": "R", "AL": "R", "EN": "N", "AN": "N", "CS": "S", "ES": "S"}.get(kind, " ")
+class _Glyphs(PDFTextDevice):
+    """A font's map gives each glyph one text. Where that is wrong, the file gives the right one as ActualText."""
+
+    def __init__(self, resources: PDFResourceManager) -> None:
+        super().__init__(resources)
+        self.glyphs: list[Glyph] = []
+        self.clips = [(-math.inf, math.inf)]
+        self.clipped = ""
+        self._open_tags: list[tuple[str | None, int]] = []  # the ActualText of each, and its first glyph
+
+    def begin_tag(self, tag: Any, props: Any = None) -> None:
+        actual = resolve1(props.get("ActualText")) if isinstance(props, dict) else None
+        self._open_tags.append((decode_text(actual) if isinstance(actual, bytes) else None, len(self.glyphs)))
+
+    def end_tag(self) -> None:
+        actual, first = self._open_tags.pop() if self._open_tags else (None, 0)
+        if actual is not None and (drawn := self.glyphs[first:]):
+            spacing = [glyph for glyph in drawn if glyph.right > glyph.left] or drawn
+            left, right = min(glyph.left for glyph in spacing), max(glyph.right for glyph in spacing)
+            self.glyphs[first:] = (
+                [spacing[0]._replace(text=_in_plain_letters(actual), left=left, right=right)] if actual else []
+            )
+
+    def render_char(
+        self, matrix: Matrix, font: PDFFont, fontsize: float, scaling: float, rise: float, cid: int, *colours: Any
+    ) -> float:
+        try:
+            text = font.to_unichr(cid).replace("\0", "\ufffd")
+        except PDFUnicodeNotDefined:
+            text = "\ufffd"
+        advance = font.char_width(cid) * fontsize * scaling
+        a, _, c, d, x, y = mult_matrix((1, 0, 0, 1, 0, rise), matrix)
+        name = str(getattr(font, "fontname", "")).rpartition("+")[2]
+        size = abs(fontsize) * (c * c + d * d) ** 0.5
+        left, right = sorted((x, x + a * advance))
+        if self.clips[-1][0] - 0.1 * size <= y <= self.clips[-1][1]:
+            self.glyphs.append(Glyph(_in_plain_letters(text), left, right, y, size, name))
+        else:
+            self.clipped += text
+        return advance
 
 
-def _reversed(clusters: list[str], directions: str) -> list[str]:
-    """Numbers and Latin words read from left to right even here."""
-    turned = list(clusters)
-    for run in _KEEPS_ITS_ORDER.finditer(directions):
-        turned[run.start() : run.end()] = turned[run.start() : run.end()][::-1]
-    return turned[::-1]
-
-
-def _with_facing_brackets(text: str) -> str:
-    """Some programs name a mirrored bracket by its shape, and others by its meaning."""
-    right, wrong = (
-        len(regex.findall(rf"(^|\s)[{opening}]\w|\w[{closing}](\W|$)", text))
-        for opening, closing in ((r"(\[{«", r")\]}»"), (r")\]}»", r"(\[{«"))
-    )
-    return text.translate(_MIRRORED) if wrong > right else text
+def _in_plain_letters(text: str) -> str:
+    """A vowel mark's own presentation form stands on a space or a tatweel, which is no part of the text."""
+    return _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]).lstrip(" \u0640"), text)

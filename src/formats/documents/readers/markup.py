@@ -1,42 +1,71 @@
 """HTML and Markdown: the text that a reader would see, a block at a time."""
 
+import html
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
-from bs4.element import NavigableString, PageElement, PreformattedString
 from markdown_it import MarkdownIt
+from mdit_py_plugins.footnote import footnote_plugin
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ....errors import InputError
 from ...text import read_lines
 from ..limits import MAX_MARKUP_CHARACTERS
 from ..wrapping import join_texts, unwrapped
+from .left_out import LeftOut
+from .raised import lowered, raised
 
 _BLOCKS = """
 address article aside blockquote body br button caption center dd details dialog div dl dt fieldset figcaption figure
-footer form h1 h2 h3 h4 h5 h6 header hr legend li main ol option p pre section summary table td th tr ul
+footer form h1 h2 h3 h4 h5 h6 header hr legend li main ol option p pre section summary table td text th tr ul
 """
-_NOT_TEXT = "script style template noscript title svg math nav rt rp iframe object canvas audio video textarea"
-_BLOCK_NAMES, _NOT_TEXT_NAMES = set(_BLOCKS.split()), set(_NOT_TEXT.split())
-_HIDDEN_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_BLOCK_NAMES = set(_BLOCKS.split())
+_FURNITURE = (
+    "script",
+    "style",
+    "template",
+    "title",
+    "rt",
+    "rp",
+    "annotation",
+    "annotation-xml",
+    "metadata",
+    "-comment",
+)
+_QUOTED = {
+    "nav": "menus",
+    **dict.fromkeys(("del", "s", "strike"), "texts that are struck out"),
+    **dict.fromkeys(("noscript", "iframe", "object", "canvas", "audio", "video", "textarea", "desc"), "hidden texts"),
+}
+_MENU_ROLES = {"navigation", "menu", "menubar", "search"}
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _MARK_OF_A_PLACE = re.compile("noteref|backlink|pagebreak")
-_NOTE_MARK = re.compile(r"[\[(]?(\d{1,4}|[*†‡↑↩]\W?)[\])]?")
-_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,200}?(?:---|\.\.\.)\n")
+_NOTE_MARK = re.compile(r"[\[(]?(\d{1,4}(:\d+)?|[*†‡↑↩]\W?)[\])]?")
+_FRONT_MATTER = re.compile(
+    r"\A\n*(?:---\n(?:#.*\n|\n){0,20}[\w -]+:.*\n(?:.*\n){0,200}?(?:---|\.\.\.)|\+\+\+\n(?:.*\n){0,200}?\+\+\+) *\n"
+)
+_HEADING_ATTRIBUTES = re.compile(r" *\{:? ?[#.][^{}<>]*\}(?=</h\d>)")
+# XHTML has these two, which a parser of HTML would take for a comment, and for a tag that stays open.
+_CDATA = re.compile(r"<!\[CDATA\[([^\]]*+(?:\](?!\]>)[^\]]*+)*+)(?:\]\]>|\Z)")
+_SELF_CLOSED = re.compile(r"<(?!br\b)([a-zA-Z][\w:]*+)((?:\s[^<>]*[\"'\s])?)/>")
 _SPACES = re.compile(r"[ \t\f]+")
 
 
-def read_html(path: Path, encoding: str) -> list[str]:
-    try:
-        return list(paragraphs_of_html(read_whole(path, encoding)))
-    except ParserRejectedMarkup as error:
-        raise InputError(f"{path} is no HTML that can be read. Save it again from a browser.") from error
+def read_html(path: Path, encoding: str, left_out: LeftOut) -> Iterator[str]:
+    return paragraphs_of_html(read_whole(path, encoding), left_out)
 
 
-def read_markdown(path: Path, encoding: str) -> Iterator[str]:
-    text = _FRONT_MATTER.sub("", read_whole(path, encoding))
-    return paragraphs_of_html(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text))
+def read_markdown(path: Path, encoding: str, left_out: LeftOut) -> Iterator[str]:
+    text = read_whole(path, encoding)
+    if front := _FRONT_MATTER.match(text):
+        text = text[front.end() :]
+        for line in front[0].strip().splitlines()[1:-1]:
+            left_out.add("lines of front matter", line)
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(footnote_plugin, move_to_end=False)
+    for edge, markup in (("open", "<div>"), ("close", "</div>")):  # the plugin has no form for notes that stay in place
+        parser.add_render_rule(f"footnote_reference_{edge}", lambda *_, markup=markup: markup)
+    return paragraphs_of_html(_HEADING_ATTRIBUTES.sub("", parser.render(text)), left_out)
 
 
 def read_whole(path: Path, encoding: str) -> str:
@@ -49,42 +78,58 @@ def read_whole(path: Path, encoding: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def paragraphs_of_html(html: str) -> Iterator[str]:
-    with warnings.catch_warnings(action="ignore"):  # of XHTML, which this parser reads well, and with no entities
-        page = BeautifulSoup(html, "html.parser")
+def paragraphs_of_html(page: str, left_out: LeftOut) -> Iterator[str]:
+    page = _SELF_CLOSED.sub(r"<\1\2></\1>", _CDATA.sub(lambda section: html.escape(section[1]), page))
     held: list[str] = []
     # None marks the end of a block. A stack, since unclosed tags nest deeper than Python can recurse.
-    waiting: list[PageElement | None] = [None, page]
+    waiting: list[LexborNode | None] = [None, LexborHTMLParser(page).root]
     while waiting:
         node = waiting.pop()
-        if isinstance(node, NavigableString):
-            held += [] if isinstance(node, PreformattedString) else [str(node)]  # that is a comment or its like
-        elif isinstance(node, Tag) and _is_left_out(node):
+        if node is not None and node.tag == "-text":
+            held.append(node.text_content or "")
+        elif node is not None and (node.tag in _FURNITURE or _marks_a_place(node)):
             continue
-        elif node is None or (isinstance(node, Tag) and node.name in _BLOCK_NAMES):
+        elif node is not None and (kind := _kind_left_out(node)):
+            left_out.add(kind, node.text())
+        elif node is None or node.tag in _BLOCK_NAMES:
             if text := join_texts(_SPACES.sub(" ", line).strip(" ") for line in "".join(held).splitlines()).strip():
                 yield text
             held = []
-            if isinstance(node, Tag) and node.name == "pre":
-                yield from [] if node.find("code") else unwrapped(node.get_text().splitlines())
-            elif isinstance(node, Tag):
-                waiting += [None, *reversed(node.contents)]
-        elif isinstance(node, Tag):
-            waiting += reversed(node.contents)
+            if node is not None and node.tag == "pre":
+                yield from unwrapped(node.text().splitlines())
+            elif node is not None:
+                waiting += [None, *_children(node)[::-1]]
+        elif node.tag in ("sup", "sub") and not node.css_first("a"):
+            held.append(raised(node.text(), "".join(held[-1:])) if node.tag == "sup" else lowered(node.text()))
+        elif node.tag in ("msup", "mfrac") and len(parts := [part.text().strip() for part in node.iter()]) == 2:
+            held.append("/".join(parts) if node.tag == "mfrac" else parts[0] + raised(parts[1], parts[0]))
+        else:
+            if node.tag == "img":
+                left_out.add("descriptions of pictures", node.attributes.get("alt") or "")
+            held += ["\n"] if node.tag == "tspan" and "x" in node.attributes else []  # a new line of an SVG's text
+            waiting += _children(node)[::-1]
 
 
-def _is_left_out(tag: Tag) -> bool:
-    if tag.name in _NOT_TEXT_NAMES or tag.has_attr("hidden") or _HIDDEN_STYLE.search(str(tag.get("style", ""))):
-        return True
-    if _MARK_OF_A_PLACE.search(f"{tag.get('epub:type')} {tag.get('role')}"):
-        return True
-    return _is_note_mark(tag)
+def _children(node: LexborNode) -> list[LexborNode]:
+    return list(node.iter(include_text=True))
 
 
-def _is_note_mark(tag: Tag) -> bool:
-    """A link within the page that is only a raised or bracketed number, or the arrow that leads back from a note."""
-    if tag.name != "a" or "#" not in str(tag.get("href", "")) or len(tag.contents) > 3:
+def _kind_left_out(node: LexborNode) -> str | None:
+    attributes = node.attributes
+    if _MENU_ROLES.intersection((attributes.get("role") or "").lower().split()):
+        return _QUOTED["nav"]
+    if attributes.get("hidden", "until-found") != "until-found" or _HIDDEN_STYLE.search(attributes.get("style") or ""):
+        return "hidden texts"
+    return "code blocks" if node.tag == "pre" and node.css_first("code") else _QUOTED.get(node.tag or "")
+
+
+def _marks_a_place(node: LexborNode) -> bool:
+    """A page's number, a link that is only a raised or bracketed number, or the arrow that leads back from a note."""
+    attributes = node.attributes
+    if _MARK_OF_A_PLACE.search(f"{attributes.get('epub:type')} {attributes.get('role')}"):
+        return len(node.text().split()) < 3
+    if node.tag != "a" or "#" not in (attributes.get("href") or "") or len(_children(node)) > 3:
         return False
-    text = tag.get_text().strip()
-    is_raised = (tag.parent is not None and tag.parent.name == "sup") or tag.find("sup") is not None
+    text = node.text().strip()
+    is_raised = (node.parent is not None and node.parent.tag == "sup") or node.css_first("sup") is not None
     return _NOTE_MARK.fullmatch(text) is not None and (is_raised or not text.isdecimal())
