@@ -1,4 +1,4 @@
-"""How well 20 states agree with the dialogue acts of Schema-Guided Dialogue, on conversations that no model saw."""
+"""How well 20 states agree with the dialogue acts of two corpora, on conversations that no model saw."""
 
 import numpy as np
 from harness import NEARKIN, argument_parser, measure, print_table, train
@@ -10,6 +10,7 @@ from nearkin.conversations.messages import DEFAULT_ENCODER, Messages
 from nearkin.conversations.states import cluster_by_role, find_states
 
 STATES = 20
+CORPORA = {"sgd": "Schema-Guided Dialogue", "multiwoz.dev": "MultiWOZ"}
 RECIPES = {"default": ["task=ircp"], "ircp_flows": ["experiment=ircp_flows"]}
 
 
@@ -25,18 +26,15 @@ def figures_of(model, messages, acts, seed):
     return {way: agreement(states.of_messages, true) for way, states in ways.items()}
 
 
-def main():
-    parser = argument_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    data, work = arguments.data / "conversations", arguments.work / "flows"
-    measure([*NEARKIN, "import", data / "sgd.openai.jsonl.gz", "--database", work / "sgd.db"])
-    messages, acts, found = read_messages(work / "sgd.db"), read_acts(data / "sgd.acts.jsonl.gz", "utf-8"), {}
+def run(arguments, corpus):
+    data, work = arguments.data / "conversations", arguments.work / f"flows-{corpus}"
+    measure([*NEARKIN, "import", data / f"{corpus}.openai.jsonl.gz", "--database", work / "chats.db"])
+    messages, acts, found = read_messages(work / "chats.db"), read_acts(data / f"{corpus}.acts.jsonl.gz", "utf-8"), {}
     for seed in range(arguments.seeds):
         for name, recipe in RECIPES.items():
             folder = work / f"{name}-{seed}"
             settings = [
-                f"data.database={work / 'sgd.db'}",
+                f"data.database={work / 'chats.db'}",
                 "data.test_share=0.2",
                 f"seed={seed}",
                 f"data.split_seed={seed}",
@@ -56,7 +54,15 @@ def main():
         | {"flows, each seed": ", ".join(f"{each['flows']:.3f}" for each in seeds)}
         for name, seeds in found.items()
     ]
-    print_table("Adjusted mutual information with the acts", rows)
+    print_table(f"Adjusted mutual information with the acts of {CORPORA[corpus]}", rows)
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    for corpus in CORPORA:
+        run(arguments, corpus)
 
 
 if __name__ == "__main__":

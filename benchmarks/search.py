@@ -1,11 +1,10 @@
-"""What `search` finds for model-written questions and for exact quotes, and what it costs on 100,000 messages."""
+"""What `search` finds for QMSum's queries and for exact quotes, and what it costs on 100,000 messages."""
 
-import csv
+import gzip
 import json
 import random
 import statistics
 import time
-from pathlib import Path
 
 from against_release import unpack
 from harness import NEARKIN, argument_parser, measure, print_table
@@ -13,6 +12,7 @@ from harness import NEARKIN, argument_parser, measure, print_table
 from nearkin import SentenceTransformerICP
 from nearkin.conversations.database import read_messages
 from nearkin.conversations.hits import Hits
+from nearkin.conversations.importing import import_exports
 from nearkin.conversations.index import indexed
 from nearkin.conversations.messages import DEFAULT_ENCODER
 from nearkin.conversations.ranking import MODES, Filters, Ranker
@@ -28,9 +28,33 @@ def searched(database, encoder, queries, mode, top):
         return [[hits.describe(each, query) for each in ranker.rank(query, top, mode)] for query in queries]
 
 
-def quality(database, encoder):
-    with Path(__file__).with_name("search_questions.tsv").open(encoding="utf-8") as stream:
-        questions = list(csv.DictReader(stream, delimiter="\t", quoting=csv.QUOTE_NONE))
+def meetings(data, encoder, work):
+    """A query is meant for its own meeting, so each meeting is a database."""
+    with gzip.open(data / "conversations/qmsum.dev.questions.jsonl.gz", "rt", encoding="utf-8") as stream:
+        questions = [*map(json.loads, stream)]
+    with gzip.open(data / "conversations/qmsum.dev.messages.jsonl.gz", "rt", encoding="utf-8") as stream:
+        messages = [{"speaker": row.pop("author"), **row} for row in map(json.loads, stream)]
+    found = {mode: [] for mode in MODES}
+    for name in dict.fromkeys(each["conversation_id"] for each in questions):
+        export, database = work / f"{name}.jsonl", work / f"{name}.db"
+        export.write_text("".join(json.dumps(row) + "\n" for row in messages if row["conversation_id"] == name))
+        import_exports([export], database, "utf-8")
+        asked = [each for each in questions if each["conversation_id"] == name]
+        for mode in MODES:
+            for each, hits in zip(
+                asked, searched(database, encoder, [q["query"] for q in asked], mode, 10), strict=True
+            ):
+                right = sum(hit["message_id"] in each["message_ids"] for hit in hits)
+                found[mode].append((right > 0, right / len(each["message_ids"]), right / 10))
+    columns = ("a marked message is found", "recall", "precision")
+    rows = [
+        {"mode": mode} | dict(zip(columns, map(statistics.fmean, zip(*found[mode], strict=True)), strict=True))
+        for mode in MODES
+    ]
+    print_table(f"The ten best hits for QMSum's {len(questions)} queries", rows)
+
+
+def quotations(database, encoder):
     rng, quotes = random.Random(0), []
     for text in rng.sample([text for text in read_messages(database).texts if len(text) > LONG], QUOTES):
         words = text.split()
@@ -38,20 +62,10 @@ def quality(database, encoder):
         quotes.append((" ".join(words[last - WORDS_A_QUOTE : last]), text))
     rows = []
     for mode in MODES:
-        found = searched(database, encoder, [each["model_written_question"] for each in questions], mode, 10)
-        answered = [
-            any(
-                hit["message_id"] == each["message_id"] and each["conversation_id"] in ("", hit["conversation_id"])
-                for hit in hits
-            )
-            for each, hits in zip(questions, found, strict=True)
-        ]
         found = searched(database, encoder, [quote for quote, _ in quotes], mode, 1)
         first = [bool(hits) and hits[0]["text"] == text for (_, text), hits in zip(quotes, found, strict=True)]
-        rows.append(
-            {"mode": mode, "recall at 10": statistics.fmean(answered), "quoted message first": statistics.fmean(first)}
-        )
-    print_table(f"{len(questions)} model-written questions, and {QUOTES} quotes from the ends of long messages", rows)
+        rows.append({"mode": mode, "quoted message first": statistics.fmean(first)})
+    print_table(f"{QUOTES} quotes from the ends of long messages", rows)
 
 
 def short_messages(database, count, file):
@@ -113,7 +127,8 @@ def main():
     measure([*NEARKIN, "import", *exports, "--database", work / "all.db"])
     encoder = SentenceTransformerICP.load(DEFAULT_ENCODER).encoder
     if "quality" in arguments.parts:
-        quality(work / "all.db", encoder)
+        meetings(arguments.data, encoder, work)
+        quotations(work / "all.db", encoder)
     if "costs" in arguments.parts:
         costs(work / "all.db", encoder, work)
 

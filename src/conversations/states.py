@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 from sklearn.cluster import KMeans
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
 from ..errors import InputError
@@ -14,7 +15,7 @@ from .messages import Messages
 _DIRECTIONS = 32
 _MESSAGES_A_TOPIC = 24  # a long conversation changes its subject
 _SHRINKAGE = 5.0
-_WEIGHT_OF_NEIGHBOURS, _WEIGHT_OF_PLACE = 0.5, 0.7
+_WEIGHTS = (1.0, 0.8, 0.3, 0.7, 2.0)  # of a message, its parent, that one's parent, its place and its expected reply
 _MOST_ROLES = 4  # more than these are people's names
 _MOST_FITTED = 50_000
 
@@ -38,17 +39,27 @@ def without_topics(vectors: np.ndarray, conversations: np.ndarray) -> np.ndarray
     return normalize((vectors - vectors.mean(0)) @ directions.astype(vectors.dtype))
 
 
-def described_in_context(messages: Messages, vectors: np.ndarray) -> np.ndarray:
-    """Each message's own vector without its topic, those of its parent and its first reply, and its place."""
-    own, replies = without_topics(vectors, messages.conversation), messages.first_replies()
+def described_by_what_came_before(messages: Messages, vectors: np.ndarray) -> np.ndarray:
+    """Each message's own vector without its topic, those of the two before it, its depth, and the reply to expect.
+
+    Nothing that comes after a message is used, or all last messages would look alike, wherever they broke off.
+    """
+    own, replies, parents = without_topics(vectors, messages.conversation), messages.first_replies(), messages.parents
     or_none = np.vstack([own, np.zeros_like(own[:1])])  # row -1
-    place = np.column_stack([messages.coordinates[:, 0], messages.parents < 0, replies < 0])
-    neighbours = _WEIGHT_OF_NEIGHBOURS * np.hstack([or_none[messages.parents], or_none[replies]])
-    return np.hstack([own, neighbours, _WEIGHT_OF_PLACE * place]).astype(np.float32)
+    grandparents = np.where(parents < 0, -1, parents[parents])
+    place = np.column_stack([messages.depths / (messages.depths + max(np.median(messages.depths), 1)), parents < 0])
+    known, expected = np.hstack([own, or_none[parents], place]), np.zeros_like(own)
+    for rows in _rows_by_role(messages, _MOST_ROLES):
+        if len(answered := rows[replies[rows] >= 0]):
+            expected[rows] = (
+                Ridge(3.0).fit(known[answered], own[replies[answered]]).predict(known[rows]).reshape(len(rows), -1)
+            )
+    parts = (own, or_none[parents], or_none[grandparents], place, expected)
+    return np.hstack([weight * part for weight, part in zip(_WEIGHTS, parts, strict=True)]).astype(np.float32)
 
 
 def find_states(messages: Messages, vectors: np.ndarray, count: int, seed: int = 0) -> States:
-    return cluster_by_role(messages, described_in_context(messages, vectors), count, seed)
+    return cluster_by_role(messages, described_by_what_came_before(messages, vectors), count, seed)
 
 
 def cluster_by_role(messages: Messages, points: np.ndarray, count: int, seed: int = 0) -> States:

@@ -7,9 +7,9 @@ from typing import NamedTuple, TextIO
 from ..conversations.flows import StateSummary
 from .page import BLUE, GREY, ORANGE, render
 
-_BOX_WIDTH, _BOX_HEIGHT, _COLUMN_GAP, _ROW_GAP, _MARGIN = 330, 62, 250, 16, 130
-_LETTERS_A_LINE = 48
-DRAWN_FROM, _MOST_ARROWS = 0.15, 3
+_BOX_WIDTH, _BOX_HEIGHT, _COLUMN_GAP, _ROW_GAP, _MARGIN = 350, 62, 230, 16, 130
+_LETTERS_A_LINE = 44
+DRAWN_FROM = 0.15
 _COLOURS = (BLUE, ORANGE, "#2b8a4b", GREY)
 
 
@@ -27,6 +27,7 @@ class _Arrow(NamedTuple):
     share: float
     path: str
     width: float
+    is_main: bool  # the others show only while their state is pointed at
 
 
 def write_flows(states: Sequence[StateSummary], conversations: int, messages: int, stream: TextIO) -> None:
@@ -65,10 +66,10 @@ def write_flows(states: Sequence[StateSummary], conversations: int, messages: in
 def _arrows(boxes: dict[int, _Box]) -> Iterator[_Arrow]:
     largest = max(box.state.share for box in boxes.values())
     for box in boxes.values():
-        for rank, (number, share) in enumerate(box.state.goes_to[:_MOST_ARROWS]):
-            if share >= DRAWN_FROM or (rank == 0 and share > box.state.ends):
-                width = 1 + 7 * share * box.state.share / largest
-                yield _Arrow(box, boxes[number], share, _path(box, boxes[number]), round(width, 1))
+        for rank, (number, share) in enumerate(box.state.goes_to):
+            is_main = share >= DRAWN_FROM or (rank == 0 and share > box.state.ends)
+            width = 1 + 7 * share * box.state.share / largest
+            yield _Arrow(box, boxes[number], share, _path(box, boxes[number]), round(width, 1), is_main)
 
 
 def _path(start: _Box, end: _Box) -> str:

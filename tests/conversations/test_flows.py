@@ -1,5 +1,8 @@
 """States, their agreement with acts, and their page."""
 
+import io
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +15,7 @@ from nearkin.conversations.flows import summarise
 from nearkin.conversations.messages import Messages
 from nearkin.conversations.states import States, cluster_by_role, find_states
 from nearkin.formats.chats.conversation import Conversation, Message
+from nearkin.reports.flows import write_flows
 from nearkin.tasks.ircp_context import context_loss
 
 
@@ -81,3 +85,32 @@ def test_the_page_draws_every_state_and_keeps_text_as_text(nearkin, bert, browse
     page.goto((tmp_path / "a.html").as_uri())
     assert [page.locator(part).count() for part in ("rect", "path.move", "img")] == [2, 1, 0]
     assert "<img src=x" in page.inner_text("#state-0") and "the end: 100%" in page.inner_text("#state-1")
+
+
+def test_dialogues_that_break_off_end_in_the_states_that_they_reached():
+    rng = np.random.default_rng(0)
+    messages = threads(rng.integers(2, 9, size=120).tolist())
+    vectors = rng.normal(size=(8, 32))[messages.depths] + 0.1 * rng.normal(size=(len(messages), 32))
+    states = find_states(messages, vectors.astype(np.float32), 8)
+    assert agreement(states.of_messages, list(messages.depths)) == pytest.approx(1)
+    assert max(state.share_of_endings for state in summarise(messages, states)) < 0.3
+
+
+def test_every_successor_and_every_whole_message_can_be_seen_on_a_phone(browser):
+    messages = threads([2] * 6)
+    messages.texts[0] = long = "A long story. " * 40 + "x" * 90
+    states = States(np.array([0, 1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 5]), np.zeros(12))
+    write_flows(summarise(messages, states), 6, 12, stream := io.StringIO())
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.set_content(stream.getvalue())
+    for folded in page.locator("summary").all():
+        folded.click()
+    row = page.inner_text("#state-0")
+    assert long in row and sum(map(int, re.findall(r"state \d: (\d+)%", row))) == pytest.approx(100, abs=2)
+    assert "33% of dialogues end here" in page.inner_text("#state-5")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.locator("#box-0").focus()
+    assert (
+        page.evaluate("[...document.querySelectorAll('.of-0')].filter(p => getComputedStyle(p).opacity > .5).length")
+        == 5
+    )
