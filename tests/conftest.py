@@ -55,6 +55,11 @@ def own_dataset_cache(tmp_path_factory):
     os.environ["HF_DATASETS_CACHE"] = str(datasets.config.HF_DATASETS_CACHE)
 
 
+@pytest.fixture(autouse=True)
+def own_record_of_written_files(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("nearkin.storage.written.cache_folder", lambda: tmp_path_factory.getbasetemp() / "cache")
+
+
 @dataclass
 class Outcome:
     status: int

@@ -31,7 +31,8 @@ def convert(
       nearkin convert memory.tmx -o corpus.txt    (writes corpus.ar.txt and corpus.en.txt)
     """
     corpus_output.require_format(output_format)
-    from ..formats.documents.corpus import named_alike, read_corpus
+    from ..formats.documents.converting import name_losses, named_alike
+    from ..formats.documents.corpus import read_corpus
 
     languages = languages_of(src_lang, tgt_lang)
     documents = read_corpus(aligned, target, languages, encoding)
@@ -40,5 +41,6 @@ def convert(
     chosen = corpus_output.choose_format(output_format, output, usual, inputs, languages or documents[0].languages)
     if chosen in ("tsv", "csv", "xlsx", "text"):
         documents = named_alike(documents, languages)
+    name_losses(documents, chosen)
     corpus_output.write_documents(documents, chosen, output)
     log.info("Links: %d", sum(len(each.links or []) for each in documents))

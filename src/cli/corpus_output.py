@@ -8,7 +8,7 @@ from typer import Option
 
 from ..errors import InputError, require_choice
 from ..formats.outputs import format_named_by
-from ..storage.atomic import require_output_file
+from ..formats.overwriting import require_free_outputs
 from .terminal import open_results
 
 if TYPE_CHECKING:
@@ -30,19 +30,19 @@ def require_format(named: str | None) -> None:
 def choose_format(
     named: str | None, output: Path | None, usual: str, inputs: Sequence[Path], languages: Sequence[str]
 ) -> str:
-    """Refuses, before any work is done, an output that could not be written or would replace an input."""
+    """Refuses, before any work is done, an output that could not be written or would lose something."""
     from ..formats.documents.parallel_texts import paths_for
 
     chosen = named.lower() if named else format_named_by(output, _BY_SUFFIX, usual)
     if output is None and chosen in ("xlsx", "text"):
         raise InputError(f"--format {chosen} cannot go to standard output. Name a file with -o.")
-    for path in paths_for(output, languages) if output and chosen == "text" else [output]:
-        require_output_file(path, inputs)
+    derived = paths_for(output, languages) if output and chosen == "text" else []
+    require_free_outputs([] if derived else [output], inputs, derived)
     return chosen
 
 
 def write_documents(documents: Sequence["Document"], chosen: str, output: Path | None) -> None:
-    from ..formats.documents.corpus import write_parallel_texts, write_workbook
+    from ..formats.documents.converting import write_parallel_texts, write_workbook
     from ..formats.documents.writers import WRITERS
 
     if output is not None and chosen in ("xlsx", "text"):

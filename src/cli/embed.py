@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ..formats.outputs import format_named_by
-from ..storage.atomic import require_output_file
+from ..formats.overwriting import require_free_outputs
 from . import options
 from .terminal import progress
 
@@ -27,7 +27,7 @@ def embed(
     Example:
       nearkin embed --database conversations.db --model runs/ircp/final -o messages.parquet
     """
-    require_output_file(output, [database])
+    require_free_outputs([output], [database])
     format_named_by(output, ["parquet"], "parquet")
     from ..conversations.database import read_messages
 

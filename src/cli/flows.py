@@ -9,7 +9,7 @@ from typer import Option
 
 from ..errors import require_number
 from ..formats.outputs import format_named_by
-from ..storage.atomic import require_output_file
+from ..formats.overwriting import require_free_outputs
 from . import options
 from .terminal import open_results, progress
 
@@ -35,7 +35,7 @@ def flows(
     """
     require_number("--states", states, 2, 200, whole=True)
     require_number("--seed", seed, 0, 2**32 - 1, whole=True)
-    require_output_file(output, [database])
+    require_free_outputs([output], [database])
     chosen = format_named_by(output, ("html", "jsonl"), "jsonl")
     from ..conversations.database import read_messages
 

@@ -1,7 +1,6 @@
 """`nearkin mine`."""
 
 import logging
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from typer import Argument, Option
 
 from ..errors import InputError, require_number
 from ..formats.text import DEFAULT_ENCODING
+from ..storage.written import cache_folder
 from . import corpus_output, options
 from .align import languages_of
 from .terminal import progress
@@ -54,7 +54,7 @@ def mine(
     from ..encoders.text import TextEncoder
 
     encoder = TextEncoder.load(model).for_inference(device)
-    cache = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nearkin", "vectors")
+    cache = cache or cache_folder() / "vectors"
     with progress("Encoding", len(document.source) + len(document.target)) as advance:
         mined = mining.mine(encoder, document, cache, min_score, advance)
     corpus_output.write_documents([mined], chosen, output)

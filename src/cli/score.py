@@ -11,8 +11,8 @@ from typer import Argument, Option
 
 from ..errors import InputError
 from ..formats.outputs import format_named_by
+from ..formats.overwriting import require_free_outputs
 from ..formats.text import DEFAULT_ENCODING
-from ..storage.atomic import require_output_file
 from . import options
 from .terminal import open_results, progress
 
@@ -50,7 +50,7 @@ def score(
     if is_resident and len(traces) > 1:
         raise InputError("Standard input cannot be scored together with files. Give - alone.")
     files = [] if is_resident else find_plan_files(traces)
-    require_output_file(output, files)
+    require_free_outputs([output], files)
     output_format = format_named_by(output, (*FORMATS, "html"), "jsonl")
     from .detector import load_detector
 

@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from ..errors import InputError
 from ..formats.outputs import format_named_by
+from ..formats.overwriting import require_free_outputs
 from ..formats.text import DEFAULT_ENCODING
-from ..storage.atomic import require_output_file
 from . import options
 from .terminal import open_results
 
@@ -30,7 +30,7 @@ def split(
 
     if not is_language_code(lang):
         raise InputError(f"{lang!r} is no language code. Give a code such as ar, en or pt-BR.")
-    require_output_file(output, [file])
+    require_free_outputs([output], [file])
     format_named_by(output, ["txt"], "txt")
     paragraphs = read_side(file, encoding).paragraphs(lang)
     with open_results(output) as stream:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError, RunError
 from ..formats.chats.conversation import Conversation, Message
-from ..storage.atomic import require_output_file
+from ..storage.atomic import require_place_for_a_file
 from .connections import is_empty, reading, writing
 from .messages import Messages
 from .other_schemas import QUERY_COLUMNS, read_through_query
@@ -24,15 +24,10 @@ _MOST_NAMESAKES = 50
 GIVE_A_QUERY = f"Give a SELECT of {', '.join(QUERY_COLUMNS)} as --query (data.query in training)."
 
 
-def is_database(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(16) == b"SQLite format 3\0"
-
-
 @contextmanager
 def transaction(path: Path) -> Iterator[sqlite3.Connection]:
     """If the block fails, the database is left as it was, and a new one does not appear."""
-    require_output_file(path, [])
+    require_place_for_a_file(path)
     try:
         with writing(path) as connection:
             if version_of(connection) == 1 and is_ours(connection):

@@ -16,8 +16,9 @@ from ..metrics.bootstrap import bootstrap_spread
 from ..metrics.chance import Chance
 from ..metrics.correlation import pearson, spearman
 from ..metrics.reply_retrieval import reply_retrieval
+from ..storage.parts import is_database
 from .acts import acts_of, agreement, read_acts
-from .database import is_database, read_messages
+from .database import read_messages
 from .messages import Messages, frozen_encoder
 from .model import SentenceTransformerICP
 from .pairs import Pairs, PairSettings, require_spread, scoring_pairs

@@ -1,6 +1,7 @@
 """What a language code implies, from the Unicode CLDR, and the form of text that the encoder is shown."""
 
 import unicodedata
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -45,6 +46,25 @@ def base_language(code: str) -> str:
     """`de` for `de-CH`, and for the three-letter `deu` and `ger`."""
     language = regex.split("[-_]", code.lower())[0]
     return get_global("language_aliases").get(language, language).partition("_")[0] if len(language) == 3 else language
+
+
+def codes_for(wanted: Sequence[str], given: Collection[str]) -> list[str | None]:
+    """A file's code for each language: the same in any spelling, or else the only one of that base language.
+
+    >>> codes_for(["ar", "en", "fr"], ["en-US", "AR"])
+    ['AR', 'en-US', None]
+    """
+    same = [[own for own in given if folded_code(own) == folded_code(code)] for code in wanted]
+    free = [own for own in given if not any(own in found for found in same)]
+    related = [[own for own in free if base_language(own) == base_language(code)] for code in wanted]
+    found = [exact or near for exact, near in zip(same, related, strict=True)]
+    if several := next((codes for codes in found if len(codes) > 1), None):
+        raise InputError(f"The file has both {' and '.join(several)}. Name the one that you want as its language.")
+    return [codes[0] if codes and found.count(codes) == 1 else None for codes in found]
+
+
+def folded_code(code: str) -> str:
+    return code.lower().replace("_", "-")
 
 
 @cache

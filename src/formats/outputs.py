@@ -4,13 +4,13 @@ import gzip
 import io
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO, TextIO, cast
 
 from ..errors import InputError
-from ..storage.atomic import UNENCODABLE, atomic_file
+from ..storage.atomic import UNENCODABLE, atomic_files, remove_abandoned
 from .paths import format_suffix
 
 _SAME_FORMAT = {"ndjson": "jsonl", "htm": "html", "tab": "tsv", "pq": "parquet", "xlf": "xliff"}
@@ -37,15 +37,26 @@ def format_named_by(path: Path | None, writable: Collection[str], usual: str) ->
 @contextmanager
 def open_binary_output(path: Path) -> Iterator[IO[bytes]]:
     """A file that appears when the block succeeds, compressed if its name ends in `.gz`."""
-    with ExitStack() as stack:
-        stream: IO[bytes]
-        if _is_open_already(path):
-            stream = stack.enter_context(path.open("ab"))
-        else:
-            stream = stack.enter_context(stack.enter_context(atomic_file(path)).open("wb"))
-        if path.suffix.lower() == ".gz":
-            stream = stack.enter_context(gzip.GzipFile(path.name, "wb", fileobj=stream, mtime=0))  # type: ignore[arg-type]
+    with open_binary_outputs([path]) as (stream,):
         yield stream
+
+
+@contextmanager
+def open_binary_outputs(paths: Sequence[Path]) -> Iterator[list[IO[bytes]]]:
+    """Files that belong together. None appears until all are written."""
+    replaced = [path for path in paths if not is_open_already(path)]
+    for path in replaced:
+        remove_abandoned(path)
+    with atomic_files(replaced) as partials, ExitStack() as stack:
+        streams: list[IO[bytes]] = []
+        for path in paths:
+            stream = stack.enter_context(
+                partials[replaced.index(path)].open("wb") if path in replaced else path.open("ab")
+            )
+            if path.suffix.lower() == ".gz":
+                stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(path.name, "wb", fileobj=stream, mtime=0)))
+            streams.append(stream)
+        yield streams
 
 
 @contextmanager
@@ -61,7 +72,7 @@ def open_output(path: Path | None) -> Iterator[TextIO]:
         yield stream
 
 
-def _is_open_already(path: Path) -> bool:
+def is_open_already(path: Path) -> bool:
     """True of `/dev/stdout` and its like, which may lead to a log that the shell is appending to."""
     if path.absolute().parent.resolve() == Path("/dev/fd").resolve():
         return True

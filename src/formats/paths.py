@@ -3,6 +3,7 @@
 import glob
 import logging
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
@@ -10,11 +11,13 @@ from pathlib import Path, PurePath
 import xxhash
 
 from ..errors import InputError
+from .text import explain_read_errors
 
 log = logging.getLogger(__name__)
 
 PathSpec = str | Path | Sequence[str | Path]
 _NAMED_OF_A_TYPE = 20
+_CLUTTER = re.compile(r"\.DS_Store|\._.*|__MACOSX")  # macOS adds these to every folder
 
 
 def as_list(spec: PathSpec) -> list[str]:
@@ -38,7 +41,10 @@ def find_files(spec: PathSpec, suffixes: Sequence[str] = (".jsonl",)) -> list[Pa
             files += _files_below(match, suffixes) if match.is_dir() else [match]
     if not files:
         raise InputError("The list of files is empty. Name at least one.")
-    return list(dict.fromkeys(files))
+    distinct: dict[Path, Path] = {}
+    for file in files:
+        distinct.setdefault(file.resolve(), file)
+    return list(distinct.values())
 
 
 def _matches(pattern: Path) -> list[Path]:
@@ -49,7 +55,28 @@ def _matches(pattern: Path) -> list[Path]:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+    """The one walk of a user's folder. Links are followed, each file comes once, and what is left out is named."""
+    found: dict[Path, Path] = {}  # by what each really is
+    skipped: dict[str, list[Path]] = defaultdict(list)
+    walked, waiting = {folder.resolve()}, [folder]
+    while waiting:
+        with explain_read_errors(waiting[-1]):
+            entries = sorted(waiting.pop().iterdir(), key=lambda entry: (entry.is_symlink(), entry))
+        for entry in (each for each in entries if not _CLUTTER.fullmatch(each.name)):
+            if entry.name.startswith("."):
+                skipped["they are hidden"].append(entry)
+            elif not (entry.is_dir() or entry.is_file()):
+                skipped["they are broken links, or no files"].append(entry)
+            elif (real := entry.resolve()) in walked or real in found:
+                skipped["they are read under another name"].append(entry)
+            elif entry.is_dir():
+                walked.add(real)
+                waiting.insert(0 if entry.is_symlink() else len(waiting), entry)  # a folder's own name comes first
+            else:
+                found[real] = entry
+    for reason, entries in skipped.items():
+        name_skipped(folder, [entry.relative_to(folder) for entry in entries], reason)
+    return sorted(found.values())
 
 
 def _files_below(folder: Path, suffixes: Sequence[str]) -> list[Path]:

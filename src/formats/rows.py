@@ -26,6 +26,7 @@ class Row:
     source: str
     number: int
     fields: dict[str, Any]
+    as_written: str | tuple[Any, ...] | None = None  # its text in CSV or TSV, or its values in a workbook
 
     def error(self, problem: str, field: str | None = None) -> InputError:
         return InputError(f"{self.source}, row {self.number}{f', field {field}' if field else ''}: {problem}")

@@ -12,9 +12,10 @@ import xxhash
 from ..errors import InputError
 from .chat_message import ChatMessage
 from .documents.document import document_of
+from .documents.left_out import LeftOut
 from .documents.memories import MEMORY_SUFFIXES, read_units
 from .documents.parallel_texts import read_line_pairs, texts_beside
-from .languages import base_language, english_name, looks_swapped, normalise
+from .languages import base_language, codes_for, english_name, looks_swapped, normalise
 from .paths import PathSpec, find_files, format_suffix
 from .rows import Row
 from .tables import TABLE_SUFFIXES, naming_unused_columns, read_table
@@ -45,9 +46,9 @@ class PairReader:
         if texts := texts_beside(path, self.columns):
             return self._pairs_in(path, read_line_pairs(*texts, self.encoding))
         if format_suffix(path) in MEMORY_SUFFIXES:
-            units = read_units(path)
+            units = read_units(path, LeftOut())
             return self._pairs_in(
-                path, ([each.texts.get(code or "") for code in each.codes_for(self.columns)] for each in units)
+                path, ([each.texts.get(code or "") for code in codes_for(self.columns, each.texts)] for each in units)
             )
         rows = read_table(path, self.columns, self._remedy, self.encoding)
         used = (*self.columns, "messages", "translation", "links")

@@ -3,8 +3,9 @@
 import csv
 import logging
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
+from itertools import chain, islice, repeat, tee
 from pathlib import Path
 
 from ..errors import InputError
@@ -19,6 +20,7 @@ _SEPARATORS = "\t,;|"
 _HEADER_WITHIN = 30
 # Leading apostrophes count as part of a formula, so that a text which begins with one survives the round trip.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_Record = tuple[int, list[str], str]  # its first line's number, its cells and its text
 _TSV_CELL = re.compile(r'\t("(?:[^"]|"")*+"(?=\t|$)|[^\t]*)')
 
 
@@ -60,7 +62,7 @@ def naming_unused_columns(rows: Iterator[Row], used: Collection[str]) -> Iterato
 
 
 def name_unused_columns(source: object, columns: Iterable[str]) -> None:
-    if named := [name for name in columns if name]:
+    if named := [name for name in columns if name and not re.fullmatch(r"_\d+", name)]:
         log.info("Columns of %s that are not used: %s", source, ", ".join(named))
 
 
@@ -79,12 +81,28 @@ def _read_parquet(path: Path) -> Iterator[Row]:
 def _read_workbook(path: Path, columns: Sequence[str], remedy: str) -> Iterator[Row]:
     from .workbook import read_sheet
 
-    rows = (["" if value is None else str(value) for value in values] for values in read_sheet(path))
+    rows = read_sheet(path)
     head = list(islice(rows, _HEADER_WITHIN))
-    start, _, header = _find_header(path, ["\t".join(map(tsv_cell, cells)) for cells in head], columns, remedy)
-    for number, cells in enumerate(chain(head[start + 1 :], rows), start=start + 2):
+    start, _, header = _find_header(path, [*map(_as_a_line, head)], columns, remedy)
+    for number, values in enumerate(chain(head[start + 1 :], rows), start=start + 2):
+        cells = ["" if value is None else str(value) for value in values]
         if any(cell.strip() for cell in cells):
-            yield Row(str(path), number, dict(zip(header, chain(cells, repeat("")), strict=False)))
+            names = _distinct([*header, *[""] * (len(cells) - len(header))])
+            yield Row(str(path), number, dict(zip(names, chain(cells, repeat("")), strict=False)), values)
+
+
+def _as_a_line(values: Sequence[object]) -> str:
+    return "\t".join(tsv_cell("" if value is None else str(value)) for value in values)
+
+
+def _distinct(header: Sequence[str]) -> list[str]:
+    """A second `note` is `note_2`, and a second column with no name is `_2`."""
+    counts = Counter[str]()
+    names = []
+    for name in header:
+        counts[name] += 1
+        names.append(name if counts[name] == 1 else f"{name}_{counts[name]}")
+    return names
 
 
 def first_lines(path: Path, encoding: str) -> list[str]:
@@ -93,15 +111,14 @@ def first_lines(path: Path, encoding: str) -> list[str]:
         return list(islice(read_lines(path, encoding), _HEADER_WITHIN))
     from .workbook import read_sheet
 
-    rows = islice(read_sheet(path), _HEADER_WITHIN)
-    return ["\t".join(tsv_cell("" if value is None else str(value)) for value in values) for values in rows]
+    return [*map(_as_a_line, islice(read_sheet(path), _HEADER_WITHIN))]
 
 
-def possible_headers(lines: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each line's cells, as the file spells them, under each separator."""
+def possible_headers(lines: Sequence[str]) -> Iterator[tuple[str, str, list[str]]]:
+    """Each line with each separator, and its cells as the file spells them."""
     for line in lines:
         for separator in _SEPARATORS:
-            yield separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            yield line, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def _read_separated(path: Path, columns: Sequence[str], remedy: str, encoding: str) -> Iterator[Row]:
@@ -115,11 +132,12 @@ def _read_separated(path: Path, columns: Sequence[str], remedy: str, encoding: s
     else:
         records = _csv_records(path, body, separator, start + 1)
     width = max(index for index, name in enumerate(header) if name) + 1
-    for offset, cells in records:
+    names = _distinct(header[:width])
+    for offset, cells, text in records:
         named = [fold(cell) for cell in cells]
         if not any(named) or named == header:
             continue
-        row = Row(str(path), start + 1 + offset, dict(zip(header, map(unescape_cell, cells), strict=False)))
+        row = Row(str(path), start + 1 + offset, dict(zip(names, map(unescape_cell, cells), strict=False)), text)
         if len(cells) < width or any(named[width:]):
             raise row.error(
                 f"{len(cells)} cells under a header of {width}. A cell that holds {separator!r} needs double quotes; "
@@ -136,6 +154,8 @@ def _find_header(path: Path, head: list[str], columns: Sequence[str], remedy: st
             if all(column in header for column in wanted):
                 if repeated := [column for column in wanted if header.count(column) > 1]:
                     raise InputError(f"{path}, row {index + 1}: two columns are named {repeated[0]}. Rename one.")
+                if above := [each for each in head[:index] if each.strip(f' "{_SEPARATORS}')]:
+                    log.info("%s: lines above the header, left out: %d, such as %r", path, len(above), above[0][:100])
                 return index, separator, header
     first = next((line for line in head if line.strip()), None)
     if first is None:
@@ -144,12 +164,13 @@ def _find_header(path: Path, head: list[str], columns: Sequence[str], remedy: st
     raise InputError(f"{path}: no header names the columns {' and '.join(columns)}. Columns found: {found}. {remedy}")
 
 
-def _csv_records(path: Path, lines: Iterator[str], separator: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+def _csv_records(path: Path, lines: Iterator[str], separator: str, skipped: int) -> Iterator[_Record]:
+    lines, again = tee(lines)
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=True)
     begins = 1
     try:
         for cells in reader:
-            yield begins, cells
+            yield begins, cells, "\n".join(islice(again, reader.line_num + 1 - begins))
             begins = reader.line_num + 1
     except csv.Error as error:
         raise Row(str(path), skipped + begins, {}).error(
@@ -157,7 +178,7 @@ def _csv_records(path: Path, lines: Iterator[str], separator: str, skipped: int)
         ) from error
 
 
-def _tsv_records(lines: Iterator[str], all_quoted: bool) -> Iterator[tuple[int, list[str]]]:
+def _tsv_records(lines: Iterator[str], all_quoted: bool) -> Iterator[_Record]:
     """Corpora in TSV rarely quote, and their sentences often begin with a quotation mark, which `csv` would eat.
 
     So quotes are syntax only where a writer needed them: around a tab or a doubled quote, or on every cell.
@@ -168,4 +189,4 @@ def _tsv_records(lines: Iterator[str], all_quoted: bool) -> Iterator[tuple[int, 
             quoted = re.fullmatch(r'"((?:[^"]|"")*+)"', cell)
             if quoted and (all_quoted or '"' in quoted[1] or "\t" in quoted[1]):
                 cells[index] = quoted[1].replace('""', '"')
-        yield number, cells
+        yield number, cells, line

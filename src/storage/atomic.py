@@ -1,15 +1,20 @@
 """Writes that appear whole or not at all."""
 
+import glob
 import os
+import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from ..errors import InputError
 
 # A file's name may hold bytes that are not UTF-8, as after unzipping on another system. They are spelt out.
 UNENCODABLE = "backslashreplace"
+_PARTIAL = re.compile(r"\..*\.(?P<process>\d{1,9})\.partial")
 
 
 def _partial(path: Path) -> Path:
@@ -33,26 +38,35 @@ def _take_permissions(partial: Path, replaced: Path) -> None:
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """A path to write to, which replaces `path`, and keeps its permissions, if the block succeeds."""
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        yield path
-        return
-    partial = _partial(path.resolve())
-    try:
-        if path.exists():
-            partial.touch(0o600)  # the file that it replaces may be private
+    with atomic_files([path]) as (partial,):
         yield partial
-        _flush_to_disk(partial)
-        if path.exists():
-            _take_permissions(partial, path)
-        partial.replace(path.resolve())
+
+
+@contextmanager
+def atomic_files(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """As `atomic_file`. Nothing is replaced until every file is on the disk."""
+    # A pipe or a device cannot be replaced.
+    partials = {path: _partial(path.resolve()) for path in paths if path.is_file() or not path.exists()}
+    try:
+        for path in filter(Path.exists, partials):
+            partials[path].touch(0o600)  # the file that it replaces may be private
+        yield [partials.get(path, path) for path in paths]
+        for path, partial in partials.items():
+            _flush_to_disk(partial)
+            if path.exists():
+                _take_permissions(partial, path)
+        for path, partial in partials.items():
+            partial.replace(path.resolve())
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials.values():
+            partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which becomes `path` if the block succeeds. `path` must be new or empty."""
     require_unused(path)
+    remove_abandoned(path)
     partial = _partial(path.resolve())
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
@@ -76,12 +90,24 @@ def write_text(path: Path, text: str) -> None:
 
 
 def remove_partials(folder: Path) -> None:
-    """Clear away what a killed writer left."""
-    for partial in list(folder.rglob(".*.partial")):
-        if partial.is_dir():
-            shutil.rmtree(partial)
-        else:
-            partial.unlink()
+    """Clear away what a killed writer left, in a folder that no other process writes to."""
+    for partial in [each for each in folder.rglob(".*.partial") if _PARTIAL.fullmatch(each.name)]:
+        _remove(partial)
+
+
+def remove_abandoned(path: Path) -> None:
+    """Clear away what killed writers of `path` left beside it."""
+    target = path.resolve()
+    for partial in list(target.parent.glob(f".{glob.escape(target.name[:60])}.*.partial")):
+        if (named := _PARTIAL.fullmatch(partial.name)) and not psutil.pid_exists(int(named["process"])):
+            _remove(partial)
+
+
+def _remove(partial: Path) -> None:
+    if partial.is_dir():
+        shutil.rmtree(partial, ignore_errors=True)
+    else:
+        partial.unlink(missing_ok=True)
 
 
 def require_unused(folder: Path) -> None:
@@ -90,14 +116,10 @@ def require_unused(folder: Path) -> None:
         raise InputError(f"{folder} exists already, and is never overwritten. Name a new folder.")
 
 
-def require_output_file(path: Path | None, inputs: Iterable[Path]) -> None:
-    if path is None:
-        return
+def require_place_for_a_file(path: Path) -> None:
     _require_folder_above(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write.")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is also an input, and would be overwritten. Name another file.")
 
 
 def _require_folder_above(path: Path) -> None:

@@ -62,7 +62,7 @@ def require_known_version(path: Path, kind: str, version: object) -> None:
 def record_checksums(folder: Path) -> None:
     """Add the SHA-256 of each file of weights to a model's manifest. Call this after the last of them is written."""
     files = sorted(folder.rglob("*.safetensors"))
-    checksums = {file.relative_to(folder).as_posix(): _sha256(file) for file in files}
+    checksums = {file.relative_to(folder).as_posix(): sha256_of(file) for file in files}
     write_json(folder / MANIFEST, read_json(folder / MANIFEST) | {"checksums": checksums})
 
 
@@ -72,13 +72,13 @@ def require_checksums(folder: Path, manifest: dict[str, Any]) -> None:
         file = folder / name
         if not file.is_file():
             raise InputError(f"{folder} is damaged: {name} is missing. Copy the folder again.")
-        if _sha256(file) != checksum:
+        if sha256_of(file) != checksum:
             raise InputError(
                 f"{folder} is damaged: {name} does not match its checksum. Copy the folder again. If you changed "
                 f"the weights on purpose, remove `checksums` from {MANIFEST}."
             )
 
 
-def _sha256(file: Path) -> str:
+def sha256_of(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -107,12 +107,15 @@ class RunFolder:
             write_manifest(folder, KIND, choices=choices, **fields)
 
     def discard(self) -> None:
-        """Take back `create`, for a run that was refused before it stored anything."""
-        for entry in self.path.iterdir():
-            if entry.is_dir():
-                shutil.rmtree(entry, ignore_errors=True)
-            else:
-                entry.unlink()
+        """Take back `create`, for a run that was refused before it stored anything. What others put there stays."""
+        remove_partials(self.path)
+        for folder in (self.shared_by_ranks, self.path / "tensorboard", self.path / "wandb"):
+            shutil.rmtree(folder, ignore_errors=True)
+        own = (self.best_checkpoint, self.metrics_file, self.config_file, self.path / MANIFEST, self.path / ".lock")
+        for file in own:
+            file.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.checkpoints.rmdir()
         if not self._folder_was_there:
             with suppress(OSError):
                 self.path.rmdir()

@@ -29,7 +29,7 @@ def aligned(tmp_path):
 
 def pairs_in(outcome):
     return [
-        (row[codes[0]][link[codes[0]][0]], row[codes[1]][link[codes[1]][0]], link["score"], codes)
+        (row[codes[0]][link[codes[0]][0]], row[codes[1]][link[codes[1]][0]], link.get("score"), codes)
         for row in outcome.rows
         for link in row["links"]
         if all(link[code] for code in (list(link)[:2]))
@@ -41,7 +41,7 @@ def pairs_in(outcome):
 def test_a_round_trip_keeps_the_pairs_and_each_format_trains(nearkin, aligned, suffix):
     assert nearkin("convert", aligned, "-o", f"out.{suffix}").status == 0
     files = sorted(Path().glob("out.*"))
-    score = 1.0 if suffix == "txt" else 0.25
+    score = None if suffix == "txt" else 0.25
     assert pairs_in(nearkin("convert", *files, "--format", "jsonl")) == [(*pair, score, ["ar", "en"]) for pair in PAIRS]
     corpus = PairCorpus([str(file) for file in files], PairReader(("ar", "en"), ("ar", "en"), "utf-8"))
     assert [pair for pair in corpus.texts(range(len(corpus.keys))) if all(pair)] == PAIRS
@@ -59,18 +59,18 @@ def test_other_libraries_read_what_is_written(nearkin, aligned):
 def test_each_unit_keeps_its_own_languages(nearkin):
     Path("in.tmx").write_text(MEMORY, encoding="utf-16")
     assert nearkin("convert", "in.tmx", "-o", "out.tmx").status == 0
-    expected = [("A warm hello", "أهلا", 1.0, ["EN-us", "ar-JO"]), ("Ja", "Oui", 1.0, ["de", "fr-CA"])]
+    expected = [("A warm hello", "أهلا", None, ["EN-us", "ar-JO"]), ("Ja", "Oui", None, ["de", "fr-CA"])]
     assert pairs_in(nearkin("convert", "out.tmx", "--format", "jsonl")) == expected
     assert "different languages" in nearkin("convert", "in.tmx").err
     chosen = nearkin("convert", "in.tmx", "--src-lang", "ar", "--tgt-lang", "en")
-    assert chosen.out == "ar\ten\tscore\nأهلا\tA warm hello\t1.000\n" and "left out: 1" in chosen.err
+    assert chosen.out == "ar\ten\nأهلا\tA warm hello\n" and "left out: 1" in chosen.err
 
 
 def test_xliff_2(nearkin):
     segment = '<segment><source>A <pc id="1">b</pc></source><target>Un b</target></segment>'
     root = '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en" trgLang="fr">'
     Path("a.xlf").write_text(f'{root}<file id="f"><unit id="1">{segment}{segment}</unit></file></xliff>')
-    assert nearkin("convert", "a.xlf").out.splitlines()[1:] == ["A b\tUn b\t1.000"] * 2
+    assert nearkin("convert", "a.xlf").out.splitlines()[1:] == ["A b\tUn b"] * 2
 
 
 @pytest.mark.parametrize(

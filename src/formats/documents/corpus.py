@@ -1,38 +1,34 @@
-"""A finished corpus in any format, read as documents with links, and written in any other."""
+"""A finished corpus in any format, read as documents with links."""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import InputError
 from ..columns import as_number
-from ..languages import require_language_pair
-from ..outputs import open_binary_output, open_output
+from ..languages import codes_for, is_language_code, require_language_pair
 from ..paths import format_suffix
-from ..rows import Row, read_json_rows
+from ..rows import Row, fold, read_json_rows
 from ..tables import name_unused_columns
-from .document import Document, Link, LinkCheck, document_of
-from .memories import MEMORY_SUFFIXES, read_units
+from .document import Document, Link, LinkCheck, document_of, other_fields
+from .left_out import LeftOut
+from .memories import MEMORY_SUFFIXES, Unit, read_units
 from .pair_tables import UNKNOWN_LANGUAGES, PairTable
-from .parallel_texts import language_in_name, paths_for, read_line_pairs
-from .writers import shared_languages, table_of
+from .parallel_texts import language_in_name, read_line_pairs
 
 log = logging.getLogger(__name__)
 
 Languages = tuple[str, str]
-_OF_A_LINK = ("score", "similarity", "problems", "confirmed")
 
 
 class _Pair(NamedTuple):
     document: str
     languages: Languages
     texts: tuple[str, str]
-    fields: Mapping[str, Any]
+    fields: dict[str, Any]
 
 
 def holds_documents(path: Path, encoding: str) -> bool:
@@ -47,7 +43,7 @@ def read_corpus(path: Path, second: Path | None, languages: Languages | None, en
     if missing := [each for each in (path, second) if each is not None and not each.exists()]:
         raise InputError(f"{missing[0]}: no such file. Check the path.")
     if second is None and holds_documents(path, encoding):
-        return [_with_scores(row, document_of(row, languages, gold=True)) for row in read_json_rows(path, encoding)]
+        return [_document_as_given(row, languages) for row in read_json_rows(path, encoding)]
     if second is not None:
         pairs = _pairs_of_texts(path, second, languages, encoding)
     elif format_suffix(path) in MEMORY_SUFFIXES:
@@ -60,11 +56,18 @@ def read_corpus(path: Path, second: Path | None, languages: Languages | None, en
     return documents
 
 
-def _with_scores(row: Row, document: Document) -> Document:
+def _document_as_given(row: Row, languages: Languages | None) -> Document:
+    if languages is not None:
+        listed = [key for key, value in row.fields.items() if is_language_code(key) and isinstance(value, list)]
+        source, target = codes_for(languages, listed)
+        if not (source and target):
+            raise row.error(f"its languages are {', '.join(listed) or 'none'}, and not {' and '.join(languages)}.")
+        languages = source, target
+    document = document_of(row, languages, gold=True)
     entries = [Row(row.source, row.number, entry) for entry in row.get("links")]
-    links, document.links = document.links or [], []
+    links, document.links, document.confirmed = document.links or [], [], []
     for link, entry in zip(links, (each for each in entries if not each.get("swapped")), strict=True):
-        _add(document, link, {name: entry.get(name) for name in ("score", "similarity", "problems")})
+        _add(document, link, {key: value for key, value in entry.fields.items() if key not in document.languages})
     if swapped := len(entries) - len(links):
         log.warning("%s: links that are marked as swapped, left out: %d", document.id, swapped)
     return document
@@ -82,28 +85,45 @@ def _pairs_of_table(path: Path, languages: Languages | None, encoding: str) -> I
     table = PairTable.open(path, languages, encoding)
     if table.reader.languages == UNKNOWN_LANGUAGES:
         raise InputError(f"{path} does not say what its languages are. Name them, as in --src-lang ar --tgt-lang en.")
-    used = {name.lower() for name in (*table.reader.columns, *_OF_A_LINK)}
-    name_unused_columns(path, [name for name in table.header if name.strip().lower() not in used])
+    held = {*map(fold, table.reader.columns)}
+    spelt = {fold(name): name.strip() for name in table.header}
     for row, texts in table.rows():
-        yield _Pair(path.stem, table.reader.languages, texts, {name: row.get(name) for name in _OF_A_LINK})
+        nested = row.get("translation")
+        given = row.fields | nested | {"translation": None} if isinstance(nested, dict) else row.fields
+        fields = {spelt.get(key, key): value for key, value in given.items() if fold(key) not in held}
+        yield _Pair(
+            path.stem,
+            table.reader.languages,
+            texts,
+            {key: value for key, value in fields.items() if value not in (None, "")},
+        )
+
+
+def pair_in(unit: Unit, languages: Languages | None, path: Path) -> tuple[Languages, tuple[str, str]] | None:
+    """Its own codes for the two languages, and their texts. None if it lacks one."""
+    if languages is None and len(unit.texts) > 2:
+        raise InputError(f"{path} has units in {', '.join(unit.texts)}. Choose two with --src-lang and --tgt-lang.")
+    source, target, *_ = codes_for(languages, unit.texts) if languages else [*unit.texts, None, None]
+    if source is None or target is None:
+        return None
+    return require_language_pair(source, target), (unit.texts[source], unit.texts[target])
 
 
 def _pairs_of_memory(path: Path, languages: Languages | None) -> Iterator[_Pair]:
-    lacking, unused = 0, set()
-    for unit in read_units(path):
-        if languages is None and len(unit.texts) > 2:
-            raise InputError(f"{path} has units in {', '.join(unit.texts)}. Choose two with --src-lang and --tgt-lang.")
-        source, target, *_ = unit.codes_for(languages) if languages else [*unit.texts, None, None]
-        if source is None or target is None:
-            lacking += 1
+    left_out, attributes = LeftOut(), set[str]()
+    for unit in read_units(path, left_out):
+        if (found := pair_in(unit, languages, path)) is None:
+            left_out.add(
+                "units that are untranslated or lack one of the two languages", " ".join(unit.texts.values()) or "…"
+            )
             continue
+        for code in (code for code in unit.texts if code not in found[0]):
+            left_out.add(f"texts in {code}", unit.texts[code])
+        attributes.update(unit.attributes)
         fields = {name.removeprefix("x-"): value for name, value in unit.properties.items()}
-        unused |= fields.keys() - {*_OF_A_LINK, "document"}
-        codes = require_language_pair(source, target)
-        yield _Pair(fields.get("document") or path.stem, codes, (unit.texts[source], unit.texts[target]), fields)
-    if lacking:
-        log.warning("%s: units that lack one of the two languages, left out: %d", path, lacking)
-    name_unused_columns(path, sorted(unused))
+        yield _Pair(fields.pop("document", "") or path.stem, *found, fields)
+    left_out.report(path)
+    name_unused_columns(path, sorted(attributes))
 
 
 def _document(name: str, languages: Languages, pairs: Iterable[_Pair]) -> Document:
@@ -117,16 +137,24 @@ def _document(name: str, languages: Languages, pairs: Iterable[_Pair]) -> Docume
     return document
 
 
-def _add(document: Document, link: Link, fields: Mapping[str, Any]) -> None:
+def _add(document: Document, link: Link, given: dict[str, Any]) -> None:
+    fields = Row(document.id, 0, given)
     score, similarity = (_number(document, name, fields.get(name)) for name in ("score", "similarity"))
     link, problems = link._replace(score=1.0 if score is None else score), fields.get("problems") or ()
     assert document.links is not None
     document.links.append(link)
+    document.given_scores[link[:2]] = score
+    if others := other_fields(given, document.languages):
+        document.link_fields[link[:2]] = others
     if similarity is not None or problems:
         listed = problems if isinstance(problems, list | tuple) else str(problems).split("; ")
         document.checks[link[:2]] = LinkCheck(similarity, tuple(map(str, listed)))
-    if str(fields.get("confirmed")).lower() == "true":
+    if is_yes(fields.get("confirmed")):
         document.confirmed.append(link)
+
+
+def is_yes(value: object) -> bool:
+    return str(value).strip().lower() in ("true", "yes", "1", "x")
 
 
 def _number(document: Document, name: str, value: Any) -> float | None:
@@ -136,29 +164,3 @@ def _number(document: Document, name: str, value: Any) -> float | None:
     if (number := as_number(re.sub(r"^(-?[01]),", r"\1.", str(value)))) is None:
         raise InputError(f"{document.id}: the {name} {str(value)[:40]!r} is no number. Correct or remove the column.")
     return float(number)
-
-
-def named_alike(documents: Sequence[Document], languages: Languages | None) -> list[Document]:
-    """Under one header, `en-GB` and `en-US` are both the `en` that the user asked for."""
-    return [each if languages is None else replace(each, languages=languages) for each in documents]
-
-
-def write_workbook(documents: Sequence[Document], path: Path) -> None:
-    from ..workbook import sheet_writer
-
-    with open_binary_output(path) as stream, sheet_writer(stream) as write:
-        for row in table_of(documents):
-            write(row)
-
-
-def write_parallel_texts(documents: Sequence[Document], path: Path) -> None:
-    paths = paths_for(path, shared_languages(documents))
-    pairs = [each.texts(link) for each in documents for link in each.links or [] if not link.is_null]
-    with ExitStack() as stack:
-        for side, file in enumerate(paths):
-            # Other tools end a line at more characters than CR and LF, which would shift one side.
-            stack.enter_context(open_output(file)).writelines(
-                " ".join(pair[side].splitlines()) + "\n" for pair in pairs
-            )
-    nulls = sum(len(each.links or []) for each in documents) - len(pairs)
-    log.info("Wrote %s and %s. Null links left out: %d", *paths, nulls)

@@ -1,7 +1,8 @@
 """A text with its translation, their links, and the files that hold them."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from ..text import DEFAULT_ENCODING, read_lines
 from .limits import MAX_CHARACTERS, MAX_LINES, within_limits
 from .wrapping import join_texts
 
+OF_A_LINK = ("score", "similarity", "problems", "confirmed")
 _VECALIGN_LINK = re.compile(r"(\[[\d, ]*\]) *: *(\[[\d, ]*\])(:.*)?")
 
 
@@ -41,7 +43,6 @@ class LinkCheck(NamedTuple):
 
     similarity: float | None  # the cosine of the two sides
     problems: tuple[str, ...] = ()
-    reason: str | None = None  # the problem for which `filter` rejected it
 
 
 @dataclass
@@ -57,9 +58,47 @@ class Document:
     paragraphs: tuple[list[int], list[int]] | None = None  # the number of each sentence's paragraph
     checks: dict[LinkKey, LinkCheck] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    link_fields: dict[LinkKey, dict[str, Any]] = field(default_factory=dict)  # a file's others, which are written back
+    given_scores: dict[LinkKey, float | None] = field(
+        default_factory=dict
+    )  # as a file had them, or None if it had none
+
+    @property
+    def id_field(self) -> str:
+        """`id` is also the code of Indonesian."""
+        return "document_id" if "id" in map(fold, self.languages) else "id"
+
+    def score_of(self, link: Link) -> float | None:
+        """The one to write."""
+        return self.given_scores.get(link[:2], round(float(link.score), 3))
 
     def texts(self, link: Link) -> tuple[str, str]:
         return join_texts(self.source[i] for i in link.source), join_texts(self.target[i] for i in link.target)
+
+    def links_with_fields(self) -> Iterator[tuple[Link, dict[str, Any]]]:
+        """Each link, with all that is known of it beside its sentences."""
+        confirmed = {link[:2] for link in self.confirmed}
+        for link in self.links or []:
+            similarity, problems = self.checks.get(link[:2], LinkCheck(None))
+            if similarity is not None and link[:2] not in self.given_scores:
+                similarity = round(similarity, 3)
+            known = zip(
+                OF_A_LINK,
+                (self.score_of(link), similarity, problems or None, link[:2] in confirmed or None),
+                strict=True,
+            )
+            yield link, {name: value for name, value in known if value is not None} | self.link_fields.get(link[:2], {})
+
+
+def text_of_field(name: str, value: Any) -> str:
+    """For the formats that hold only text."""
+    if isinstance(value, float):
+        return f"{value:.3f}" if round(value, 3) == value else repr(value)
+    if name == "problems":
+        return "; ".join(value or ())
+    return (
+        "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    )
 
 
 def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
@@ -102,7 +141,8 @@ def document_of(row: Row, languages: tuple[str, str] | None, gold: bool) -> Docu
             raise row.error(f"past the limit of {MAX_LINES:,} sentences. Split the document.", code)
     known = {*map(fold, languages), "links"}
     extra = {key: value for key, value in row.fields.items() if fold(key) not in known}
-    document = Document(str(row.get("id", row.number)), languages, sides[0], sides[1], extra=extra)
+    document = Document("", languages, sides[0], sides[1], extra=extra)
+    document.id = str(row.get(document.id_field, row.number))
     document.confirmed = _confirmed_links(row, document)
     links = row.get("links")
     document.came_with_links = len(links) > len(document.confirmed) if isinstance(links, list) else bool(links)
@@ -123,7 +163,14 @@ def _confirmed_links(row: Row, document: Document) -> list[Link]:
                 raise row.error("two confirmed links share a sentence. Correct one.", f"links.{position}")
             taken |= sentences
             confirmed += [link] if sentences else []
+            document.link_fields[link[:2]] = other_fields(fields.fields, document.languages)
     return confirmed
+
+
+def other_fields(fields: Mapping[str, Any], texts_under: Collection[str]) -> dict[str, Any]:
+    """Those of a link that nearkin gives no meaning."""
+    known = {*map(fold, texts_under), *OF_A_LINK}
+    return {name: value for name, value in fields.items() if fold(name) not in known}
 
 
 def _gold_links(row: Row, document: Document) -> list[Link]:

@@ -33,17 +33,34 @@ class Inputs(NamedTuple):
     unreadable: Sequence[InputError] = ()  # of a folder's files
 
 
+class _Folder(NamedTuple):
+    path: Path
+    files: list[Path]
+
+
+def _folders(source: Path, target: Path) -> tuple[_Folder, _Folder]:
+    first = _Folder(source, visible_files(source))
+    return first, first if source == target else _Folder(target, visible_files(target))
+
+
+def _required(languages: Languages | None) -> Languages:
+    if languages is None:
+        raise InputError("Name the languages, as in --src-lang ar --tgt-lang en.")
+    return languages
+
+
 def read_inputs(
     source: Path, target: Path | None, languages: Languages | None, encodings: Encodings, split: bool
 ) -> Inputs:
     if target is not None:
         return _read_texts(source, target, languages, encodings, split)
     if source.is_dir():
-        json_lines = [path for path in visible_files(source) if format_suffix(path) == ".jsonl"]
+        folder = _Folder(source, visible_files(source))
+        json_lines = [path for path in folder.files if format_suffix(path) == ".jsonl"]
         if not json_lines:
-            return _read_texts(source, source, languages, encodings, split)
-        if of_texts := _languages_of_texts_beside_output(source, json_lines, languages, encodings.both):
-            return _read_texts(source, source, of_texts, encodings, split)
+            return _read_folders(folder, folder, _required(languages), encodings, split)
+        if of_texts := _languages_of_texts_beside_output(folder, json_lines, languages, encodings.both):
+            return _read_folders(folder, folder, of_texts, encodings, split)
     if split or encodings.source or encodings.target:
         flag = "--split" if split else "--src-encoding" if encodings.source else "--tgt-encoding"
         raise InputError(f"{flag} is for text files. Documents in JSON Lines hold both sides' sentences as lists.")
@@ -60,7 +77,7 @@ def read_inputs(
 
 
 def _languages_of_texts_beside_output(
-    folder: Path, files: list[Path], languages: Languages | None, encoding: str
+    folder: _Folder, files: list[Path], languages: Languages | None, encoding: str
 ) -> Languages | None:
     """None unless the folder holds pairs of texts, and its JSON Lines `files` are aligned already."""
     # The output is UTF-8 whatever the texts are, and documents are in the encoding that was named.
@@ -78,26 +95,27 @@ def _languages_of_texts_beside_output(
 def _read_texts(source: Path, target: Path, languages: Languages | None, encodings: Encodings, split: bool) -> Inputs:
     if missing := [path for path in (source, target) if not path.exists()]:
         raise InputError(f"{missing[0]}: no such file. Check the path.")
-    if languages is None:
-        raise InputError("Name the languages, as in --src-lang ar --tgt-lang en.")
+    languages = _required(languages)
     if source.is_dir() != target.is_dir():
         raise InputError(f"One of {source} and {target} is a folder. Give two files, or two folders.")
     if source.is_dir():
-        return _read_folders(source, target, languages, encodings, split)
+        return _read_folders(*_folders(source, target), languages, encodings, split)
     texts = _read_side(source, 0, encodings), _read_side(target, 1, encodings)
     return Inputs([document_of_texts(source.stem, texts, languages, split)], [source, target], "tsv")
 
 
-def _read_folders(source: Path, target: Path, languages: Languages, encodings: Encodings, split: bool) -> Inputs:
+def _read_folders(source: _Folder, target: _Folder, languages: Languages, encodings: Encodings, split: bool) -> Inputs:
     named = [
         _texts_by_name(folder, code, source == target) for folder, code in zip((source, target), languages, strict=True)
     ]
     if not all(named):
-        raise no_pair_in(source, languages)
+        raise no_pair_in(source.path, languages)
     files = [file for side in named for file in side.values()]
     if source == target:
-        others = sorted(set(visible_files(source)) - set(files))
-        name_skipped(source, [path.relative_to(source) for path in others], "they are not texts named by language")
+        others = sorted(set(source.files) - set(files))
+        name_skipped(
+            source.path, [path.relative_to(source.path) for path in others], "they are not texts named by language"
+        )
     documents, unreadable = [], []
     for name, paths in _with_the_same_name(*named).items():
         try:
@@ -159,8 +177,8 @@ def _read_side(path: Path, which: int, encodings: Encodings) -> Text:
 
 def pair_files(source: Path, target: Path, languages: Languages) -> dict[str, tuple[Path, Path]]:
     """Match files by name, in two folders or one. A language code in a name, as in `a.ar.txt`, is set aside."""
-    sources = _texts_by_name(source, languages[0], needs_code=source == target)
-    targets = _texts_by_name(target, languages[1], needs_code=source == target)
+    folders = zip(_folders(source, target), languages, strict=True)
+    sources, targets = (_texts_by_name(folder, code, needs_code=source == target) for folder, code in folders)
     pairs = _with_the_same_name(sources, targets)
     for path in [*sources.values(), *targets.values()]:
         warn_of_no_counterpart(path)
@@ -169,11 +187,11 @@ def pair_files(source: Path, target: Path, languages: Languages) -> dict[str, tu
     return pairs
 
 
-def _texts_by_name(folder: Path, language: str, needs_code: bool) -> dict[str, Path]:
+def _texts_by_name(folder: _Folder, language: str, needs_code: bool) -> dict[str, Path]:
     code = re.compile(rf"(^|[._/-]){re.escape(language)}(?=$|[._/-])", re.IGNORECASE)
     files: dict[str, Path] = {}
-    for path in visible_files(folder):
-        name = path.relative_to(folder).as_posix()
+    for path in folder.files:
+        name = path.relative_to(folder.path).as_posix()
         if not needs_code or (code.search(name) and format_suffix(path) != ".jsonl"):
             key = code.sub("", name).strip("._/-")
             if key in files:

@@ -8,7 +8,7 @@ from itertools import count
 from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from .document import Document
+from .document import Document, text_of_field
 
 log = logging.getLogger(__name__)
 
@@ -56,14 +56,10 @@ def _tags(document: Document) -> list[str]:
 
 
 def _units(document: Document) -> Iterator[tuple[tuple[str, str], dict[str, str]]]:
-    confirmed = {link[:2] for link in document.confirmed}
-    for link in (link for link in document.links or [] if not link.is_null):
-        properties = {"x-score": f"{link.score:.3f}"}
-        if (check := document.checks.get(link[:2])) is not None:
-            properties |= {} if check.similarity is None else {"x-similarity": f"{check.similarity:.3f}"}
-            properties |= {"x-problems": "; ".join(check.problems)} if check.problems else {}
-            properties |= {"x-reason": check.reason} if check.reason else {}
-        yield document.texts(link), properties | ({"x-confirmed": "true"} if link[:2] in confirmed else {})
+    for link, fields in document.links_with_fields():
+        if not link.is_null:
+            properties = {f"x-{name}": text for name, value in fields.items() if (text := text_of_field(name, value))}
+            yield document.texts(link), properties
 
 
 def _write(root: Element, documents: Sequence[Document], stream: TextIO) -> None:

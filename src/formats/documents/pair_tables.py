@@ -1,30 +1,34 @@
 """Tables of sentence pairs: which two columns hold the pair, and writing their rows back in the same form."""
 
-import codecs
 import csv
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import IO, Any, Self
 
+from babel import localedata
+
 from ...errors import InputError
-from ..columns import as_number
-from ..languages import is_known_language
+from ..languages import base_language, codes_for, is_known_language
 from ..paths import format_suffix
 from ..rows import Row, fold
 from ..sentence_pairs import PairReader
-from ..tables import escape_cell, first_lines, possible_headers, read_table, tsv_cell
+from ..tables import first_lines, possible_headers, read_table
 
 UNKNOWN_LANGUAGES = ("und-source", "und-target")
 _WITH_A_HEADER = (".csv", ".tsv", ".txt", ".tab", ".xlsx")
 _NAMED_BY_SIDE = (("source", "target"), ("src", "tgt"), ("src", "trg"), ("sentence1", "sentence2"))
 _ALSO_WORDS = ("id", "no", "tag", "doc", "lang", "len", "num", "sum", "min", "sim", "loc", "new", "man", "cat", "ave")
-_REMEDY = "Name the two columns by their languages, as ar and en, and give --src-lang and --tgt-lang."
+_ALSO_SAID = ("hi", "ja", "si", "ne", "da", "he", "we", "so", "to", "or", "is", "as", "am", "be", "my", "yo", "tu")
+_REMEDY = (
+    "Give it a header that names the two columns by their languages, as ar and en, and give --src-lang and --tgt-lang."
+)
 _ROWS_A_GROUP = 8192
-WriteRow = Callable[[dict[str, Any]], object]
+WriteFields = Callable[[dict[str, Any]], object]
+WriteRow = Callable[[Row, str | None], object]  # with its reason for rejection
 
 
 @dataclass
@@ -33,6 +37,7 @@ class PairTable:
     reader: PairReader
     header: list[str]  # as the file spells it
     separator: str = "\t"
+    header_line: str = ""
 
     @classmethod
     def open(cls, path: Path, languages: tuple[str, str] | None, encoding: str) -> Self:
@@ -40,15 +45,17 @@ class PairTable:
             headers = list(possible_headers(first_lines(path, encoding)))
         elif (first := next(read_table(path, (), _REMEDY, encoding), None)) is not None:
             nested = first.get("translation")
-            headers = [("", list(nested if isinstance(nested, dict) else first.fields))]
+            headers = [("", "", list(nested if isinstance(nested, dict) else first.fields))]
         else:
             headers = []
-        for separator, header in headers:
+        for line, separator, header in headers:
             if columns := _pair_columns([name.strip() for name in header], languages):
                 are_codes = all(map(is_known_language, columns))
                 codes = languages or (columns if are_codes else UNKNOWN_LANGUAGES)
-                return cls(path, PairReader(codes, columns, encoding), header, separator)
-        found = next((f"Columns found: {', '.join(header)[:200]}." for _, header in headers if header), "It is empty.")
+                return cls(path, PairReader(codes, columns, encoding), header, separator, line)
+        found = next(
+            (f"Columns found: {', '.join(header)[:200]}." for _, _, header in headers if header), "It is empty."
+        )
         raise InputError(f"{path}: no two columns can be told to hold the pairs. {found} {_REMEDY}")
 
     def rows(self) -> Iterator[tuple[Row, tuple[str, str]]]:
@@ -62,53 +69,68 @@ class PairTable:
             yield row, (source, target)
 
     @contextmanager
-    def writer(self, stream: IO[bytes], added: Sequence[str] = ()) -> Iterator[WriteRow]:
-        """Takes the fields of this table's rows, and those that are `added`."""
-        suffix = format_suffix(self.path)
-        header = [*self.header, *(name for name in added if name not in map(fold, self.header))]
-        if suffix == ".parquet":
-            with _parquet_writer(self.path, stream, added) as write:
-                yield write
+    def writer(self, stream: IO[bytes], with_reasons: bool = False) -> Iterator[WriteRow]:
+        """Writes this table's rows as they came."""
+        suffix, taken = format_suffix(self.path), set(map(fold, self.header))
+        free = (name for name in chain(["reason"], map("reason_{}".format, count(2))) if name not in taken)
+        added = [next(free)] if with_reasons else []
+        if suffix == ".xlsx":
+            from ..workbook import sheet_writer
+
+            with sheet_writer(stream) as append:
+                append([*self.header, *added])
+
+                def write_values(row: Row, reason: str | None) -> None:
+                    values = list(row.as_written or ())
+                    append([*values, *[None] * (len(self.header) - len(values)), reason])
+
+                yield write_values
         elif suffix in _WITH_A_HEADER:
-            with _cell_writer(stream, None if suffix == ".xlsx" else self.separator) as write_cells:
-                write_cells(header)
-                yield lambda fields: write_cells([fields.get(fold(name), "") for name in header])
+            stream.write(self._line(self.header_line, *added).encode())
+            yield lambda row, why: stream.write(self._line(str(row.as_written), why).encode())
         else:
-            with _json_writer(stream, as_array=suffix == ".json") as write:
-                yield write
+            is_parquet = suffix == ".parquet"
+            with (
+                _parquet_writer(self.path, stream, added)
+                if is_parquet
+                else _json_writer(stream, suffix == ".json") as write
+            ):
+                yield lambda row, why: write(row.fields | dict.fromkeys(added, why))
+
+    def _line(self, text: str, last: str | None = None) -> str:
+        """With one more cell, which follows the header's last named column however many empty cells the line has."""
+        if last is not None:
+            bare = text.rstrip(self.separator)
+            cells = len(
+                bare.split("\t")
+                if self.separator == "\t"
+                else next(csv.reader([bare], delimiter=self.separator, skipinitialspace=True), [])
+            )
+            width = max(place for place, name in enumerate(self.header) if name.strip()) + 1
+            text = bare + self.separator * max(width - cells + 1, 1) + last
+        return text + ("\n" if self.separator == "\t" else "\r\n")
 
 
 def _pair_columns(header: list[str], languages: tuple[str, str] | None) -> tuple[str, str] | None:
-    names = set(map(fold, header))
+    names, codes = set(map(fold, header)), [name for name in header if is_known_language(name)]
     if languages is not None and names >= set(map(fold, languages)):
         return languages
-    codes = [name for name in header if is_known_language(name)]
-    codes = codes if len(codes) == 2 else [code for code in codes if code.lower() not in _ALSO_WORDS]
-    by_side = next((columns for columns in _NAMED_BY_SIDE if names >= set(columns)), None)
-    return by_side or ((codes[0], codes[1]) if len(codes) == 2 and languages is None else None)
+    if by_side := next((columns for columns in _NAMED_BY_SIDE if names >= set(columns)), None):
+        return by_side
+    codes = [code for code in codes if _looks_like_a_code(code, is_needed=len(codes) == 2)]
+    source, target = codes_for(languages, codes) if languages else codes if len(codes) == 2 else (None, None)
+    return (source, target) if source and target else None
+
+
+def _looks_like_a_code(name: str, is_needed: bool) -> bool:
+    """A row of short words, such as "No, Non", is no header, though each word is some language's code."""
+    if name.istitle() and name.isalpha():
+        return name.lower() not in _ALSO_WORDS + _ALSO_SAID and localedata.exists(base_language(name))
+    return is_needed or name.lower() not in _ALSO_WORDS
 
 
 @contextmanager
-def _cell_writer(stream: IO[bytes], separator: str | None) -> Iterator[Callable[[Sequence[str]], object]]:
-    if separator is None:
-        from ..workbook import sheet_writer
-
-        with sheet_writer(stream) as write:
-            yield write
-    elif separator == "\t":
-        yield lambda cells: stream.write(("\t".join(_kept(cell, tsv_cell) for cell in cells) + "\n").encode())
-    else:
-        writer = csv.writer(codecs.getwriter("utf-8")(stream), delimiter=separator)
-        yield lambda cells: writer.writerow([_kept(cell, escape_cell) for cell in cells])
-
-
-def _kept(cell: str, escape: Callable[[str], str]) -> str:
-    """A negative number is no formula."""
-    return escape(cell) if as_number(cell) is None or cell != cell.strip() else cell
-
-
-@contextmanager
-def _json_writer(stream: IO[bytes], as_array: bool) -> Iterator[WriteRow]:
+def _json_writer(stream: IO[bytes], as_array: bool) -> Iterator[WriteFields]:
     separators = chain(["[\n"], repeat(",\n")) if as_array else repeat("")
 
     def write(fields: dict[str, Any]) -> None:
@@ -120,7 +142,7 @@ def _json_writer(stream: IO[bytes], as_array: bool) -> Iterator[WriteRow]:
 
 
 @contextmanager
-def _parquet_writer(like: Path, stream: IO[bytes], added: Sequence[str]) -> Iterator[WriteRow]:
+def _parquet_writer(like: Path, stream: IO[bytes], added: Sequence[str]) -> Iterator[WriteFields]:
     import pyarrow.parquet
 
     schema = pyarrow.parquet.read_schema(like).remove_metadata()

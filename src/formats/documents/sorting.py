@@ -1,21 +1,25 @@
 """A file of pairs, sorted into two of its own format: those that are kept, and those that are rejected."""
 
 import codecs
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TextIO, cast
+from typing import IO, Any, TextIO, TypeVar, cast
+
+from lxml import etree
 
 from ...errors import InputError
 from ..paths import format_suffix
-from .corpus import holds_documents, read_corpus
-from .document import Document, LinkCheck
-from .memories import MEMORY_SUFFIXES
+from .corpus import Languages, holds_documents, is_yes, pair_in, read_corpus
+from .document import LinkCheck
+from .left_out import LeftOut
+from .memories import MEMORY_SUFFIXES, UNIT_NAMES, open_memory, read_units
 from .pair_tables import PairTable
 from .writers import WRITERS
 
-Languages = tuple[str, str]
+Item = TypeVar("Item")
 # It is given items with their pairs, and the pairs' languages. It gives each item back with its check.
 Judge = Callable[[Iterable[tuple[Any, tuple[str, str]]], Languages], Iterator[tuple[Any, LinkCheck]]]
 
@@ -26,46 +30,90 @@ class PairFile:
     def __init__(self, path: Path, languages: Languages | None, encoding: str) -> None:
         if not path.is_file():
             raise InputError(f"{path}: no such file. Name one file of pairs.")
-        self.suffix, self._table, self._documents = format_suffix(path), None, []
-        if self.suffix in MEMORY_SUFFIXES or holds_documents(path, encoding):
-            self._documents = read_corpus(path, None, languages, encoding)
+        self.path, self.suffix = path, format_suffix(path)
+        if self.suffix in MEMORY_SUFFIXES:
+            self._units = [(each, pair_in(each, languages, path)) for each in read_units(path, LeftOut())]
+            if not any(pair for _, pair in self._units):
+                raise InputError(
+                    f"{path} holds no pair{f' in {languages[0]} and {languages[1]}' if languages else ''}."
+                )
+            self._sort = self._sort_units
+        elif holds_documents(path, encoding):
+            self._documents, self._sort = read_corpus(path, None, languages, encoding), self._sort_links
         else:
-            self._table = PairTable.open(path, languages, encoding)
+            self._table, self._sort = PairTable.open(path, languages, encoding), self._sort_rows
 
-    def sort(self, judge: Judge, kept: IO[bytes], rejected: IO[bytes] | None) -> Iterator[str | None]:
-        """Yields each pair's reason for rejection, or None."""
-        if self._table is None:
-            yield from self._sort_links(judge, kept, rejected)
-            return
-        with ExitStack() as stack:
-            keep = stack.enter_context(self._table.writer(kept))
-            reject = stack.enter_context(self._table.writer(rejected, ["reason"])) if rejected else lambda fields: None
+    def sort(self, judge: Judge, kept: IO[bytes], rejected: IO[bytes]) -> Counter[str | None]:
+        """Counts the reasons for rejection, and the kept pairs under None. What a person confirmed is kept."""
+        return Counter(self._sort(judge, kept, rejected))
+
+    def _sort_rows(self, judge: Judge, kept: IO[bytes], rejected: IO[bytes]) -> Iterator[str | None]:
+        with self._table.writer(kept) as keep, self._table.writer(rejected, with_reasons=True) as reject:
             for row, check in judge(self._table.rows(), self._table.reader.languages):
-                if check.problems:
-                    reject(row.fields | {"reason": check.problems[0]})
-                else:
-                    keep(row.fields)
-                yield next(iter(check.problems), None)
+                reason = _reason(check, is_yes(row.get("confirmed")))
+                (reject if reason else keep)(row, reason)
+                yield reason
 
-    def _sort_links(self, judge: Judge, kept: IO[bytes], rejected: IO[bytes] | None) -> Iterator[str | None]:
+    def _sort_links(self, judge: Judge, kept: IO[bytes], rejected: IO[bytes]) -> Iterator[str | None]:
         """Every document goes to both files, each with its share of the links."""
-        good, bad = ([replace(each, links=[], checks=dict(each.checks)) for each in self._documents] for _ in range(2))
-        for languages in dict.fromkeys(each.languages for each in self._documents):
-            entries = (
-                ((number, link), each.texts(link))
-                for number, each in enumerate(self._documents)
-                for link in (each.links or [] if each.languages == languages else [])
-            )
-            for (number, link), check in judge(entries, languages):
-                document = (bad if check.problems else good)[number]
-                assert document.links is not None
-                document.links.append(link)
-                document.checks[link[:2]] = check._replace(reason=next(iter(check.problems), None))
-                yield document.checks[link[:2]].reason
+        good, bad = ([replace(each, links=[]) for each in self._documents] for _ in range(2))
+        confirmed = [{link[:2] for link in each.confirmed} for each in self._documents]
+        entries = [
+            ((number, link), each.languages, each.texts(link))
+            for number, each in enumerate(self._documents)
+            for link in each.links or []
+        ]
+        for (number, link), check in _by_language(judge, entries):
+            reason = _reason(check, link[:2] in confirmed[number])
+            document = (bad if reason else good)[number]
+            assert document.links is not None
+            document.links.append(link)
+            if reason:
+                document.link_fields[link[:2]] = document.link_fields.get(link[:2], {}) | {"reason": reason}
+            yield reason
         for documents, stream in ((good, kept), (bad, rejected)):
-            if stream is not None:
-                self._write(documents, stream)
+            WRITERS["json" if self.suffix == ".json" else "jsonl"](
+                documents, cast(TextIO, codecs.getwriter("utf-8")(stream))
+            )
 
-    def _write(self, documents: list[Document], stream: IO[bytes]) -> None:
-        name = {".xlf": "xliff", ".ndjson": "jsonl"}.get(self.suffix, self.suffix[1:])
-        WRITERS[name](documents, cast(TextIO, codecs.getwriter("utf-8")(stream)))
+    def _sort_units(self, judge: Judge, kept: IO[bytes], rejected: IO[bytes]) -> Iterator[str | None]:
+        """Each file is the memory as it came, less the other's units. A unit goes whole if one of its pairs is bad."""
+        reasons: dict[int, str | None] = {}
+        for unit, check in _by_language(judge, [(unit, *pair) for unit, pair in self._units if pair]):
+            reasons[unit.place] = reasons.get(unit.place) or _reason(check, is_yes(unit.properties.get("x-confirmed")))
+        with open_memory(self.path) as stream:  # `read_units` has refused a file with entities
+            good = etree.parse(stream, etree.XMLParser(resolve_entities=False, strip_cdata=False, huge_tree=True))
+        bad, names = deepcopy(good), [f"{{*}}{name}" for name in UNIT_NAMES]
+        for place, (unit, copy) in enumerate(zip(list(good.iter(*names)), list(bad.iter(*names)), strict=True)):
+            reason = reasons.get(place, "untranslated")
+            unwanted = unit if reason else copy
+            unwanted.getparent().remove(unwanted)
+            if reason:
+                _note_reason(copy, reason)
+            yield reason
+        for memory, output in ((good, kept), (bad, rejected)):
+            output.write(etree.tostring(memory, encoding="UTF-8", xml_declaration=True) + b"\n")
+
+
+def _by_language(
+    judge: Judge, entries: list[tuple[Item, Languages, tuple[str, str]]]
+) -> Iterator[tuple[Item, LinkCheck]]:
+    for languages in dict.fromkeys(own for _, own, _ in entries):
+        yield from judge(((item, texts) for item, own, texts in entries if own == languages), languages)
+
+
+def _reason(check: LinkCheck, is_confirmed: bool) -> str | None:
+    return None if is_confirmed else next(iter(check.problems), None)
+
+
+def _note_reason(unit: Any, reason: str) -> None:
+    """Each format has its own element for a remark, and its own place for that."""
+    namespace, _, name = unit.tag.rpartition("}")
+    namespace += "}" * bool(namespace)
+    tag, attribute = {"tu": ("prop", "type"), "trans-unit": ("note", "from"), "unit": ("note", "category")}[name]
+    note = unit.makeelement(namespace + tag, {attribute: "x-reason"})
+    note.text = reason
+    if name == "unit" and unit.find("{*}notes") is None:
+        unit.insert(0, unit.makeelement(f"{namespace}notes"))
+    holder = unit.find("{*}notes") if name == "unit" else unit
+    holder.insert(0 if name == "tu" else len(holder), note)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ....errors import InputError
 from ...paths import format_suffix
+from ..left_out import LeftOut
 from ..limits import MAX_FILE_BYTES, within_limits
-from .left_out import LeftOut
 
 # To add a format, write a function from a path, an encoding and a `LeftOut` to paragraphs, and list it here. Its
 # library is imported only when a file needs it.

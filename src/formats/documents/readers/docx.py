@@ -9,8 +9,8 @@ from defusedxml import DTDForbidden, ElementTree
 
 from ....errors import InputError
 from ...office_zip import checked_zip, damaged
+from ..left_out import LeftOut
 from ..limits import require_little_markup
-from .left_out import LeftOut
 from .raised import lowered, raised
 
 _READ = [re.compile(rf"word/{name}\d*\.xml") for name in ("document", "footnotes", "endnotes")]

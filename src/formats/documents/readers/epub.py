@@ -11,8 +11,8 @@ from defusedxml import ElementTree
 
 from ....errors import InputError
 from ...office_zip import checked_zip
+from ..left_out import LeftOut
 from ..limits import require_little_markup
-from .left_out import LeftOut
 from .markup import paragraphs_of_html
 
 _PAGE_TYPES = ("application/xhtml+xml", "text/html", "image/svg+xml", "application/x-dtbook+xml")

@@ -11,9 +11,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ....errors import InputError
 from ...text import read_lines
+from ..left_out import LeftOut
 from ..limits import MAX_MARKUP_CHARACTERS
 from ..wrapping import join_texts, unwrapped
-from .left_out import LeftOut
 from .raised import lowered, raised
 
 _BLOCKS = """

@@ -16,10 +16,10 @@ from pdfminer.psexceptions import PSException
 from ....errors import InputError
 from ...office_zip import damaged
 from ...text import explain_read_errors
+from ..left_out import LeftOut
 from ..wrapping import ends_a_sentence, join_wrapped, words_of
 from .bidi import texts_of
 from .glyphs import read_pages
-from .left_out import LeftOut
 from .lines import rows_of
 
 log = logging.getLogger(__name__)

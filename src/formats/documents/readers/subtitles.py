@@ -10,8 +10,8 @@ import regex
 
 from ....errors import InputError
 from ...languages import is_right_to_left
+from ..left_out import LeftOut
 from ..wrapping import ends_a_sentence, join_texts
-from .left_out import LeftOut
 from .markup import read_whole
 
 _TIMES = re.compile(r"\s*(\d+:)?\d{1,2}:\d{1,2}[.,:]\d{1,3}\s*-->")
