@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from encoded_sets import remember_sentences
 from harness import argument_parser, measure, print_table
 
 from nearkin.alignment.aligner import Aligner
@@ -34,20 +35,6 @@ def timed(aligner, gold):
     began = time.perf_counter()
     pairs = [(a.links, b.links) for a, b in zip(aligner.align_documents(gold, warn=False), gold, strict=True)]
     return pairs, time.perf_counter() - began
-
-
-def remember_sentences(encoder):
-    """Encode no sentence twice, so that the same documents can be aligned again with parts cut out."""
-    encode, known = encoder.encode_tokens, {}
-
-    def encode_tokens(sequences, layer, unpooled):
-        skipped = {tuple(ids): count for ids, count in zip(sequences, unpooled, strict=True)}
-        new = [tuple(ids) for ids in sequences if tuple(ids) not in known]
-        for index, vector, states in encode(new, layer, [skipped[ids] for ids in new]) if new else ():
-            known[new[index]] = vector, states.bfloat16()
-        return ((index, *known[tuple(ids)]) for index, ids in enumerate(sequences))
-
-    encoder.encode_tokens = encode_tokens
 
 
 def speed(encoder, sets):

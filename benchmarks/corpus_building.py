@@ -7,9 +7,9 @@ from collections import defaultdict
 
 import numpy as np
 import torch
-from encoded_sets import GOLD, EncodedSets, gold_set
+from encoded_sets import GOLD, EncodedSets, gold_set, remember_sentences
 from harness import argument_parser, print_table
-from spoilt_pairs import KINDS, mining_set, read_pairs, spoilt_set
+from spoilt_pairs import KINDS, VARIETIES, mining_set, read_pairs, spoil, spoilt_set
 
 from nearkin.alignment import mining, neighbours
 from nearkin.alignment.checks import check_pairs
@@ -59,10 +59,10 @@ def reordering(arguments):
         {name + suffix: gold_set(arguments.data, name, arguments.split) for name in names}, arguments.work / "encoded"
     )
     ways = {
-        "straight": (False, False),
-        "straight, --reorder": (True, False),
-        "exchanged": (False, True),
-        "exchanged, --reorder": (True, True),
+        "straight, --no-reorder": (False, False),
+        "straight": (True, False),
+        "exchanged, --no-reorder": (False, True),
+        "exchanged": (True, True),
     }
     rows = [
         {"model": MODELS[label], "set": name}
@@ -77,20 +77,21 @@ def filtering(arguments):
     rows = []
     for model in map(MODELS.get, arguments.models):
         encoder = TextEncoder.load(model).for_inference()
-        for name in ("ntrex", "flores", "flores-arz"):
-            pairs, rejected = (
-                spoilt_set(read_pairs(arguments.data, name, arguments.split), random.Random(0)),
-                defaultdict(list),
-            )
-            for kind, check in check_pairs(
-                encoder, [(kind, pair) for pair, kind in pairs], PairRules(LANGUAGES), LANGUAGES
-            ):
-                rejected[kind].append(bool(check.problems))
-            spoilt = [each for kind in KINDS[1:] for each in rejected[kind]]
-            rows.append(
-                {"model": model, "set": name, "all spoilt": np.mean(spoilt)}
-                | {kind: np.mean(rejected[kind]) for kind in KINDS}
-            )
+        remember_sentences(encoder)
+        for name in (*VARIETIES, "ntrex"):
+            pairs, rng = read_pairs(arguments.data, name, arguments.split), random.Random(0)
+            spoilt = [(kind, pair) for pair, kind in spoilt_set(pairs, rng) if kind != "clean"]
+            # Few pairs have a number, so each of them is changed, in a set of its own.
+            numbers = [
+                ("every number", pair) for place in range(len(pairs)) if (pair := spoil(pairs, place, KINDS[1], rng))
+            ]
+            rejected = defaultdict(list)
+            for entries in ([("clean", pair) for pair in pairs], spoilt, numbers):
+                for kind, check in check_pairs(encoder, entries, PairRules(LANGUAGES), LANGUAGES):
+                    rejected[kind].append(bool(check.problems))
+            rejected["all spoilt"] = [each for kind in KINDS[1:] for each in rejected[kind]]
+            shown = ("clean", "all spoilt", "every number", *KINDS[2:])
+            rows.append({"model": model, "set": name} | {kind: np.mean(rejected[kind]) for kind in shown})
     print_table("The share of pairs that are rejected", rows)
 
 

@@ -76,3 +76,19 @@ def f1_of(documents, model=None, del_cost=0.0):
     """Strict, by Vecalign's convention."""
     found = [count_links(align_tokens(*each.embedded, del_cost, model), each.document.links)[0] for each in documents]
     return link_figures(np.sum(found, 0))["vecalign_f1"]
+
+
+def remember_sentences(encoder, file=None):
+    """From now on it encodes no sentence twice. Returns a function that saves them to `file`, for a later run."""
+    encode = encoder.encode_tokens
+    known = torch.load(file, weights_only=True) if file and file.exists() else {}
+
+    def encode_tokens(sequences, layer, unpooled):
+        skipped = {tuple(ids): count for ids, count in zip(sequences, unpooled, strict=True)}
+        new = [ids for ids in skipped if ids not in known]
+        for index, vector, states in encode(new, layer, [skipped[ids] for ids in new]) if new else ():
+            known[new[index]] = vector.clone(), states.bfloat16()
+        return ((index, *known[tuple(ids)]) for index, ids in enumerate(sequences))
+
+    encoder.encode_tokens = encode_tokens
+    return lambda: torch.save(known, file)

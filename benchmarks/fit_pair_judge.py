@@ -5,14 +5,15 @@ import json
 import random
 
 import torch
-from encoded_sets import SMALL, gold_set
+from encoded_sets import SMALL, gold_set, remember_sentences
 from harness import argument_parser
 from sklearn.linear_model import LogisticRegression
-from spoilt_pairs import mining_set, read_pairs, spoilt_set
+from spoilt_pairs import VARIETIES, mining_set, read_pairs, spoil
 
 from nearkin.alignment import mining, pair_judge
 from nearkin.alignment.checks import embed_as_links
-from nearkin.alignment.embedding import unit_vectors
+from nearkin.alignment.embedding import EmbeddedPair, unit_vectors
+from nearkin.alignment.pair_features import Background, pair_features
 from nearkin.encoders import TextEncoder
 from nearkin.formats.languages import normalise
 from nearkin.storage.weights import save_weights
@@ -23,13 +24,13 @@ CLASSES = {
     "half a translation": pair_judge.PARTLY,
     "neighbouring sentence": pair_judge.UNRELATED,
 }
-PAIRS_A_CORPUS, SMALL_FILE = 500, (3, 6, 12)
+PAIRS_A_CORPUS, DOCUMENTS = 500, (400, *(3, 6, 12, 24) * 5)
 DRAWS = 6
 
 
 def corpora(data):
     """Each is a list of pairs in their text's order, with its languages."""
-    found = [(read_pairs(data, name, "dev"), ("ar", "en")) for name in ("ntrex", "flores", "flores-arz")]
+    found = [(read_pairs(data, name, "dev"), ("ar", "en")) for name in ("ntrex", *VARIETIES)]
     for name in ("textberg", "novels", "mac"):
         documents = gold_set(data, name, "dev")
         pairs = [
@@ -41,25 +42,38 @@ def corpora(data):
     return [([(normalise(source), normalise(target)) for source, target in pairs], codes) for pairs, codes in found]
 
 
-def examples(encoder, pairs, languages, rng):
-    """The features of the pairs as one file, and again as small files, which give less to compare with."""
-    rows = spoilt_set(pairs[:PAIRS_A_CORPUS], rng, list(CLASSES)[1:])
-    embedded, links = embed_as_links(encoder, [pair for pair, _ in rows], languages)
-    features, labels = [pair_judge.pair_features(embedded, links)], [CLASSES[kind] for _, kind in rows]
-    for size in SMALL_FILE * 10:
-        chosen = rng.sample(range(len(rows)), size)
-        small = type(embedded).of(*(side.select(chosen) for side in embedded.sides))
-        features.append(pair_judge.pair_features(small, links[:size]))
-        labels += [CLASSES[rows[place][1]] for place in chosen]
-    return torch.cat(features), torch.tensor(labels)
+def with_spoilt_copies(pairs):
+    """Each pair, a copy with half of one side, and one with a neighbour's side. Each comes with its class."""
+    rng = random.Random(0)
+    return [
+        (pair, label, place)
+        for place in range(len(pairs))
+        for kind, label in CLASSES.items()
+        if (pair := spoil(pairs, place, kind, rng))
+    ]
+
+
+def examples(encoder, pairs, languages):
+    """Features, classes and places. `filter` judges against the bundled pairs, and `align` against the document."""
+    spoilt, labels, places = zip(*with_spoilt_copies(pairs), strict=True)
+    fixed = Background.of_sample(encoder, languages)
+    embedded, links = embed_as_links(encoder, spoilt, languages, fixed)
+    rows, rng = list(range(len(links))), random.Random(0)
+    found = [pair_features(embedded, links, fixed)]
+    for size in DOCUMENTS:
+        chosen = rng.sample(range(len(links)), size)
+        document = EmbeddedPair.of(*(side.select(chosen) for side in embedded.sides))
+        found.append(pair_features(document, links[:size], Background.of(document, links[:size])))
+        rows += chosen
+    return torch.cat(found), torch.tensor(labels)[rows], torch.tensor(places)[rows]
 
 
 def fit_judge(features, labels):
     torch.manual_seed(0)
     judge = pair_judge.PairJudge()
     judge.mean, judge.deviation = features.mean(0), features.std(0)
-    optimiser = torch.optim.Adam(judge.parameters(), 0.02, weight_decay=1e-3)
-    for _ in range(600):
+    optimiser = torch.optim.Adam(judge.parameters(), 0.02, weight_decay=3e-4)
+    for _ in range(500):
         optimiser.zero_grad()
         torch.nn.functional.cross_entropy(judge(features), labels).backward()
         optimiser.step()
@@ -86,7 +100,12 @@ def main():
     arguments = argument_parser(__doc__).parse_args()
     rng, sets = random.Random(0), corpora(arguments.data)
     encoders = [TextEncoder.load(name).for_inference() for name in ENCODERS]
-    drawn = [examples(encoder, *corpus, rng) for encoder in encoders for corpus in sets]
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    drawn = []
+    for name, encoder in zip(ENCODERS, encoders, strict=True):
+        save = remember_sentences(encoder, arguments.work / f"sentences.{name}.pt")
+        drawn += [examples(encoder, *corpus)[:2] for corpus in sets]
+        save()
     save_weights(fit_judge(*map(torch.cat, zip(*drawn, strict=True))).state_dict(), pair_judge.WEIGHTS)
     news = sets[0][0] + sets[1][0]
     drawn = [each for encoder in encoders for each in mining_examples(encoder, news, ("ar", "en"), rng)]

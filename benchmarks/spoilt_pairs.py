@@ -3,6 +3,7 @@
 import json
 import re
 
+VARIETIES = ("flores", "flores-arz", "flores-apc", "flores-ary")
 KINDS = ("clean", "changed number", "half a translation", "neighbouring sentence", "copy")
 
 

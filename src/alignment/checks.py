@@ -9,13 +9,14 @@ from torch import Tensor
 from ..encoders.text import TextEncoder
 from ..formats.documents.document import Link, LinkCheck
 from ..formats.languages import normalise
-from .embedding import EmbeddedPair, embed_pairs
-from .pair_judge import PARTLY, UNRELATED, WHOLE, judge_links, link_cosine
-from .pair_rules import PairRules
+from .embedding import EmbeddedPair, embed_sides
+from .pair_features import Background, link_cosine
+from .pair_judge import PARTLY, UNRELATED, WHOLE, judge_links
+from .pair_rules import NOT_A_TRANSLATION, PairRules
 
-NOT_A_TRANSLATION, PARTLY_TRANSLATED = "not a translation", "partly translated"
-WHOLE_FROM = 0.35  # the judge was fitted on as many spoilt pairs as clean ones, and most real pairs are clean
-_PAIRS_A_ROUND = 1024
+PARTLY_TRANSLATED = "partly translated"
+WHOLE_FROM = 0.12  # the judge was fitted on twice as many spoilt pairs as clean ones, and most real pairs are clean
+PAIRS_A_ROUND = 1024
 Item = TypeVar("Item")
 
 
@@ -43,36 +44,32 @@ def check_links(
 def check_pairs(
     encoder: TextEncoder, entries: Iterable[tuple[Item, tuple[str, str]]], rules: PairRules, languages: tuple[str, str]
 ) -> Iterator[tuple[Item, LinkCheck]]:
-    """Each entry is anything, with its pair. Only two rounds of them are held at a time."""
-    for entries_of_round in _rounds(iter(entries)):
-        shown = [(normalise(source), normalise(target)) for _, (source, target) in entries_of_round]
-        of_form = [rules.of_form(*both) if all(both) else [NOT_A_TRANSLATION] for both in shown]
-        asked = [both for both, faults in zip(shown, of_form, strict=True) if not faults]
-        checks = _check_by_model(encoder, asked, rules, languages)
+    """Each entry is anything, with its pair. Only a round of them is held at a time."""
+    background, waiting = Background.of_sample(encoder, languages), iter(entries)
+    while entries_of_round := list(islice(waiting, PAIRS_A_ROUND)):
+        of_form = [rules.of_form(*both) for _, both in entries_of_round]
+        asked = [both for (_, both), faults in zip(entries_of_round, of_form, strict=True) if not faults]
+        checks = _check_by_model(encoder, asked, rules, languages, background)
         for (item, _), faults in zip(entries_of_round, of_form, strict=True):
             yield item, LinkCheck(None, tuple(faults)) if faults else next(checks)
 
 
-def _rounds(entries: Iterator[Item]) -> Iterator[list[Item]]:
-    """The last few join the round before them, since a pair is judged against the others of its round."""
-    held = list(islice(entries, _PAIRS_A_ROUND))
-    while len(following := list(islice(entries, _PAIRS_A_ROUND))) == _PAIRS_A_ROUND:
-        yield held
-        held = following
-    if held:
-        yield held + following
-
-
 def embed_as_links(
-    encoder: TextEncoder, pairs: Sequence[tuple[str, str]], languages: tuple[str, str]
+    encoder: TextEncoder, pairs: Sequence[tuple[str, str]], languages: tuple[str, str], background: Background
 ) -> tuple[EmbeddedPair, list[Link]]:
-    (embedded,) = embed_pairs(encoder, [([pair[side] for pair in pairs], languages[side]) for side in (0, 1)], {})
+    sides = embed_sides(encoder, [([normalise(pair[side]) for pair in pairs], languages[side]) for side in (0, 1)])
+    source_mean, target_mean = background.sentence_means
+    embedded = EmbeddedPair.of(sides[0], sides[1], (source_mean, target_mean))
     return embedded, [Link((row,), (row,)) for row in range(len(pairs))]
 
 
 def _check_by_model(
-    encoder: TextEncoder, pairs: Sequence[tuple[str, str]], rules: PairRules, languages: tuple[str, str]
+    encoder: TextEncoder,
+    pairs: Sequence[tuple[str, str]],
+    rules: PairRules,
+    languages: tuple[str, str],
+    background: Background,
 ) -> Iterator[LinkCheck]:
-    embedded, links = embed_as_links(encoder, pairs, languages)
-    for link, both, probabilities in zip(links, pairs, judge_links(embedded, links), strict=True):
+    embedded, links = embed_as_links(encoder, pairs, languages, background)
+    for link, both, probabilities in zip(links, pairs, judge_links(embedded, links, background), strict=True):
         yield LinkCheck(link_cosine(link, embedded.units), (*judged_faults(probabilities), *rules.of_content(*both)))

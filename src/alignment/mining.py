@@ -12,17 +12,18 @@ from ..encoders.text import TextEncoder
 from ..encoders.text.cache import VectorCache
 from ..formats.documents.document import Document, Link, LinkCheck
 from ..formats.languages import normalise
-from .checks import embed_as_links, judged_faults
+from .checks import PAIRS_A_ROUND, embed_as_links, judged_faults
 from .embedding import unit_vectors
 from .neighbours import nearest
+from .numbers import numbers_differ
+from .pair_features import Background
 from .pair_judge import WHOLE, judge_links
-from .pair_rules import PairRules, is_copy, numbers_differ
+from .pair_rules import PairRules, is_copy
 
 THRESHOLD = 0.5
 NEIGHBOURS = 4
 _LEAST_MARGIN = 1.0
 _SENTENCES_A_FILE = 1024  # of the cache, which is the most that a killed run loses
-_PAIRS_A_ROUND = 1024
 Advance = Callable[[int], object]
 
 
@@ -42,7 +43,7 @@ class MiningFeatures(NamedTuple):
 
 
 # `benchmarks/fit_pair_judge.py` fits these.
-WEIGHTS, BIAS = (5.9, 1.12, -3.72), -11.5
+WEIGHTS, BIAS = (5.8, 0.91, -2.37), -10.05
 
 
 def mutual_pairs(source: Tensor, target: Tensor) -> MutualPairs:
@@ -113,10 +114,10 @@ def candidates_of(texts: Sequence[list[str]], units: Sequence[Tensor]) -> tuple[
 def mining_features(
     encoder: TextEncoder, pairs: Sequence[tuple[str, str]], margins: Tensor, languages: tuple[str, str]
 ) -> tuple[MiningFeatures, Tensor]:
-    """With the judge's probabilities. Only the candidates' tokens are encoded, in rounds of about equal size."""
-    judged = torch.empty(len(pairs), 3)
-    rounds = -(-len(pairs) // _PAIRS_A_ROUND)
-    for first in range(rounds):
-        judged[first::rounds] = judge_links(*embed_as_links(encoder, pairs[first::rounds], languages))
-    differ = torch.tensor([float(numbers_differ(*both)) for both in pairs])
+    """With the judge's probabilities. Only the candidates' tokens are encoded."""
+    judged, background = torch.empty(len(pairs), 3), Background.of_sample(encoder, languages)
+    for first in range(0, len(pairs), PAIRS_A_ROUND):
+        embedded = embed_as_links(encoder, pairs[first : first + PAIRS_A_ROUND], languages, background)
+        judged[first : first + PAIRS_A_ROUND] = judge_links(*embedded, background)
+    differ = torch.tensor([float(numbers_differ(*both, languages)) for both in pairs])
     return MiningFeatures(margins.clamp(max=2.0), judged[:, WHOLE].logit(1e-4), differ), judged

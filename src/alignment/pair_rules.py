@@ -1,36 +1,41 @@
 """The faults of a sentence pair that need no model to see."""
 
-import unicodedata
 from collections.abc import Iterator
 
 import regex
 
 from ..formats.languages import base_language, normalise, script_pattern
 from ..formats.sentence_pairs import sentence_key
+from .numbers import numbers_differ
 
+NOT_A_TRANSLATION, NO_SENTENCE = "not a translation", "no sentence"
 UNTRANSLATED, WRONG_SCRIPT, DUPLICATE = "untranslated", "wrong script", "duplicate"
 NUMBERS_DIFFER, NEGATION_DIFFERS = "numbers differ", "negation differs"
 
 _LETTER, _WORD = regex.compile(r"\p{L}"), regex.compile(r"\p{L}+")
-_NUMBER = regex.compile(r"\d+(?:[.,٫٬،'’]\d+|\s\d{3}(?!\d))*")
-_MYRIADS = regex.compile("[万萬亿億만억]|lakh|crore|लाख|करोड़")
-_AFTERNOON = regex.compile(r"\d\s?p\.?m\b|مساء|ظهر", regex.IGNORECASE)
+_NUMBER = regex.compile(r"(?:(?<=[^\d\s]\s)[-−])?\d+(?:[.,:/٫٬-]\d+)*")
+_PAGE_NUMBER = regex.compile(
+    r"\W*(?:page|pg?|seite|s|página|pagina|стр(?:аница)?|(?:ال)?صفحة|ص|第)\W*\d+\W*(?:(?:of|von|sur|de|di|из|من)\W*)?\d*\W*页?",
+    regex.IGNORECASE,
+)
+_MENU_BAR, _FEWEST_IN_A_MENU = regex.compile(r"\s[|•·›»>]\s|\|"), 3
 _FEWEST_LETTERS, _LEAST_OF_OWN_SCRIPT, _MOST_COPIED = 4, 0.25, 0.9
 # A longer sentence too often has a negation that its translation words otherwise.
 _LONGEST_FOR_NEGATION = 12
 _NEGATIONS = {
-    "en": r"\b(not|no|never|cannot)\b|n['’]t\b",
-    "ar": r"\b[وف]?(لا|لم|لن|ليس\w{0,2}|لست\w{0,2})\b",
+    "en": r"\b(not|no(?!\.? ?\d|\. [a-z]\d)|never|cannot)\b|n['’]t\b",
+    "ar": r"\b(ف?لا|[وف]?(لم|لن|ليس\w{0,2}|لست\w{0,2}))\b",
     "de": r"\b(nicht|kein\w{0,2}|nie|niemals)\b",
     "fr": r"\bne\b|\bn['’]",
-    "es": r"\b(no|nunca|jamás)\b",
+    "es": r"\b(no(?!\. ?\d)|nunca|jamás)\b",
     "ru": r"\b(не|нет)\b",
 }
 # Words that may stand for a negation, though they do not prove one.
 _NEGATIVE_IN_SENSE = {
     "en": r"\b(non\w*|no\w+|nor|neither|without|only|un\w+|i[nml]\w{5,}|dis\w+|\w+less|still|yet|must|few|little|"
     r"hardly|rarely|lack\w*|fail\w*|refus\w+|prohibit\w+|forbid\w+|avoid\w*)\b",
-    "ar": r"\b[وف]?([بل]?(غير|عدم|دون)|[يت]?منع|ممنوع\w?|[يمت]?حظو?ر|ما|مش|بلا|ألا|كلا|إلا|أبدا|قط|[يت]?رفض|ما?\w+ش)\b",
+    "ar": r"\b[وف]?([بل]?(غير|عدم|دون)|[يت]?منع|ممنوع\w?|[يمت]?حظو?ر|ما|ماكا\w+|مش|"
+    r"بلا|ألا|كلا|إلا|أبدا|قط|[يت]?رفض|م\w+ش[يى]?|ماشي|مو|مب|ولا|والو|حتى|حتا|بدون|بلاش)\b",
     "de": r"\b(un\w+|ohne|nichts|niemand\w*|nur|kaum|weder|nein|\w+los\w*|verbot\w*)\b",
     "fr": r"\b(pas|non|sans|rien|jamais|aucun\w*|nul\w*|guère|point|i[nm]\w+)\b",
     "es": r"\b(sin|nada|nadie|ni|ning\w+|tampoco|i[nm]\w+|prohib\w+)\b",
@@ -43,24 +48,28 @@ class PairRules:
 
     def __init__(self, languages: tuple[str, str]) -> None:
         self._scripts = [script_pattern(code) if base_language(code) != "und" else None for code in languages]
-        self._languages = [base_language(code) for code in languages]
+        self._languages = base_language(languages[0]), base_language(languages[1])
         self._seen: set[int] = set()
 
     def of_form(self, source: str, target: str) -> list[str]:
         """Faults after which there is no need to ask a model."""
-        faults = []
-        if is_copy(source, target):
+        faults, source, target = [], normalise(source), normalise(target)
+        if not (source and target):
+            return [NOT_A_TRANSLATION]
+        if _is_furniture(source) and _is_furniture(target):
+            faults.append(NO_SENTENCE)
+        elif is_copy(source, target):
             faults.append(UNTRANSLATED)
         elif any(map(_is_in_another_script, (source, target), self._scripts)):
             faults.append(WRONG_SCRIPT)
-        digest = hash((sentence_key(source), sentence_key(target)))
+        digest = hash((_key_of(source), _key_of(target)))
         faults += [DUPLICATE] if digest in self._seen else []
         self._seen.add(digest)
         return faults
 
     def of_content(self, source: str, target: str) -> Iterator[str]:
         """Faults of a pair that may otherwise be a good translation."""
-        if numbers_differ(source, target):
+        if numbers_differ(source, target, self._languages):
             yield NUMBERS_DIFFER
         if self._negation_differs(source, target):
             yield NEGATION_DIFFERS
@@ -93,42 +102,13 @@ def _is_in_another_script(text: str, script: regex.Pattern | None) -> bool:
     )
 
 
-def numbers_differ(source: str, target: str) -> bool:
-    """Each side has a number that the other lacks, or one lacks a number that nobody would spell out.
-
-    >>> numbers_differ("٥٠٠ دينار", "500 dinars"), numbers_differ("٥٠٠ دينار", "900 dinars")
-    (False, True)
-    """
-    numbers = [[_digits_of(found) for found in _NUMBER.findall(normalise(text))] for text in (source, target)]
-    if any(map(_AFTERNOON.search, (source, target))):
-        numbers = [[[_on_a_clock_face(number[0]), *number[1:]] for number in side] for side in numbers]
-    least_scale = 0 if _MYRIADS.search(source + target) else 1
-    unmatched = [
-        [number for number in own if not _is_among(number, other, least_scale)]
-        for own, other in (numbers, numbers[::-1])
-    ]
-    if all(unmatched):
-        return True
-    return not all(numbers) and any(len("".join(number).strip("0")) > 2 for side in unmatched for number in side)
+def _key_of(text: str) -> tuple[int, tuple[str, ...]]:
+    """Case and punctuation do not count, except inside a number: 1.5 is not 15, and -4 is not 4."""
+    return sentence_key(text), tuple(_NUMBER.findall(text))
 
 
-def _digits_of(number: str) -> list[str]:
-    """Its groups of digits, in ASCII."""
-    return ["".join(str(unicodedata.decimal(digit)) for digit in group) for group in regex.findall(r"\d+", number)]
-
-
-def _on_a_clock_face(hour: str) -> str:
-    return str(int(hour) - 12) if len(hour) == 2 and "12" < hour <= "24" else hour
-
-
-def _is_among(number: list[str], others: list[list[str]], least_scale: int) -> bool:
-    """Languages differ in separators, in the order of a date, and in words such as "million"."""
-    groups = {group.lstrip("0") for other in others for group in other}
-    if all(group.lstrip("0") in groups or not group.strip("0") for group in number) and groups:
-        return True
-    digits = "".join(number).lstrip("0")
-    for other in ("".join(each).lstrip("0") for each in others):
-        zeros = abs(len(digits) - len(other))
-        if digits.rstrip("0") == other.rstrip("0") and (zeros == 0 or zeros > least_scale):
-            return True
-    return False
+def _is_furniture(text: str) -> bool:
+    """What a page has beside its text: a number, a row of stars or a menu."""
+    items = _MENU_BAR.split(text.strip(" |"))
+    is_menu = len(items) >= _FEWEST_IN_A_MENU and all(len(item.split()) <= 3 for item in items)
+    return is_menu or not _LETTER.search(text) or _PAGE_NUMBER.fullmatch(text) is not None

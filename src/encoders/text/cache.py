@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class VectorCache:
-    """Memory-mapped files of unit vectors, in a folder of `root` that is named by all that decides them.
+    """Files of unit vectors, in a folder of `root` that is named by all that decides them.
 
     It keeps no reference to the encoder, which can be dropped once `add` has been called.
     """
@@ -27,14 +27,17 @@ class VectorCache:
         self.folder, self.dimension = root / fingerprint(encoder), encoder.dimension
         self._prompts, self._default_prompt = encoder.tokenizer.named_prompts, encoder.tokenizer.default_prompt
         self._row = np.dtype([("key", np.uint64), ("vector", np.float16, (self.dimension,))])
-        self._files: list[np.ndarray] = []
+        # Each file with its keys. A mapped file stays open, so each is mapped only while it is read.
+        self._files: list[tuple[Path, np.ndarray]] = []
         self._index()
 
     def add(self, encoder: TextEncoder, blocks: Iterable[tuple[str | None, Sequence[str]]]) -> int:
         """Encode the texts that are missing, and count them. A block is a prompt's name and some texts."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
-            self._files = [rows for file in sorted(self.folder.glob("*.npy")) if (rows := _read(file)) is not None]
+            self._files = [
+                (file, keys) for file in sorted(self.folder.glob("*.npy")) if (keys := _keys_in(file)) is not None
+            ]
             self._index()
             added: set[int] = set()
             for name, texts in blocks:
@@ -53,10 +56,11 @@ class VectorCache:
         if (places < 0).any():
             raise KeyError(texts[int(places.argmin())])
         files = self._starts.searchsorted(places, side="right") - 1
-        found = [
-            self._files[file][row]["vector"] for file, row in zip(files, places - self._starts[files], strict=True)
-        ]
-        return torch.from_numpy(np.array(found, dtype=np.float32).reshape(len(texts), self.dimension))
+        found = np.empty((len(texts), self.dimension), np.float32)
+        for file in np.unique(files):
+            stored = np.load(self._files[file][0], mmap_mode="r")
+            found[files == file] = stored["vector"][places[files == file] - self._starts[file]]
+        return torch.from_numpy(found)
 
     def _keys_of(self, texts: Sequence[str], name: str | None) -> np.ndarray:
         prompt = self._prompts.get(name or "", self._default_prompt)
@@ -70,9 +74,9 @@ class VectorCache:
         return np.where(self._keys[nearest] == keys, self._order[nearest], -1)
 
     def _index(self) -> None:
-        keys = np.concatenate([np.empty(0, np.uint64), *(rows["key"] for rows in self._files)])
+        keys = np.concatenate([np.empty(0, np.uint64), *(keys for _, keys in self._files)])
         self._order = keys.argsort(kind="stable")
-        self._keys, self._starts = keys[self._order], np.cumsum([0, *map(len, self._files)])
+        self._keys, self._starts = keys[self._order], np.cumsum([0, *(len(keys) for _, keys in self._files)])
 
     def _write(self, keys: list[int], vectors: Tensor) -> None:
         rows = np.empty(len(keys), self._row)
@@ -80,16 +84,16 @@ class VectorCache:
         file = self.folder / f"{_checksum(rows)}.npy"
         with atomic_file(file) as partial, partial.open("wb") as stream:
             np.save(stream, rows, allow_pickle=False)
-        self._files.append(np.load(file, mmap_mode="r"))
+        self._files.append((file, rows["key"].copy()))
 
 
-def _read(file: Path) -> np.ndarray | None:
+def _keys_in(file: Path) -> np.ndarray | None:
     """A file is named by its checksum. One that is damaged is passed over, so its texts are encoded again."""
     try:
         rows = np.load(file, mmap_mode="r")
         if _checksum(rows) == file.stem:
-            return rows
-    except (OSError, ValueError, EOFError):
+            return np.array(rows["key"])
+    except (ValueError, EOFError):
         pass
     log.warning("%s is damaged, so its vectors are computed again.", file)
     return None
