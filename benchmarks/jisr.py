@@ -27,7 +27,7 @@ def data_overrides(data):
 
 
 def alignment_f1(encoder, data):
-    figures, aligner = {}, Aligner(encoder.eval(), link_model=bundled_link_model(1))
+    figures, aligner = {}, Aligner(encoder.eval(), link_model=bundled_link_model(1), reorder=False)
     for title, name in GOLD.items():
         gold = read_documents(data / f"alignment/gold/{name}.test.jsonl", gold=True)
         pairs = zip(aligner.align_documents(gold, warn=False), gold, strict=True)

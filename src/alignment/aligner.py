@@ -1,7 +1,7 @@
 """`Aligner`: a text and its translation in, links out."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -55,7 +55,7 @@ class Aligner:
         center: str = "doc",
         link_model: LinkModel | None = None,
         draft: TextEncoder | None = None,
-        reorder: bool = False,
+        reorder: bool | None = None,
     ) -> None:
         require_settings(aligner, del_cost, center)
         for name, value in (("link model", link_model), ("draft model", draft), ("reordering", reorder)):
@@ -69,7 +69,8 @@ class Aligner:
         first, self._link_model_of_checks = (
             link_model if link_model and link_model.suits(each) else None for each in (self.encoder, encoder)
         )
-        self._linker = Linker(self._del_cost, first, reorder)
+        self._is_monotone = reorder is False or aligner != "tokens"
+        self._linker = Linker(self._del_cost, first, not self._is_monotone)
 
     @classmethod
     def load(
@@ -82,7 +83,7 @@ class Aligner:
         device: str | None = None,
         link_model: str | Path | None = None,
         draft_model: str | Path | None = None,
-        reorder: bool = False,
+        reorder: bool | None = None,
     ) -> Self:
         """
         Args:
@@ -92,7 +93,8 @@ class Aligner:
             center: Centre the vectors on the document (`doc`), on the model's stored means (`global`), or `none`.
             link_model: The `final/` of a run of `task=link_model`, in place of the bundled weights, or `v1`.
             draft_model: A small encoder that aligns first. The other then encodes only the doubtful stretches.
-            reorder: Also link passages that moved. Links may then cross, and have gaps.
+            reorder: Also link passages that moved. Links may then cross, and have gaps. It is the default, but `spans`
+                is always monotone.
         """
         require_settings(aligner, del_cost, center)
         fitted = None if link_model is None else LinkModel.load(Path(link_model).expanduser())
@@ -117,12 +119,13 @@ class Aligner:
 
     def align_documents(
         self,
-        documents: Sequence[Document],
+        documents: Iterable[Document],
         advance: Callable[[int], object] = lambda count: None,
         warn: bool = True,
         check: bool = False,
     ) -> Iterator[Document]:
         """Each document with predicted links. `advance` hears of the lines done. `check` adds each link's checks."""
+        documents = list(documents)
         means = {language: self._mean(language) for document in documents for language in document.languages}
         tags = self._encoder.tokenizer.named_prompts
         if warn and tags and (untagged := [language for language in means if language not in tags]):
@@ -156,7 +159,7 @@ class Aligner:
         advance(lines - sum(len(side) for each in two_sided for side in each.texts))
         found = (self._by_tokens if self._aligner == "tokens" else self._by_spans)(two_sided, means, advance, warn)
         for each in everything:
-            yield each.aligned(next(found), warn, check) if all(each.texts) else each.untranslated()
+            yield each.aligned(next(found), warn, check, self._is_monotone) if all(each.texts) else each.untranslated()
 
     def _by_tokens(self, documents: list[Sentences], means: Means, advance: Advance, warn: bool) -> Iterator[Found]:
         sides = [side for each in documents for side in each.sides()]

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..formats.documents.document import Link
 from .neighbours import nearest
-from .pair_judge import link_cosine
+from .pair_features import link_cosine
 
 _SHORTEST_JUDGED = 5
 _SHORTEST_MOVED = 3
@@ -15,7 +15,9 @@ _CLEARLY_ALIKE = 0.55
 _SHARE_SHUFFLED = 0.3
 
 
-def describe_disorder(links: Sequence[Link], units: tuple[Tensor, Tensor], lines: Sequence[Sequence[int]]) -> list[str]:
+def describe_disorder(
+    links: Sequence[Link], units: tuple[Tensor, Tensor], lines: Sequence[Sequence[int]], is_monotone: bool
+) -> list[str]:
     """Warnings for the user. `lines` gives each sentence's 0-based line, on each side."""
     if min(map(len, units)) < _SHORTEST_JUDGED:
         return []
@@ -33,8 +35,9 @@ def describe_disorder(links: Sequence[Link], units: tuple[Tensor, Tensor], lines
 
     whole = "source lines {} and target lines {}".format(*(span(side, [0, len(units[side]) - 1]) for side in (0, 1)))
     shorter = min(map(len, units))
+    advice = "Align again without --no-reorder or --aligner spans" if is_monotone else "Check those links"
     if len(matches) - sum(map(len, moved)) >= max(_SHORTEST_MOVED, _SHARE_SHUFFLED * shorter):
-        return [f"{whole} look reordered throughout. Align again with --reorder, or use nearkin mine."]
+        return [f"{whole} look reordered throughout. {advice}, or use nearkin mine."]
     # A weak encoder finds few links of a free translation sound, but more of them fair than chance would.
     faintly_alike = alike_above(*units, deviations=3)
     fair = sum(not link.is_null and link_cosine(link, units) > faintly_alike for link in links)
@@ -42,7 +45,7 @@ def describe_disorder(links: Sequence[Link], units: tuple[Tensor, Tensor], lines
         return [f"{whole} look unrelated. Check the files."]
     return [
         f"source lines {span(0, run[:, 0].tolist())} look reordered: they match target lines "
-        f"{span(1, run[:, 1].tolist())}. Align again with --reorder."
+        f"{span(1, run[:, 1].tolist())}. {advice}."
         for run in moved
     ]
 

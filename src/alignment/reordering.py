@@ -19,12 +19,15 @@ from .disorder import alike_above, runs_of
 from .embedding import EmbeddedPair
 from .link_lists import null_links, outside
 from .neighbours import nearest
-from .pair_judge import WHOLE, judge_links, link_cosine
+from .pair_features import link_cosine
+from .pair_judge import WHOLE, judge_links
 
 AlignStretches = Callable[[Sequence[Stretch]], list[Link]]
 
 _CLEARLY_ALIKE = 0.55
 _CLEARLY_BETTER = 0.2  # than the cosine of a sentence to its partner on the monotone path
+_FAR_BETTER = 0.4  # for a lone sentence to leave its only partner
+_LIKELY_WHOLE = 1 / 3  # even odds, since a third of the judge's examples were whole
 _REACH = 4  # sentences by which a passage may go on past its outermost match
 _SURE_PASSAGE = 3  # matches
 _FEWEST_CHARACTERS = 30  # of a sentence that moved alone
@@ -41,7 +44,7 @@ def reordered(pair: EmbeddedPair, links: list[Link], align: AlignStretches) -> l
         links = align([outside(everything, moved)])
     if captions := list(_captions(pair, links, alike)):
         tried = align([outside(everything, [*moved, *captions])])
-        if inside := _inside_a_link(captions, tried):
+        if inside := _inside_a_link(captions, tried, pair.units):
             links = inside + (tried if inside == captions else align([outside(everything, [*moved, *inside])]))
     # Taking a passage out may have made neighbours of more that changed places.
     return [each for link in [*links, *moved] for each in [*_exchanged([link], pair.units)] or [link]]
@@ -74,10 +77,11 @@ def _moved(pair: EmbeddedPair, links: list[Link], alike: float, align: AlignStre
     stretches = [Stretch(*(_passage(run[:, which].tolist(), free[which]) for which in (0, 1))) for run in runs]
     found = align(stretches)
     full = [link for link in found if not link.is_null]
-    is_whole = dict(zip(full, (judge_links(pair, full)[:, WHOLE] > 0.5).tolist(), strict=True))
+    is_whole = dict(zip(full, (judge_links(pair, full)[:, WHOLE] > _LIKELY_WHOLE).tolist(), strict=True))
     stretch_of = {
         (which, row): number for number, each in enumerate(stretches) for which in (0, 1) for row in each[which]
     }
+    holders = {(which, row): link for link in links for which in (0, 1) for row in link[:2][which]}
     for number, group in groupby(
         found, lambda link: stretch_of[(0, link.source[0]) if link.source else (1, link.target[0])]
     ):
@@ -89,13 +93,29 @@ def _moved(pair: EmbeddedPair, links: list[Link], alike: float, align: AlignStre
             yield passage[sound[0] : sound[-1] + 1] if sound else []
         else:
             whole = [link for link in passage if is_whole.get(link) and matched.intersection(link.source)]
-            yield [link for link in whole if is_shuffled or _is_distinctive(link, pair)]
+            yield [
+                link
+                for link in whole
+                if is_shuffled or (_is_distinctive(link, pair) and _is_not_missed(link, holders, pair.units))
+            ]
 
 
 def _is_distinctive(link: Link, pair: EmbeddedPair) -> bool:
     """A novel says "Oh!" and "he said" many times, so such a match far away proves nothing."""
     lengths = [sum(len(side.texts[row]) for row in rows) for side, rows in zip(pair.sides, link[:2], strict=True)]
     return max(lengths) >= _FEWEST_CHARACTERS and link_cosine(link, pair.units) > _CLEARLY_ALIKE
+
+
+def _is_not_missed(moved: Link, holders: dict[tuple[int, int], Link], units: tuple[Tensor, Tensor]) -> bool:
+    """Whether the monotone links lose nothing by it. People repeat themselves, and translators vary their words."""
+    for link in {holders[which, row] for which in (0, 1) for row in moved[:2][which]}:
+        if link.is_null:
+            continue
+        rest = Link(tuple(set(link.source) - set(moved.source)), tuple(set(link.target) - set(moved.target)))
+        cosine = link_cosine(link, units)
+        if cosine > (link_cosine(moved, units) - _FAR_BETTER if rest.is_null else link_cosine(rest, units)):
+            return False
+    return True
 
 
 def _with_their_ends(passages: list[list[Link]], rest: list[Link], align: AlignStretches) -> list[Link]:
@@ -160,9 +180,13 @@ def _captions(pair: EmbeddedPair, links: list[Link], alike: float) -> Iterator[L
                     yield from null_links(Stretch(rows, []) if which == 0 else Stretch([], rows))
 
 
-def _inside_a_link(captions: list[Link], links: Sequence[Link]) -> list[Link]:
-    spanned = [
-        {row for rows in (link[:2][which] for link in links) if rows for row in range(rows[0], rows[-1])}
-        for which in (0, 1)
-    ]
-    return [link for link in captions if spanned[0].intersection(link.source) or spanned[1].intersection(link.target)]
+def _inside_a_link(captions: list[Link], links: Sequence[Link], units: tuple[Tensor, Tensor]) -> list[Link]:
+    """The captions in the gap of a link whose sides are more alike without them."""
+    gaps: tuple[set[int], set[int]] = set(), set()
+    for link in (link for link in links if not link.is_null):
+        source, target = (tuple(range(rows[0], rows[-1] + 1)) for rows in link[:2])
+        filled = Link(source, target)
+        if filled[:2] != link[:2] and link_cosine(link, units) > link_cosine(filled, units):
+            gaps[0].update(filled.source)
+            gaps[1].update(filled.target)
+    return [link for link in captions if gaps[0].intersection(link.source) or gaps[1].intersection(link.target)]

@@ -55,13 +55,13 @@ class Sentences:
             pair.sides[which].paragraphs = np.array(paragraphs)[self.lines[which]][rows[which] if rows else slice(None)]
 
     def untranslated(self) -> Document:
-        return replace(self.document, links=null_links(Stretch(*self.lines)))
+        return replace(self.document, links=null_links(Stretch(*self.lines)), given_scores={})
 
-    def aligned(self, found: Found, warn: bool, check: bool) -> Document:
+    def aligned(self, found: Found, warn: bool, check: bool, is_monotone: bool) -> Document:
         on_lines = {link: self._as_confirmed.get(link) or link.renumbered(*self.lines) for link in found.links}
-        document = replace(self.document, links=list(on_lines.values()), checks={}, warnings=[])
+        document = replace(self.document, links=list(on_lines.values()), checks={}, warnings=[], given_scores={})
         if warn:
-            document.warnings = describe_disorder(found.links, found.units, self.lines)
+            document.warnings = describe_disorder(found.links, found.units, self.lines, is_monotone)
             for warning in document.warnings:
                 log.warning("%s: %s", document.id, warning)
         if check:

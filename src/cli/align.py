@@ -41,7 +41,7 @@ def align(
     tgt_encoding: options.TargetEncoding = None,
     link_model: options.LinkModel = None,
     draft_model: options.DraftModel = None,
-    reorder: options.Reorder = False,
+    reorder: options.Reorder = None,
 ) -> None:
     """Link the sentences of a text to those of its translation.
 

@@ -33,7 +33,7 @@ def align(
     device: options.Device = None,
     link_model: options.LinkModel = None,
     draft_model: options.DraftModel = None,
-    reorder: options.Reorder = False,
+    reorder: options.Reorder = None,
 ) -> None:
     """Strict F1 of the aligner, by the Jisr recipe's convention (f1) and by Vecalign's.
 

@@ -19,7 +19,10 @@ TargetLanguage = Annotated[str | None, Option("--tgt-lang", help="The target's l
 SourceEncoding = Annotated[str | None, Option(help="The source text's encoding. Default: --encoding.")]
 TargetEncoding = Annotated[str | None, Option(help="The target text's encoding. Default: --encoding.")]
 Split = Annotated[bool, Option("--split", help="Cut running text into sentences first, as is done for documents.")]
-Reorder = Annotated[bool, Option("--reorder", help="Also link passages and sentences that moved.")]
+Reorder = Annotated[
+    bool | None,
+    Option("--reorder/--no-reorder", help="Also link passages and sentences that moved, as is the default."),
+]
 AlignerName = Annotated[str, Option("--aligner", help="tokens, or the published recipe's slower spans.")]
 DelCost = Annotated[float | None, Option(help="The cost of a null link. Default: 0 for tokens, 0.45 for spans.")]
 Center = Annotated[str, Option(help="Centre vectors on the document (doc), on the model's means (global), or none.")]

@@ -157,7 +157,7 @@ class JisrTask(Task):
         link_model = bundled_link_model(self.link_weights) if self.aligner == "tokens" else None
         for number, gold in enumerate(sets):
             strict = StrictF1(sum(len(document.links or []) for document in gold.documents))
-            aligner = Aligner(self.encoder, self.aligner, gold.del_cost, link_model=link_model)
+            aligner = Aligner(self.encoder, self.aligner, gold.del_cost, link_model=link_model, reorder=False)
             for aligned, document in zip(
                 aligner.align_documents(gold.documents, warn=False), gold.documents, strict=True
             ):

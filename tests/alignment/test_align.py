@@ -77,11 +77,13 @@ def test_empty_single_and_huge_lines(aligner):
 
 
 def test_disorder_is_reported_with_line_numbers(nearkin, tmp_path):
-    def warnings(target):
-        return nearkin("align", *write_pair(tmp_path, ARABIC[:30], target), *LANGUAGES, "--model", SMALL).err
+    def warnings(target, *flags):
+        return nearkin("align", *write_pair(tmp_path, ARABIC[:30], target), *LANGUAGES, "--model", SMALL, *flags).err
 
+    moved = ENGLISH[6:30] + ENGLISH[:6]
     assert "Warning" not in warnings(ENGLISH[:30])
-    assert "lines 1 to 6 look reordered: they match target lines 25 to 30" in warnings(ENGLISH[6:30] + ENGLISH[:6])
+    assert "lines 1 to 6 look reordered: they match target lines 25 to 30" in warnings(moved, "--no-reorder")
+    assert "Warning" not in warnings(moved)
     assert "look unrelated" in warnings(ENGLISH[30:])
 
 

@@ -11,13 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stand_ins import write_rows
 from travel_text import ENGLISH, FRENCH, LANGUAGES, PAIRS, write_lines
+from unicode_rbnf import RbnfEngine
 
 from nearkin import Aligner
 from nearkin.alignment import neighbours
 from nearkin.alignment.candidates import Stretch
 from nearkin.alignment.link_lists import between
 from nearkin.alignment.mining import mutual_pairs
-from nearkin.alignment.pair_rules import numbers_differ
+from nearkin.alignment.numbers import numbers_differ
 from nearkin.formats.documents.document import Document, Link
 
 pytestmark = pytest.mark.usefixtures("jisr_loaded_once")
@@ -45,7 +46,7 @@ SPOILT = {
 
 @pytest.mark.parametrize("order", ORDERS.values(), ids=ORDERS)
 def test_reordering_finds_every_pair(jisr, order):
-    links = Aligner(jisr, reorder=True).align(ENGLISH, [FRENCH[i] for i in order], "en", "fr")
+    links = Aligner(jisr).align(ENGLISH, [FRENCH[i] for i in order], "en", "fr")
     assert [link[:2] for link in links] == [((i,), (order.index(i),)) for i in range(24)]
 
 
@@ -58,11 +59,11 @@ def test_reordering_finds_every_pair_of_a_short_shuffled_text(jisr, seed):
 
 def test_without_the_flag_the_path_is_monotone_and_the_warning_names_it(jisr):
     for name in ("blocks", "shuffled"):
-        (aligned,) = Aligner(jisr).align_documents(
+        (aligned,) = Aligner(jisr, reorder=False).align_documents(
             [Document("a", ("en", "fr"), ENGLISH, [FRENCH[i] for i in ORDERS[name]])]
         )
         assert [j for link in aligned.links for j in link.target] == list(range(24))
-        assert "--reorder" in aligned.warnings[0]
+        assert "without --no-reorder" in aligned.warnings[0]
 
 
 def test_a_caption_inside_a_sentence_is_left_out_of_its_link(jisr):
@@ -71,7 +72,7 @@ def test_a_caption_inside_a_sentence_is_left_out_of_its_link(jisr):
     assert [link[:2] for link in links[12:14]] == [((12,), (12, 14)), ((), (13,))]
 
 
-@pytest.mark.parametrize("more", [[], ["--reorder"], ["--draft-model", "jisr"]])
+@pytest.mark.parametrize("more", [[], ["--no-reorder"], ["--draft-model", "jisr"]])
 def test_confirmed_links_are_kept_and_the_rest_is_aligned_afresh(nearkin, tmp_path, more):
     confirmed = [{"en": [2, 3], "fr": [2, 3], "confirmed": True}, {"en": [6], "fr": [], "confirmed": True}]
     row = {"en": ENGLISH[:9], "fr": FRENCH[:9], "links": [{"en": [0], "fr": [1]}, *confirmed]}
@@ -90,22 +91,51 @@ def test_the_stretches_between_any_links_hold_each_other_sentence_once(order, ch
 
 
 @pytest.mark.parametrize(
-    ("source", "target", "differ"),
+    ("language", "source", "english", "differ"),
     [
-        ("١٬٥٠٠ دينار", "1,500 dinars", False),
-        ("1.500,25 Euro", "1,500.25 euros", False),
-        ("۱۳۹۸", "1398", False),
-        ("2,5 Millionen", "2,500,000", False),
-        ("am 03.05.2020", "on 5/3/2020", False),
-        ("um 15:30 Uhr", "at 3:30 p.m.", False),
-        ("ثلاثة أيام", "3 days", False),
-        ("५०० रुपये", "900 rupees", True),
-        ("500 Euro", "5000 euros", True),
-        ("im Jahr 1987", "that year", True),
+        ("ar", "١٬٥٠٠ دينار", "1,500 dinars", False),
+        ("de", "1.500,25 Euro", "1,500.25 euros", False),
+        ("fa", "۱۳۹۸", "1398", False),
+        ("de", "2,5 Millionen", "2,500,000", False),
+        ("de", "am 03.05.2020", "on 5/3/2020", False),
+        ("de", "um 15:30 Uhr", "at 3:30 p.m.", False),
+        ("de", "einhundertfünfundzwanzig Tage", "125 days", False),
+        ("fr", "quatre-vingt-dix jours et 2 nuits", "90 days and two nights", False),
+        ("zh", "30万人", "300,000 people", False),
+        ("ar", "ثلاثة أيام", "3 days", False),
+        ("ar", "خمستاشر سنة", "17 years", True),
+        ("ar", "5 ملايين", "5 billion", True),
+        ("ar", "الحرارة -4 درجات", "It is 4 degrees", True),
+        ("hi", "५०० रुपये", "900 rupees", True),
+        ("de", "500 Euro", "5000 euros", True),
+        ("de", "10⁶ Liter", "106 litres", True),
+        ("de", "um 11:00 Uhr", "at 11:30", True),
+        ("de", "im Jahr 1987", "that year", True),
     ],
 )
-def test_numbers_in_any_digits(source, target, differ):
-    assert numbers_differ(source, target) is numbers_differ(target, source) is differ
+def test_numbers_are_compared_by_value(language, source, english, differ):
+    assert (
+        numbers_differ(source, english, (language, "en")) is numbers_differ(english, source, ("en", language)) is differ
+    )
+
+
+@given(st.integers(3, 999), st.integers(1, 9), st.sampled_from(["ar", "en", "fr", "es", "ru"]))
+def test_a_number_in_words_equals_its_digits_and_no_others(value, more, language):
+    spelt = RbnfEngine.for_language(language).format_number(value).text
+    assert not numbers_differ(spelt, str(value), (language, "en"))
+    assert value == 100 or numbers_differ(spelt, str(value + more), (language, "en"))
+
+
+def test_the_command_reorders_and_gives_no_advice_to(nearkin):
+    files = [Path(__file__).parents[1] / f"faults/documents/shuffled.{code}.txt" for code in ("ar", "en")]
+    for flags in ([], ["--reorder"]):
+        outcome = nearkin("align", *files, "--src-lang", "ar", "--tgt-lang", "en", *JISR, *flags)
+        assert outcome.status == 0 and "Align again" not in outcome.err
+
+
+def test_a_generator_of_documents(jisr):
+    documents = [Document("a", ("en", "fr"), ENGLISH[:3], FRENCH[:3])]
+    assert list(Aligner(jisr).align_documents(iter(documents))) == list(Aligner(jisr).align_documents(documents))
 
 
 def test_the_filter_keeps_the_columns_and_gives_each_reason(nearkin):
