@@ -9,7 +9,7 @@ import xxhash
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from ..formats.documents.document import Document
+from ..formats.documents.document import OF_A_LINK, Document
 from ..formats.documents.writers import as_row
 from ..formats.languages import is_right_to_left
 from .page import BLUE, GREY, ORANGE, panels, render
@@ -51,7 +51,9 @@ def write_review(documents: Sequence[Document], stream: TextIO) -> None:
         for index, document in enumerate(documents)
     ]
     as_json = json.dumps([_for_the_editor(document) for document in documents], ensure_ascii=False)
+    name = documents[0].id[:80] + (f" and {len(documents) - 1} more" if len(documents) > 1 else "")
     values = {
+        "name": name,
         "shown": shown,
         "doubtful_below": DOUBTFUL_BELOW,
         # With no `<`, no text can end the script element that holds it.
@@ -59,7 +61,7 @@ def write_review(documents: Sequence[Document], stream: TextIO) -> None:
         "key": xxhash.xxh3_128_hexdigest(as_json.encode(errors="replace")),
         "version": version("nearkin"),
     }
-    stream.write(render("review.html", title="Alignment review", **values))
+    stream.write(render("review.html", title=f"{name}: alignment review", **values))
 
 
 def _directions(document: Document) -> list[str]:
@@ -71,10 +73,19 @@ def _for_the_editor(document: Document) -> dict[str, Any]:
     sides, links = [row.pop(code) for code in document.languages], row.pop("links")
     return {
         "id": document.id,
-        # As text, since JavaScript would round a large number in a field that the page only passes on.
-        "otherFields": json.dumps(row, ensure_ascii=False)[1:-1],
+        "otherFields": _as_text(row),
         "languages": document.languages,
         "directions": _directions(document),
         "sides": sides,
-        "links": [{"sides": [link.pop(code) for code in document.languages], **link} for link in links],
+        "links": [
+            {"sides": [link.pop(code) for code in document.languages]}
+            | {name: link.pop(name) for name in OF_A_LINK if name in link}
+            | ({"others": _as_text(link)} if link else {})
+            for link in links
+        ],
     }
+
+
+def _as_text(fields: dict[str, Any]) -> str:
+    """JavaScript would round a large number in a field that the page only passes on."""
+    return json.dumps(fields, ensure_ascii=False, default=str)[1:-1]

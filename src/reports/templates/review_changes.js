@@ -4,47 +4,66 @@
 const SIDES = [0, 1];
 const byNumber = (a, b) => a - b;
 const isEmpty = (sides) => !sides[0].length && !sides[1].length;
+const inOrder = (sides) => sides.map((side) => [...side].sort(byNumber));
 
-// What a person has made or touched is confirmed, so that aligning the file again keeps it.
-function corrected(...links) {
-  return links.filter((sides) => !isEmpty(sides)).map((sides) => ({
-    sides: sides.map((side) => [...side].sort(byNumber)), score: 1, confirmed: true,
-  }));
-}
+// What a person has judged is confirmed, so that aligning the file again keeps it.
+const judged = (...links) => links.filter((sides) => !isEmpty(sides)).map((sides) => (
+  { sides: inOrder(sides), score: 1, confirmed: true }
+));
+// What a correction leaves over has been read by nobody, and scored by no model.
+const leftOver = (sides) => (isEmpty(sides) ? [] : [{ sides: inOrder(sides), problems: ["not reviewed"] }]);
 
-function merge(links, at, other = at + 1) {
+function merge({ links }, at, other = at + 1) {
   if (!links[other] || other === at) return null;
   const [first, last] = [at, other].sort(byNumber);
-  const joined = SIDES.map((side) => [...links[first].sides[side], ...links[last].sides[side]]);
-  return { at: first, count: last - first + 1, links: [...corrected(joined), ...links.slice(first + 1, last)] };
+  const [joined] = judged(SIDES.map((side) => [...links[first].sides[side], ...links[last].sides[side]]));
+  joined.others = links[first].others || links[last].others;
+  return { at: first, count: last - first + 1, links: [joined, ...links.slice(first + 1, last)] };
 }
 
-function split(links, at) {
-  const { sides } = links[at];
-  const rest = sides.map((side) => side.slice(1));
-  return isEmpty(rest) ? null : { at, count: 1, links: corrected(sides.map((side) => side.slice(0, 1)), rest) };
+function split({ links }, at) {
+  const { sides, others } = links[at];
+  const rest = sides.map((side) => side.slice(1)), [first] = judged(sides.map((side) => side.slice(0, 1)));
+  return isEmpty(rest) ? null : { at, count: 1, links: [{ ...first, others }, ...leftOver(rest)] };
 }
 
-function unlink(links, at) {
+function unlink({ links }, at) {
   const [source, target] = links[at].sides;
   if (source.length + target.length < 2) return null;
-  return { at, count: 1, links: corrected(...source.map((i) => [[i], []]), ...target.map((j) => [[], [j]])) };
+  return { at, count: 1, links: judged(...source.map((i) => [[i], []]), ...target.map((j) => [[], [j]])) };
 }
 
-function pushDown(links, at, side) {
+function pushDown({ links }, at, side) {
   const [own, next] = [links[at], links[at + 1]].map((link) => (link?.sides ?? [[], []]).map((each) => [...each]));
   if (!own[side].length) return null;
   next[side].push(own[side].pop());
-  return { at, count: links[at + 1] ? 2 : 1, links: corrected(own, next) };
+  const made = [judged(own), leftOver(next)].flatMap((some, place) => (
+    some.map((link) => ({ ...link, others: links[at + place]?.others }))
+  ));
+  return { at, count: links[at + 1] ? 2 : 1, links: made };
 }
 
-function confirm(links, at) {
-  const link = { ...links[at], confirmed: !links[at].confirmed };
-  return { at, count: 1, links: [link.confirmed ? { ...link, score: 1 } : link] };
+function confirmLink({ links }, at) {
+  return links[at].confirmed ? null : { at, count: 1, links: [{ ...links[at], score: 1, confirmed: true }] };
 }
 
-function rewrite(links, at, texts) {
-  return texts.length ? { at, count: 1, links: corrected(links[at].sides), texts } : null;
+// The link gets back what the model said of it, if the model made it.
+function takeBack({ links, given }, at) {
+  const { sides, others, confirmed } = links[at];
+  const models = given.links.find((link) => !link.confirmed && link.sides.join("|") === sides.join("|"));
+  return confirmed ? { at, count: 1, links: [models ?? { ...leftOver(sides)[0], others }] } : null;
+}
+
+function rewrite({ links }, at, texts) {
+  return texts.length ? { at, count: 1, links: [{ ...judged(links[at].sides)[0], others: links[at].others }], texts } : null;
+}
+
+function startAgain({ links, sides, given }) {
+  const texts = SIDES.flatMap((side) => given.sides[side].flatMap((text, index) => (
+    text === sides[side][index] ? [] : [{ side, index, text }]
+  )));
+  const isAsGiven = !texts.length && JSON.stringify(links) === JSON.stringify(given.links);
+  return isAsGiven ? null : { at: 0, count: links.length, links: given.links, texts };
 }
 
 // Returns the change that undoes it.
@@ -54,6 +73,7 @@ function apply(alignment, change) {
     alignment.sides[side][index] = text;
     return { side, index, text: before };
   });
-  const removed = alignment.links.splice(change.at, change.count, ...change.links);
-  return { at: change.at, count: change.links.length, links: removed, texts };
+  const { links } = alignment, end = change.at + change.count;
+  alignment.links = links.slice(0, change.at).concat(change.links, links.slice(end));
+  return { at: change.at, count: change.links.length, links: links.slice(change.at, end), texts };
 }

@@ -1,12 +1,18 @@
 // The table, the selection and the keys. Users' text is only ever set as text.
 
 const alignments = JSON.parse(document.getElementById("documents").textContent);
-const tables = [...document.querySelectorAll("tbody.links")];
-const done = []; // each has the number of its document, a change, and the change that undoes it
-let selected = null, marked = null, editing = null, isStored = true;
+for (const each of alignments) each.given = { links: each.links, sides: each.sides.map((side) => [...side]) };
+const tables = [...document.querySelectorAll("table.alignment")], only = document.getElementById("only");
+const rowsOf = alignments.map(() => []); // of each document, in the order of its links
+const ROWS_A_GROUP = 100; // the browser lays out and draws again only the group that changed
+let selected = null, marked = null, revealed = null, editing = null;
 
 const isDoubtful = (link) => !link.confirmed && (link.score < DOUBTFUL_BELOW || link.problems?.length > 0);
-const placeOf = (row) => [tables.indexOf(row.parentNode), row.sectionRowIndex];
+function placeOf(row) {
+  const number = tables.indexOf(row.closest("table"));
+  return [number, rowsOf[number].indexOf(row)];
+}
+
 const element = (name, properties, ...children) => {
   const made = Object.assign(document.createElement(name), properties);
   made.append(...children);
@@ -21,7 +27,7 @@ function rowOf(alignment, link) {
     )),
   ));
   const problems = (link.problems ?? []).map((problem) => element("p", { className: "problem" }, problem));
-  const confidence = link.confirmed ? "confirmed" : link.score.toFixed(2) + (link.score < DOUBTFUL_BELOW ? " ?" : "");
+  const confidence = link.confirmed ? "confirmed" : (link.score?.toFixed(2) ?? " ") + (link.score < DOUBTFUL_BELOW ? " ?" : "");
   const row = element(
     "tr", {}, ...cells, element("td", {}, confidence), element("td", {}, link.similarity?.toFixed(2) ?? " ", ...problems),
   );
@@ -36,7 +42,15 @@ function select(row, scroll = true) {
   selected?.classList.remove("selected");
   selected = row;
   row.classList.add("selected");
+  reveal(null);
+  remember("-place", placeOf(row));
   if (scroll) row.scrollIntoView({ block: "nearest" });
+}
+
+function reveal(row) {
+  revealed?.classList.remove("revealed");
+  revealed = row;
+  row?.classList.add("revealed");
 }
 
 function mark(row) {
@@ -47,63 +61,96 @@ function mark(row) {
 
 // Applies a change to the data and to the table, and returns the change that undoes it.
 function show(number, change) {
-  const undoing = apply(alignments[number], change), table = tables[number];
-  for (let count = 0; count < change.count; count++) table.rows[change.at].remove();
-  const following = table.rows[change.at] ?? null;
-  change.links.forEach((link) => table.insertBefore(rowOf(alignments[number], link), following));
+  const undoing = apply(alignments[number], change), rows = rowsOf[number], end = change.at + change.count;
+  const made = change.links.map((link) => rowOf(alignments[number], link));
+  made.forEach((row) => rows[change.at].before(row)); // every change replaces at least one link
+  rows.slice(change.at, end).forEach((row) => row.remove());
+  rowsOf[number] = rows.slice(0, change.at).concat(made, rows.slice(end));
   mark(null);
-  select(table.rows[change.at]);
+  select(made[0]);
   return undoing;
 }
 
-function report() {
+function report(notice = "") {
   const doubtful = alignments.reduce((count, { links }) => count + links.filter(isDoubtful).length, 0);
   const warning = isStored ? "" : " This browser keeps nothing for the page, so save before you close it.";
-  document.getElementById("status").textContent = `Doubtful links: ${doubtful}. Changes: ${done.length}.${warning}`;
+  document.getElementById("status").textContent = `Doubtful links: ${doubtful}. Changes: ${done.length}.${warning} ${notice}`;
 }
 
-function store() {
-  try {
-    localStorage.setItem(STORAGE_KEY, JSON.stringify(done.map(({ number, change }) => ({ number, change }))));
-    isStored = true;
-  } catch {
-    isStored = false;
-  }
+// A key that was meant for an older state of the links does nothing.
+function isOutOfDate() {
+  const wasBehind = catchUp(show);
+  if (wasBehind) report("Another tab made changes, which are shown now.");
+  return wasBehind;
+}
+
+function perform(number, change) {
+  done.push({ number, change, undoing: show(number, change) });
+  store();
   report();
 }
 
 function correct(correction, ...more) {
-  if (!selected) return;
-  const [number, at] = placeOf(selected), change = correction(alignments[number].links, at, ...more);
+  if (!selected || isOutOfDate()) return;
+  const [number, at] = placeOf(selected), change = correction(alignments[number], at, ...more);
   if (!change) return;
-  done.push({ number, change, undoing: show(number, change) });
-  store();
+  undone = [];
+  perform(number, change);
 }
 
 function undo() {
+  if (isOutOfDate() || !done.length) return;
   const last = done.pop();
-  if (last) show(last.number, last.undoing);
+  show(last.number, last.undoing);
+  undone.push(withoutUndoing(last));
   store();
+  report();
+}
+
+function redo() {
+  if (isOutOfDate() || !undone.length) return;
+  const { number, change } = undone.pop();
+  perform(number, change);
+}
+
+// A link that is hidden is shown before anything is done to it.
+function withTheNext(correction, ...more) {
+  if (!selected) return;
+  const [number, at] = placeOf(selected), next = rowsOf[number][at + 1];
+  if (!next || !only.checked || next.matches(".doubtful, .revealed, .marked")) return correct(correction, ...more);
+  reveal(next);
+  report("The next link was hidden. Read it, and press the key again.");
 }
 
 function mergeSelected() {
-  correct(merge, marked && marked.parentNode === selected.parentNode ? marked.sectionRowIndex : undefined);
+  if (marked && placeOf(marked)[0] === placeOf(selected)[0]) correct(merge, placeOf(marked)[1]);
+  else withTheNext(merge);
 }
 
 function step(by, selector = "tr") {
-  const wanted = document.getElementById("only").checked ? "tr.doubtful" : selector;
-  const rows = [...document.querySelectorAll(`tbody.links > :is(${wanted}, .selected)`)];
+  const rows = [...document.querySelectorAll(`tbody.links > :is(${only.checked ? "tr.doubtful" : selector}, .selected)`)];
   const place = rows.indexOf(selected) + by;
   select(rows[place] ?? (selector === "tr" ? null : rows[0]));
 }
 
-function beginEditing() {
+function selectSentence(number, { side, index }) {
+  select(rowsOf[number][alignments[number].links.findIndex((link) => link.sides[side].includes(index))], false);
+}
+
+const editedTexts = () => editing.filter(({ box, before }) => box.value !== before).map(({ side, index, box }) => (
+  { side, index, text: box.value }
+));
+
+function beginEditing(draft = []) {
   if (!selected || editing) return;
   const [number, at] = placeOf(selected), alignment = alignments[number];
+  const oninput = () => remember("-draft", { number, texts: editedTexts() });
   editing = SIDES.flatMap((side) => {
     const boxes = alignment.links[at].sides[side].map((index) => {
-      const box = element("textarea", { value: alignment.sides[side][index], ariaLabel: `Line ${index + 1}` });
-      return { side, index, box, before: box.value };
+      const box = element("textarea", { value: alignment.sides[side][index], ariaLabel: `Line ${index + 1}`, oninput });
+      const before = box.value;
+      box.value = draft.find((each) => each.side === side && each.index === index)?.text ?? before;
+      return { side, index, box, before };
     });
     selected.cells[side].replaceChildren(...boxes.map(({ box }) => box));
     return boxes;
@@ -113,28 +160,39 @@ function beginEditing() {
 
 function endEditing(keep) {
   if (!editing) return;
-  const changed = editing.filter(({ box, before }) => keep && box.value !== before);
+  const texts = keep ? editedTexts() : [];
   const [number, at] = placeOf(selected), row = rowOf(alignments[number], alignments[number].links[at]);
   editing = null;
   selected.replaceWith(row);
+  rowsOf[number][at] = row;
   select(row, false);
-  correct(rewrite, changed.map(({ side, index, box }) => ({ side, index, text: box.value })));
+  if (isOutOfDate() && texts.length) selectSentence(number, texts[0]); // a text stays right whatever its link became
+  correct(rewrite, texts);
+  remember("-draft", null);
+}
+
+function save(suffix, written) {
+  isOutOfDate();
+  download(`${NAME}.corrected.${suffix}`, written(alignments));
 }
 
 // A key is known by its place too, so that it works under an Arabic layout.
 const ACTIONS = [
   ["Next doubtful", "n", () => step(1, "tr.doubtful")],
-  ["Confirm", "c", () => correct(confirm)],
+  ["Confirm", "c", () => correct(confirmLink)],
+  ["Take back", "d", () => correct(takeBack)],
   ["Merge with next", "m", mergeSelected],
   ["Mark to merge with", "x", () => mark(selected)],
   ["Split", "s", () => correct(split)],
   ["Unlink", "u", () => correct(unlink)],
-  ["Source sentence down", "1", () => correct(pushDown, 0)],
-  ["Target sentence down", "2", () => correct(pushDown, 1)],
-  ["Edit", "e", beginEditing],
+  ["Source sentence down", "1", () => withTheNext(pushDown, 0)],
+  ["Target sentence down", "2", () => withTheNext(pushDown, 1)],
+  ["Edit", "e", () => beginEditing()],
   ["Undo", "z", undo],
-  ["Save JSON Lines", "w", () => download("corrected.jsonl", asJsonLines(alignments))],
-  ["Save TMX", "t", () => download("corrected.tmx", asTmx(alignments))],
+  ["Redo", "y", redo],
+  ["Start again", "0", () => correct(startAgain)],
+  ["Save JSON Lines", "w", () => save("jsonl", asJsonLines)],
+  ["Save TMX", "t", () => save("tmx", asTmx)],
 ];
 const KEYS = {
   ...Object.fromEntries(ACTIONS.map(([, key, act]) => [key, act])),
@@ -149,38 +207,53 @@ function onKey(event) {
     return;
   }
   const key = /^[ -~]+$/.test(event.key) ? event.key.toLowerCase() : event.code.replace(/^(Key|Digit)/, "").toLowerCase();
-  const act = event.ctrlKey || event.metaKey ? { z: undo, s: KEYS.w }[key] : KEYS[key];
+  const act = event.ctrlKey || event.metaKey ? { z: event.shiftKey ? redo : undo, y: redo, s: KEYS.w }[key] : KEYS[key];
   if (!act || event.altKey) return;
   event.preventDefault();
   act();
 }
 
-function restore() {
-  try {
-    for (const { number, change } of JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "[]")) {
-      done.push({ number, change, undoing: apply(alignments[number], change) });
-    }
-  } catch {
-    isStored = false;
+function restorePlace() {
+  const [number, at] = JSON.parse(recall("-place")) ?? [0, 0], draft = JSON.parse(recall("-draft"));
+  select(rowsOf[number]?.[at] ?? document.querySelector("tbody.links > tr"), false);
+  if (draft?.texts.length) {
+    selectSentence(draft.number, draft.texts[0]);
+    beginEditing(draft.texts);
   }
+  if (number || at) selected.scrollIntoView({ block: "center" });
 }
 
-restore();
+function showOnlyDoubtful() {
+  document.body.classList.toggle("only", only.checked);
+  remember("-only", only.checked);
+  only.blur();
+}
+
+catchUp((number, change) => apply(alignments[number], change));
 alignments.forEach((alignment, number) => {
-  alignment.links.forEach((link) => tables[number].append(rowOf(alignment, link)));
+  rowsOf[number] = alignment.links.map((link) => rowOf(alignment, link));
+  for (let first = 0; first < rowsOf[number].length; first += ROWS_A_GROUP) {
+    tables[number].append(element("tbody", { className: "links" }, ...rowsOf[number].slice(first, first + ROWS_A_GROUP)));
+  }
   tables[number].addEventListener("click", (event) => {
-    const row = event.target.closest("tr");
-    if (row === selected) return;
+    const row = event.target.closest("tbody > tr");
+    if (!row || row === selected) return;
     endEditing(true);
-    select(row, false);
+    if (row.isConnected) select(row, false);
   });
-  tables[number].addEventListener("dblclick", beginEditing);
+  tables[number].addEventListener("dblclick", () => beginEditing());
 });
 for (const [name, key, act] of ACTIONS) {
-  const onclick = () => { endEditing(true); act(); };
+  // A button that kept the focus would be pressed again by the space bar.
+  const onclick = (event) => { event.currentTarget.blur(); endEditing(true); act(); };
   document.getElementById("actions").append(element("button", { onclick }, `${name} `, element("kbd", {}, key)), " ");
 }
+only.checked = recall("-only") === "true";
+only.addEventListener("change", showOnlyDoubtful);
 addEventListener("keydown", onKey);
-addEventListener("beforeunload", (event) => { if (done.length && !isStored) event.preventDefault(); });
-select(document.querySelector("tbody.links > tr"), false);
+addEventListener("storage", (event) => { if (event.key === STORAGE_KEY && !editing) isOutOfDate(); });
+addEventListener("beforeunload", (event) => { if (!isStored && (done.length || editing)) event.preventDefault(); });
+history.scrollRestoration = "manual";
+showOnlyDoubtful();
+restorePlace();
 report();

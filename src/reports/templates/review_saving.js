@@ -1,10 +1,14 @@
 // The corrected documents, in the forms that `nearkin convert` writes.
 
+// `others` is the text of fields that the page only passes on.
+const withFields = (others, own) => JSON.stringify(own).replace("{", () => (others ? `{${others}, ` : "{"));
+
 function asJsonLines(alignments) {
   return alignments.map(({ otherFields, languages: [source, target], sides, links }) => {
-    const listed = links.map(({ sides: rows, ...about }) => ({ [source]: rows[0], [target]: rows[1], ...about }));
-    const own = JSON.stringify({ [source]: sides[0], [target]: sides[1], links: listed });
-    return `{${otherFields}, ${own.slice(1)}\n`;
+    const listed = links.map(({ sides: rows, others, ...about }) => (
+      withFields(others, { [source]: rows[0], [target]: rows[1], ...about })
+    ));
+    return `${withFields(otherFields, { [source]: sides[0], [target]: sides[1] }).slice(0, -1)}, "links": [${listed}]}\n`;
   }).join("");
 }
 
@@ -38,8 +42,11 @@ function asTmx(alignments) {
     for (const link of alignment.links.filter(({ sides }) => sides.every((side) => side.length))) {
       const unit = add(body, "tu", { srclang: tagsOf(alignment)[0] });
       add(unit, "prop", { type: "x-document" }, alignment.id);
-      add(unit, "prop", { type: "x-score" }, link.score.toFixed(3));
+      if (link.score !== undefined) add(unit, "prop", { type: "x-score" }, link.score.toFixed(3));
       if (link.confirmed) add(unit, "prop", { type: "x-confirmed" }, "true");
+      for (const [name, value] of Object.entries(JSON.parse(`{${link.others ?? ""}}`))) {
+        add(unit, "prop", { type: `x-${name}` }, typeof value === "string" ? value : JSON.stringify(value));
+      }
       for (const side of SIDES) {
         const text = joinTexts(link.sides[side].map((index) => alignment.sides[side][index]));
         add(add(unit, "tuv", { "xml:lang": tagsOf(alignment)[side] }), "seg", {}, text);
