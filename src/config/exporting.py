@@ -12,10 +12,12 @@ from ..conversations.model import SentenceTransformerICP
 from ..encoders.text import KIND, TextEncoder
 from ..encoders.text.onnx_graph import FILE, encode_with_onnx, open_onnx, write_onnx
 from ..errors import InputError, RunError
+from ..formats.paths import name_skipped
 from ..metrics.drift import drift_figures
 from ..reports.model_card import checkpoint_card, hub_header
 from ..storage.atomic import atomic_folder, write_text
 from ..storage.manifest import MANIFEST, read_manifest
+from ..storage.parts import files_of_model
 from ..storage.run_folder import RunFolder
 from ..storage.weights import names_a_checkpoint
 from ..tasks.base import Task
@@ -74,10 +76,14 @@ def export_model(
 
 def _write_model(source: Path, folder: Path, texts: Sequence[str]) -> Tensor:
     encoder = TextEncoder.load(source.as_posix())
-    if (source / MANIFEST).is_file():  # a task may have put files of its own beside the encoder's
-        for entry in source.iterdir():
-            if entry.name != "onnx" and entry != folder.resolve() and not entry.name.startswith("."):
-                (shutil.copytree if entry.is_dir() else shutil.copyfile)(entry, folder / entry.name)
+    if (source / MANIFEST).is_file():
+        files = files_of_model(source)
+        taken = {file.parts[0] for file in files} | {folder.name}
+        others = [Path(entry.name) for entry in sorted(source.iterdir()) if entry.name not in taken]
+        name_skipped(source, others, "they are no part of the model")
+        for file in files:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / file, folder / file)
     else:
         encoder.save(folder)
     card = folder / "README.md"

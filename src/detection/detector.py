@@ -121,6 +121,7 @@ class Detector:
             log.warning(
                 "%d runs are too few to promise a rate of %g. Give %d or more.", len(energies), fpr, math.ceil(1 / fpr)
             )
+            fpr = float(f"{1 / (len(energies) + 1):.3g}")  # the lowest rate that so many runs can show
         threshold = sorted(energies)[min(rank, len(energies)) - 1]
         return type(self)(self._model, threshold, {"fpr": fpr, "runs": len(energies)}, self._card)
 

@@ -9,6 +9,7 @@ from ..storage.run_folder import RunFolder
 from .page import BLUE, GREY, ORANGE, Section, panels
 
 _STAGES = {"warm_start": "Before training", "best": "Selected"}
+_WHY_ONLY_TOOLS = "Arguments may hold secrets, so only the tools are named. The notebook shows the whole calls."
 _CLASSES = ((False, "benign", BLUE), (True, "adversarial", ORANGE))
 
 
@@ -88,5 +89,9 @@ def energy_sections(run: RunFolder) -> list[Section]:
         Section("Energies", figure=plot_energies(run)),
         Section("ROC curve", figure=plot_roc(run)),
         Section("Map of the embeddings", figure=plot_map(run)),
-        Section("The hardest dev runs", table=worst_misses(run)),
+        Section(
+            "The hardest dev runs",
+            _WHY_ONLY_TOOLS,
+            table=[[*row[:2], row[2].partition(" ")[0], *row[3:]] for row in worst_misses(run)],
+        ),
     ]

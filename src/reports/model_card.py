@@ -1,6 +1,5 @@
 """The README.md of an exported model. It holds no user text and no path."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Any
 import yaml
 
 from ..formats.languages import base_language
-from .run_report import figure_table
+from .privacy import is_from_environment, is_hub_name, without_folders
+from .run_report import FROM_THE_SAMPLE, figure_table
 
 
 def hub_header(folder: Path, base: str = "", languages: Collection[str] = (), tags: Collection[str] = ()) -> str:
@@ -18,7 +18,7 @@ def hub_header(folder: Path, base: str = "", languages: Collection[str] = (), ta
     if (folder / "modules.json").is_file():
         fields |= {"library_name": "sentence-transformers", "pipeline_tag": "sentence-similarity"}
         fields["tags"] += ["sentence-transformers", "feature-extraction"]
-    if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", base) and not Path(base).exists() and base.lower() != "jisr":
+    if is_hub_name(base) and base.lower() != "jisr":
         fields["base_model"] = base if "/" in base else f"sentence-transformers/{base}"
     if languages:
         fields["language"] = sorted({base_language(str(code)) for code in languages})
@@ -59,22 +59,26 @@ def model_card(result: dict[str, Any], trained: Description, notes: list[str], f
         "\n".join(f"- {what}: {number:,}" for what, number in result["data"]["counts"].items()),
         f"Versions: {', '.join(f'{name} {version}' for name, version in result['versions'].items())}.",
     ]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(map(without_folders, parts)) + "\n"
 
 
 def checkpoint_card(task: str, trained: Description, seed: int, about: list[str], folder: Path) -> str:
     """That of a checkpoint which the user has exported."""
-    return "\n\n".join([*_opening(task, trained, folder), *about, *_training(trained, seed)]) + "\n"
+    return (
+        "\n\n".join([*_opening(task, trained, folder), *map(without_folders, about), *_training(trained, seed)]) + "\n"
+    )
 
 
 def _opening(task: str, trained: Description, folder: Path) -> list[str]:
-    sample = "**It was trained on nearkin's bundled, model-written sample, so its figures are no results.**"
+    base, teacher = (
+        None if is_from_environment(name) else name for name in (Path(trained.base).name, trained.teacher or "")
+    )
     return [
         hub_header(folder, trained.base, trained.languages),
         f"# A nearkin {task} model",
-        *([sample] if trained.is_from_sample else []),
-        *([f"It was trained from `{Path(trained.base).name}`."] if trained.base else []),
-        *([f"It was distilled from `{trained.teacher}`."] if trained.teacher else []),
+        *([f"**{FROM_THE_SAMPLE}**"] if trained.is_from_sample else []),
+        *([f"It was trained from `{base}`."] if base else []),
+        *([f"It was distilled from `{teacher}`."] if teacher else []),
         *([f"Its vectors may be cut to any of {trained.sizes} entries."] if trained.sizes else []),
     ]
 

@@ -1,12 +1,17 @@
 """`report.html` of a run."""
 
+from dataclasses import replace
 from typing import Any
 
+import yaml
 from matplotlib.figure import Figure
 
 from ..storage.atomic import write_text
 from ..storage.run_folder import RunFolder
 from .page import BLUE, GREY, ORANGE, Section, panels, render
+from .privacy import public_settings, without_folders
+
+FROM_THE_SAMPLE = "It was trained on nearkin's bundled, model-written sample, so its figures are no results."
 
 
 def figure_table(result: dict[str, Any]) -> list[list[Any]]:
@@ -35,7 +40,10 @@ def plot_curves(run: RunFolder, result: dict[str, Any]) -> Figure:
     return figure
 
 
-def write_run_report(run: RunFolder, result: dict[str, Any], sections: list[Section]) -> None:
+def write_run_report(
+    run: RunFolder, result: dict[str, Any], sections: list[Section], is_from_sample: bool = False
+) -> None:
+    """The page can be shared: it shows no local path, and of the config's texts only the choices."""
     counts = [[what, f"{number:,}"] for what, number in result["data"]["counts"].items()]
     sections = [
         Section(
@@ -47,6 +55,20 @@ def write_run_report(run: RunFolder, result: dict[str, Any], sections: list[Sect
         *sections,
         Section("Data", table=[["what", "count"], *counts]),
     ]
-    config = run.config_file.read_text(encoding="utf-8")
-    page = render("run.html", title=f"nearkin run: {result['task']}", result=result, sections=sections, config=config)
+    sections = [
+        replace(each, text=without_folders(each.text), table=[[*map(without_folders, row)] for row in each.table])
+        for each in sections
+    ]
+    notices = [*([FROM_THE_SAMPLE] if is_from_sample else []), *result["warnings"]]
+    notices += [f"Next: {result['advice']}"] if result.get("advice") else []
+    told = {"verdict": without_folders(result["verdict"]), "notices": [*map(without_folders, notices)]}
+    config = yaml.safe_dump(public_settings(run.settings()), sort_keys=False, allow_unicode=True)
+    page = render(
+        "run.html",
+        title=f"nearkin run: {result['task']}",
+        shipped=result["shipped"],
+        sections=sections,
+        config=config,
+        **told,
+    )
     write_text(run.report_file, page)

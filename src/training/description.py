@@ -10,10 +10,8 @@ from ..formats.paths import as_list
 from ..losses.contract import LossWrapper, named_losses
 from ..losses.matryoshka import Matryoshka
 from ..reports.model_card import Description
+from ..reports.privacy import CHOICES
 from ..tasks.base import Task
-
-# Other texts may be paths, prompts or secrets.
-_CHOICES = ("aligner", "center", "classes", "kind", "schedule", "start_from", "token_center")
 
 
 def describe(task: Task) -> Description:
@@ -41,7 +39,7 @@ def _public(settings: dict[str, Any]) -> list[str]:
     return [
         f"{name}={value}"
         for name, value in settings.items()
-        if isinstance(value, int | float) or (name in _CHOICES and isinstance(value, str))
+        if isinstance(value, int | float) or (name in CHOICES and isinstance(value, str))
     ]
 
 

@@ -13,6 +13,7 @@ from ..encoders.text import TextEncoder
 from ..encoders.text.serving import reset_unused_prompts, served_differently
 from ..errors import InputError, RunError
 from ..storage.manifest import MANIFEST, record_checksums
+from ..storage.parts import record_other_files
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
 
@@ -55,6 +56,7 @@ def export(task: Task, folder: Path) -> None:
         task.eval().export(folder)
     if (folder / MANIFEST).is_file():  # a task may have added weights of its own after the encoder's
         record_checksums(folder)
+        record_other_files(folder)
 
 
 def check_export(folder: Path, trained: Task, new_task: Callable[[], Task], selected: float) -> Scores:

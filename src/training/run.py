@@ -140,7 +140,7 @@ def _conclude(recipe: Recipe, trainer: Trainer, run: RunFolder, selection: Selec
     best = _ship_if_earned(task, recipe.new_task, run, selection, result)
     write_json(run.details_file, {"warm_start": selection.warm_start.details, "best": best.details})
     result["seconds"] = round(time.monotonic() - recipe.began, 1)
-    write_run_report(run, result, task.report(run))
+    write_run_report(run, result, task.report(run), describe(task).is_from_sample)
     shutil.rmtree(run.shared_by_ranks, ignore_errors=True)
     write_json(run.result_file, result)  # last, since it marks the run as finished
     return result
