@@ -71,9 +71,14 @@ def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--split", choices=("dev", "test"), default="test", help="steer by dev")
     parser.add_argument("--pairs", type=int, default=200, help="of each of NTREX and FLORES")
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    work, rng, rows = arguments.work / f"pdfs-{arguments.split}", random.Random(0), []
+    work, rng, rows = (
+        arguments.work / f"pdfs-{arguments.split}-{arguments.seed}-{arguments.pairs}",
+        random.Random(arguments.seed),
+        [],
+    )
     work.mkdir(parents=True, exist_ok=True)
     pairs = [read_pairs(arguments.data, name, arguments.split) for name in ("ntrex", "flores")]
     plain = [as_seen(arabic) for some in pairs for arabic, _ in rng.sample(some, arguments.pairs)]

@@ -7,6 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from nearkin.formats.documents.readers.bidi import texts_of
+from nearkin.formats.documents.readers.glyphs import Glyph
+from nearkin.formats.documents.readers.lines import rows_of
 from nearkin.formats.documents.splitting import split_sentences
 
 FAULTS = Path(__file__).parents[1] / "faults/documents"
@@ -64,6 +67,13 @@ def test_a_font_with_a_wrong_map_is_named(nearkin):
     assert outcome.status == 2 and "the font T does not say" in outcome.err
 
 
+def test_a_letter_with_no_width_of_its_own_is_kept():
+    """Some fonts draw lam-alef as a wide lam and an alef over it."""
+    drawn = [("ا", 0, 3), ("ي", 3, 7), ("ا", 7, 7), ("ل", 7, 13)]
+    (row,) = rows_of([Glyph(letter, left, right, 0, 12, "font") for letter, left, right in drawn])
+    assert texts_of([[row]]) == [["لايا"]]
+
+
 def test_a_generator_of_sentences():
     assert split_sentences((line for line in ["It rained. We left."]), "en") == ["It rained.", "We left."]
 
@@ -72,7 +82,7 @@ def test_a_browsers_arabic_comes_back_and_its_running_head_is_quoted(nearkin, br
     sentences = [
         "بدأ وباء COVID-19 في 2019-12-31 وارتفعت الأسعار 7.5% (أي «كثيرا») بعده.",
         "كَتَبَ المُعَلِّمُ الدَّرْسَ عَلَى السَّبُّورَةِ.",
-        "يعمل برنامج Python (IDE) من الساعة 9:30 حتى ١٢:٤٥ كل يوم.",
+        "يعمل برنامج Python (IDE) على شبكة 802.11n من الساعة 9:30 حتى ١٢:٤٥ كل يوم.",
     ]
     page = browser.new_page()
     page.set_content(f'<p dir="rtl" style="break-after: page; font-family: DejaVu Sans">{" ".join(sentences)}</p>' * 3)

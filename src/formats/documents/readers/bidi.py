@@ -17,7 +17,7 @@ from .lines import Row
 # L, R and A are Latin, Hebrew and Arabic letters. E and N are European and Arabic digits. In numbers, s is a sign, c a
 # separator and t a unit such as %. b is a bracket, and a space is all else.
 _CLASSES = {"L": "L", "R": "R", "AL": "A", "EN": "E", "AN": "N", "ES": "s", "CS": "c", "ET": "t"}
-_LATIN_RUN = r"L(?:[^RAN]*[LE])?(?:(?<=E)t+)?"
+_LATIN_RUN = r"(?:(?<!E)E(?:c?E)*+)?L(?:[^RAN]*[LE])?(?:(?<=E)t+)?"  # with the digits of 5G
 _NUMBER = regex.compile(r"t*E(?:[sc]?E)*t*|N(?:c?N)*")
 _NUMBER_AFTER_ARABIC = regex.compile(r"[EN](?:c?[EN])*")  # there a hyphen joins no two numbers
 _RIGHT_TO_LEFT_RUN = regex.compile(r"[RA](?:[^L]*[RA])?")

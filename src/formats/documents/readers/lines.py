@@ -1,6 +1,7 @@
 """A page's glyphs as lines of clusters, from left to right. A cluster is a letter with its marks, or a space."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
@@ -78,7 +79,7 @@ def _with_their_marks(glyphs: list[Glyph]) -> list[Glyph]:
 def _without_echoes(glyphs: list[Glyph]) -> Iterator[Glyph]:
     """Some maps give a mark's glyph the text of its whole cluster, which the letter's glyph has too."""
     for place, glyph in enumerate(glyphs):
-        is_cluster = glyph.left == glyph.right and not glyph.is_mark
+        is_cluster = glyph.left == glyph.right and not glyph.is_mark and unicodedata.combining(glyph.text[-1])
         near = glyphs[max(place - 2, 0) : place + 3] if is_cluster else []
         if not any(other.text == glyph.text and other.right > other.left for other in near):
             yield glyph

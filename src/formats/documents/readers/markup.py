@@ -43,7 +43,8 @@ _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 _MARK_OF_A_PLACE = re.compile("noteref|backlink|pagebreak")
 _NOTE_MARK = re.compile(r"[\[(]?(\d{1,4}(:\d+)?|[*†‡↑↩]\W?)[\])]?")
 _FRONT_MATTER = re.compile(
-    r"\A\n*(?:---\n(?:#.*\n|\n){0,20}[\w -]+:.*\n(?:.*\n){0,200}?(?:---|\.\.\.)|\+\+\+\n(?:.*\n){0,200}?\+\+\+) *\n"
+    r"\A\s*(?:---[ \t]*\n(?:#.*\n| *\n){0,20}[\w -]+:.*\n(?:.*\n){0,200}?(?:---|\.\.\.)"
+    r"|\+\+\+[ \t]*\n(?:.*\n){0,200}?\+\+\+)[ \t]*\n"
 )
 _HEADING_ATTRIBUTES = re.compile(r" *\{:? ?[#.][^{}<>]*\}(?=</h\d>)")
 # XHTML has these two, which a parser of HTML would take for a comment, and for a tag that stays open.
