@@ -18,18 +18,13 @@ def leaves(value: Any) -> Iterator[str]:
             yield str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def texts_in(value: Any, is_passed_over: Callable[[str, Any], bool]) -> Iterator[tuple[str, str]]:
-    """Each text with the nearest key above it, in their order, outside the fields that are passed over."""
+def prose_in(value: Any, is_passed_over: Callable[[str, Any], bool]) -> Iterator[tuple[str, str]]:
+    """Each text of three words or more, which is no id, name or code, with the nearest key above it."""
     waiting = [("", value)]
     while waiting:
         key, value = waiting.pop()
         if isinstance(value, dict | list):
             parts = value.items() if isinstance(value, dict) else [(key, each) for each in value]
             waiting += reversed([part for part in parts if part[1] and not is_passed_over(*part)])
-        elif isinstance(value, str):
+        elif isinstance(value, str) and _PROSE.search(value.strip()[:200]):
             yield key, value
-
-
-def prose_in(value: Any, is_passed_over: Callable[[str, Any], bool]) -> Iterator[tuple[str, str]]:
-    """The texts of three words or more, which are no ids, names or codes."""
-    return ((key, text) for key, text in texts_in(value, is_passed_over) if _PROSE.search(text.strip()[:200]))

@@ -1,9 +1,8 @@
 """Chats between people, in which few messages say what they answer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..json_values import texts_in
 from .conversation import Message
 from .times import seconds_of
 
@@ -15,11 +14,21 @@ def person_said(
     return Message(name, answers, role, text, seconds_of(time), speaker=named, edited=seconds_of(edited))
 
 
-def with_attached(text: str, attached: Any, keys: Collection[str]) -> str:
-    """A message's text, then what its cards, polls or forwards say under `keys`. Nothing is given twice."""
-    for key, more in texts_in(attached, lambda key, value: False):
-        if key in keys and more.strip() not in text:
-            text = f"{text}\n{more}" if text else more
+def with_attached(text: str, attached: Any, keys: Sequence[str]) -> str:
+    """A message's text, then what its cards, polls or forwards say under `keys`, once, in their order."""
+    waiting = [("", attached)]
+    while waiting:
+        key, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += sorted(
+                value.items(),
+                key=lambda field: (keys.index(field[0]) if field[0] in keys else len(keys), field[0]),
+                reverse=True,
+            )
+        elif isinstance(value, list):
+            waiting += [(key, each) for each in reversed(value)]
+        elif isinstance(value, str) and key in keys and value.strip() not in text:
+            text = f"{text}\n{value}" if text else value
     return text
 
 

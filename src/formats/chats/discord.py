@@ -1,11 +1,11 @@
 """A Discord channel, as DiscordChatExporter writes it in JSON."""
 
-from ..rows import Row
+from ..rows import Row, fold
 from .channels import link_in_turn, person_said, with_attached
 from .conversation import Conversation, Message
 from .fields import identifier, new_conversation, objects_in, shaped
 
-_SAID = (None, "Default", "Reply", "19", "20", "23")  # the last two are a bot's answers to commands
+_SAID = ("", "default", "reply", "19", "20", "23")  # the last two are a bot's answers to commands
 _SHOWN = ("content", "title", "description", "name", "value", "text", "question")
 
 
@@ -35,5 +35,5 @@ def _message(place: int, fields: Row) -> Message:
         fields.get("timestampEdited"),
         bool(author.get("isBot")),
     )
-    message.left_out = None if identifier(fields.get("type")) in _SAID else "service"
+    message.left_out = None if fold(identifier(fields.get("type")) or "") in _SAID else "service"
     return message

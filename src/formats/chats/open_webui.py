@@ -28,6 +28,7 @@ def read(row: Row) -> Conversation:
         _message(name, shaped(each, dict, f"history.messages.{name}"))
         for name, each in chat["history"]["messages"].items()
     ]
+    messages.sort(key=lambda message: message.time or 0.0)  # the keys of an object may come in any order
     title, times = row.get("title") or chat.get("title"), (row.get("created_at"), row.get("updated_at"))
     return new_conversation("openwebui", row.get("id") or chat.get("id"), messages, title, *times)
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from pathlib import PurePosixPath
 
 from ..chat_message import type_of
-from ..rows import Row
+from ..rows import Row, fold
 from .channels import with_attached
 from .conversation import Conversation, Message
 from .fields import identifier, shaped
@@ -15,14 +15,14 @@ from .times import seconds_of
 DAY_FILE = re.compile(r"(.*/)?\d{4}-\d\d-\d\d\.json")
 DIRECTORY = re.compile(r"(.*/)?(users|channels)\.json")
 _SAID = (None, "bot_message", "thread_broadcast", "reply_broadcast", "file_share", "file_comment", "me_message")
-_SHOWN = ("text", "pretext", "title", "value", "footer", "fallback", "preview", "plain_text")
+_SHOWN = ("pretext", "title", "text", "value", "footer", "fallback", "preview", "plain_text")
 _MARKUP = re.compile(r"<(?P<sign>[@#!]?)(?P<target>[^<>|]*)(\|(?P<label>[^<>]*))?>")
 _MENTION = re.compile(r"(?<=[@#])[UWC][A-Z0-9]+\b")
 _IN_THE_CHANNEL = "channel"
 
 
 def is_message(row: Row) -> bool:
-    return row.fields.get("type") == "message" and "ts" in row.fields
+    return fold(str(row.fields.get("type"))) == "message" and "ts" in row.fields
 
 
 def edited_at(row: Row) -> float | None:

@@ -10,7 +10,7 @@ _MARKUP = re.compile(r"\s*(<|\{\\|\\[a-z]|$)")
 _FORMATTING = re.compile(r"\s*</?(b|i|u|em|strong|span|font|cf)\b")
 _GAP = "\0"  # no XML holds it
 _GAP_BETWEEN_WORDS = re.compile(r"(?<=[^\s\0(\[«“])\0+(?=\w)")
-_INDENTATION = re.compile(r"\A\n[ \t\n]*|\n[ \t\n]*\Z|(?P<inside>\n[ \t]+)")
+_INDENTATION = re.compile(r"\A[ \t]*\n[ \t\n]*|(?<![ \t])[ \t]*+\n[ \t\n]*+\Z|(?P<inside>(?<![ \t])[ \t]*+\n[ \t]+)")
 
 
 def name_of(element: Element) -> str:
