@@ -27,7 +27,8 @@ AlignStretches = Callable[[Sequence[Stretch]], list[Link]]
 _CLEARLY_ALIKE = 0.55
 _CLEARLY_BETTER = 0.2  # than the cosine of a sentence to its partner on the monotone path
 _FAR_BETTER = 0.4  # for a lone sentence to leave its only partner
-_LIKELY_WHOLE = 1 / 3  # even odds, since a third of the judge's examples were whole
+_LIKELY_WHOLE = 1 / 3  # about even odds, since most of the judge's examples were spoilt
+_LIKELY_LINK, _SURE_LINK = 0.5, 0.9
 _REACH = 4  # sentences by which a passage may go on past its outermost match
 _SURE_PASSAGE = 3  # matches
 _FEWEST_CHARACTERS = 30  # of a sentence that moved alone
@@ -42,10 +43,13 @@ def reordered(pair: EmbeddedPair, links: list[Link], align: AlignStretches) -> l
     if moved := [link for passage in passages for link in passage]:
         moved = _with_their_ends(passages, align([outside(everything, moved)]), align)
         links = align([outside(everything, moved)])
-    if captions := list(_captions(pair, links, alike)):
+    captions = list(_captions(pair, links, alike))
+    while captions:  # until each one that is taken out lies inside a link
         tried = align([outside(everything, [*moved, *captions])])
-        if inside := _inside_a_link(captions, tried, pair.units):
-            links = inside + (tried if inside == captions else align([outside(everything, [*moved, *inside])]))
+        if (inside := _inside_a_link(captions, tried, pair.units)) == captions:
+            links = inside + tried
+            break
+        captions = inside
     # Taking a passage out may have made neighbours of more that changed places.
     return [each for link in [*links, *moved] for each in [*_exchanged([link], pair.units)] or [link]]
 
@@ -108,9 +112,10 @@ def _is_distinctive(link: Link, pair: EmbeddedPair) -> bool:
 
 def _is_not_missed(moved: Link, holders: dict[tuple[int, int], Link], units: tuple[Tensor, Tensor]) -> bool:
     """Whether the monotone links lose nothing by it. People repeat themselves, and translators vary their words."""
-    for link in {holders[which, row] for which in (0, 1) for row in moved[:2][which]}:
-        if link.is_null:
-            continue
+    left = {link for which in (0, 1) for row in moved[:2][which] if not (link := holders[which, row]).is_null}
+    if sum(link.score > _SURE_LINK for link in left) > 1:  # a sentence that really moved leaves doubt at one end
+        return False
+    for link in left:
         rest = Link(tuple(set(link.source) - set(moved.source)), tuple(set(link.target) - set(moved.target)))
         cosine = link_cosine(link, units)
         if cosine > (link_cosine(moved, units) - _FAR_BETTER if rest.is_null else link_cosine(rest, units)):
@@ -181,9 +186,9 @@ def _captions(pair: EmbeddedPair, links: list[Link], alike: float) -> Iterator[L
 
 
 def _inside_a_link(captions: list[Link], links: Sequence[Link], units: tuple[Tensor, Tensor]) -> list[Link]:
-    """The captions in the gap of a link whose sides are more alike without them."""
+    """The captions in the gap of a likely link, whose sides are more alike without them."""
     gaps: tuple[set[int], set[int]] = set(), set()
-    for link in (link for link in links if not link.is_null):
+    for link in (link for link in links if not link.is_null and link.score > _LIKELY_LINK):
         source, target = (tuple(range(rows[0], rows[-1] + 1)) for rows in link[:2])
         filled = Link(source, target)
         if filled[:2] != link[:2] and link_cosine(link, units) > link_cosine(filled, units):
