@@ -26,6 +26,7 @@ CLASSES = {
 }
 PAIRS_A_CORPUS, DOCUMENTS = 500, (400, *(3, 6, 12, 24) * 5)
 DRAWS = 6
+WEIGHT_OF_MOROCCAN = 4.0  # of its clean pairs, which the encoders know least, and which are lost first
 
 
 def corpora(data):
@@ -46,7 +47,7 @@ def with_spoilt_copies(pairs):
     """Each pair, a copy with half of one side, and one with a neighbour's side. Each comes with its class."""
     rng = random.Random(0)
     return [
-        (pair, label, place)
+        (pair, label)
         for place in range(len(pairs))
         for kind, label in CLASSES.items()
         if (pair := spoil(pairs, place, kind, rng))
@@ -54,8 +55,8 @@ def with_spoilt_copies(pairs):
 
 
 def examples(encoder, pairs, languages):
-    """Features, classes and places. `filter` judges against the bundled pairs, and `align` against the document."""
-    spoilt, labels, places = zip(*with_spoilt_copies(pairs), strict=True)
+    """Features and classes. `filter` judges against the bundled pairs, and `align` against the document."""
+    spoilt, labels = zip(*with_spoilt_copies(pairs), strict=True)
     fixed = Background.of_sample(encoder, languages)
     embedded, links = embed_as_links(encoder, spoilt, languages, fixed)
     rows, rng = list(range(len(links))), random.Random(0)
@@ -65,17 +66,18 @@ def examples(encoder, pairs, languages):
         document = EmbeddedPair.of(*(side.select(chosen) for side in embedded.sides))
         found.append(pair_features(document, links[:size], Background.of(document, links[:size])))
         rows += chosen
-    return torch.cat(found), torch.tensor(labels)[rows], torch.tensor(places)[rows]
+    return torch.cat(found), torch.tensor(labels)[rows]
 
 
-def fit_judge(features, labels):
+def fit_judge(features, labels, weights):
     torch.manual_seed(0)
     judge = pair_judge.PairJudge()
     judge.mean, judge.deviation = features.mean(0), features.std(0)
     optimiser = torch.optim.Adam(judge.parameters(), 0.02, weight_decay=3e-4)
     for _ in range(500):
         optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(judge(features), labels).backward()
+        losses = torch.nn.functional.cross_entropy(judge(features), labels, reduction="none")
+        (losses @ weights / weights.sum()).backward()
         optimiser.step()
     return judge
 
@@ -104,7 +106,10 @@ def main():
     drawn = []
     for name, encoder in zip(ENCODERS, encoders, strict=True):
         save = remember_sentences(encoder, arguments.work / f"sentences.{name}.pt")
-        drawn += [examples(encoder, *corpus)[:2] for corpus in sets]
+        for place, corpus in enumerate(sets):
+            features, labels = examples(encoder, *corpus)
+            is_hard = (labels == pair_judge.WHOLE) & (place == 1 + VARIETIES.index("flores-ary"))
+            drawn.append((features, labels, torch.where(is_hard, WEIGHT_OF_MOROCCAN, 1.0)))
         save()
     save_weights(fit_judge(*map(torch.cat, zip(*drawn, strict=True))).state_dict(), pair_judge.WEIGHTS)
     news = sets[0][0] + sets[1][0]

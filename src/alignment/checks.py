@@ -15,7 +15,7 @@ from .pair_judge import PARTLY, UNRELATED, WHOLE, judge_links
 from .pair_rules import NOT_A_TRANSLATION, PairRules
 
 PARTLY_TRANSLATED = "partly translated"
-WHOLE_FROM = 0.12  # the judge was fitted on twice as many spoilt pairs as clean ones, and most real pairs are clean
+WHOLE_FROM = 0.16  # the judge was fitted on more spoilt pairs than clean ones, and most real pairs are clean
 PAIRS_A_ROUND = 1024
 Item = TypeVar("Item")
 

@@ -43,7 +43,7 @@ class MiningFeatures(NamedTuple):
 
 
 # `benchmarks/fit_pair_judge.py` fits these.
-WEIGHTS, BIAS = (5.8, 0.91, -2.37), -10.05
+WEIGHTS, BIAS = (6.37, 0.9, -2.6), -11.2
 
 
 def mutual_pairs(source: Tensor, target: Tensor) -> MutualPairs:
