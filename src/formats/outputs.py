@@ -49,6 +49,7 @@ def open_binary_outputs(paths: Sequence[Path]) -> Iterator[list[IO[bytes]]]:
         remove_abandoned(path)
     with atomic_files(replaced) as partials, ExitStack() as stack:
         streams: list[IO[bytes]] = []
+        stream: IO[bytes]
         for path in paths:
             stream = stack.enter_context(
                 partials[replaced.index(path)].open("wb") if path in replaced else path.open("ab")

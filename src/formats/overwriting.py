@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError
@@ -17,7 +16,7 @@ from .outputs import is_open_already
 from .paths import format_suffix
 from .text import DEFAULT_ENCODING, open_text
 
-_CONFIRMED = re.compile(r'"confirmed"\s*:\s*true|x-confirmed|[\t,;]"?confirmed"?([\t,;]|$)', re.IGNORECASE)
+_CONFIRMED = re.compile(r'"confirmed"\s*:\s*true|"x-confirmed"', re.IGNORECASE)
 
 
 def require_free_outputs(
@@ -77,6 +76,7 @@ def _may_hold_confirmed(path: Path) -> bool:
     if format_suffix(path) in (".xlsx", ".html"):  # a page is never saved to, and its script has the word
         return format_suffix(path) == ".xlsx"
     with suppress(InputError, OSError, EOFError), open_text(path, errors="replace") as stream:
-        is_table = format_suffix(path) in (".csv", ".tsv", ".txt")
-        return any(map(_CONFIRMED.search, islice(stream, 1 if is_table else None)))
+        if format_suffix(path) in (".csv", ".tsv", ".txt"):
+            return "confirmed" in re.split(r"[\t,;|]", stream.readline().strip().lower().replace('"', ""))[2:]
+        return any(map(_CONFIRMED.search, stream))
     return False

@@ -14,7 +14,6 @@ _OF_A_MODEL = re.compile(
 )
 _OF_A_RUN = re.compile(
     r"config\.yaml|metrics\.csv|result\.json|dev_details\.json|report\.html|summary\.(csv|png)|optimization_results\.yaml"
-    r"|.*\.(ckpt|onnx|safetensors)"
 )
 _MARKS = (MANIFEST, "modules.json", "model.safetensors", ".sweep")
 
@@ -33,8 +32,10 @@ def whole_of(path: Path) -> Path | None:
     for folder in path.parents[:2]:
         if any((folder / mark).exists() for mark in _MARKS):
             is_in_a_module = path.parent == folder or re.fullmatch(r"\d+_\w+|onnx|checkpoints", path.parent.name)
-            is_named_so = is_in_a_module and (_OF_A_MODEL.fullmatch(path.name) or _OF_A_RUN.fullmatch(path.name))
-            if is_named_so or path.relative_to(folder).as_posix() in _recorded(folder):
+            is_named_so = _OF_A_MODEL.fullmatch(path.name) or path.suffix in (".ckpt", ".onnx", ".safetensors")
+            is_a_run = (folder / "config.yaml").exists() or (folder / ".sweep").exists()
+            is_named_so = is_named_so or (is_a_run and _OF_A_RUN.fullmatch(path.name))
+            if (is_in_a_module and is_named_so) or path.relative_to(folder).as_posix() in _recorded(folder):
                 return folder
     return None
 
@@ -59,4 +60,4 @@ def record_other_files(folder: Path) -> None:
 
 def _recorded(folder: Path) -> list[str]:
     manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).is_file() else {}
-    return [*manifest.get("checksums", ()), *manifest.get("other_files", ())]
+    return [*manifest.get("checksums", ()), *manifest.get("other_files", ())] if isinstance(manifest, dict) else []
