@@ -27,6 +27,7 @@ AlignStretches = Callable[[Sequence[Stretch]], list[Link]]
 _CLEARLY_ALIKE = 0.55
 _CLEARLY_BETTER = 0.2  # than the cosine of a sentence to its partner on the monotone path
 _FAR_BETTER = 0.4  # for a lone sentence to leave its only partner
+_UNMISTAKABLE = _CLEARLY_ALIKE + _CLEARLY_BETTER  # for it to leave a sure link at both of its ends
 _LIKELY_WHOLE = 1 / 3  # about even odds, since most of the judge's examples were spoilt
 _LIKELY_LINK, _SURE_LINK = 0.5, 0.9
 _REACH = 4  # sentences by which a passage may go on past its outermost match
@@ -113,7 +114,7 @@ def _is_distinctive(link: Link, pair: EmbeddedPair) -> bool:
 def _is_not_missed(moved: Link, holders: dict[tuple[int, int], Link], units: tuple[Tensor, Tensor]) -> bool:
     """Whether the monotone links lose nothing by it. People repeat themselves, and translators vary their words."""
     left = {link for which in (0, 1) for row in moved[:2][which] if not (link := holders[which, row]).is_null}
-    if sum(link.score > _SURE_LINK for link in left) > 1:  # a sentence that really moved leaves doubt at one end
+    if sum(link.score > _SURE_LINK for link in left) > 1 and link_cosine(moved, units) < _UNMISTAKABLE:
         return False
     for link in left:
         rest = Link(tuple(set(link.source) - set(moved.source)), tuple(set(link.target) - set(moved.target)))
