@@ -32,9 +32,12 @@ def whole_of(path: Path) -> Path | None:
     for folder in path.parents[:2]:
         if any((folder / mark).exists() for mark in _MARKS):
             is_in_a_module = path.parent == folder or re.fullmatch(r"\d+_\w+|onnx|checkpoints", path.parent.name)
-            is_named_so = _OF_A_MODEL.fullmatch(path.name) or path.suffix in (".ckpt", ".onnx", ".safetensors")
             is_a_run = (folder / "config.yaml").exists() or (folder / ".sweep").exists()
-            is_named_so = is_named_so or (is_a_run and _OF_A_RUN.fullmatch(path.name))
+            is_named_so = (
+                _OF_A_MODEL.fullmatch(path.name)
+                or path.suffix in (".ckpt", ".onnx", ".safetensors")
+                or (is_a_run and _OF_A_RUN.fullmatch(path.name))
+            )
             if (is_in_a_module and is_named_so) or path.relative_to(folder).as_posix() in _recorded(folder):
                 return folder
     return None
