@@ -11,6 +11,7 @@ from ....errors import InputError
 from ...office_zip import checked_zip, damaged
 from ..left_out import LeftOut
 from ..limits import require_little_markup
+from ..segments import name_of
 from .raised import lowered, raised
 
 _READ = [re.compile(rf"word/{name}\d*\.xml") for name in ("document", "footnotes", "endnotes")]
@@ -49,13 +50,13 @@ def read_docx(path: Path, encoding: str, left_out: LeftOut) -> Iterator[str]:
 
 def _paragraphs(element: Element, left_out: LeftOut) -> Iterator[str]:
     for child in element:
-        if _name(child) == "p":
+        if name_of(child) == "p":
             boxes: list[Element] = []
             yield from re.sub(" +", " ", _text(child, boxes, left_out)).split("\n")
             yield from (paragraph for box in boxes for paragraph in _paragraphs(box, left_out))
-        elif _name(child) == "altChunk":
+        elif name_of(child) == "altChunk":
             left_out.add("embedded documents", "Open the file in Word, and save it again, to make them its text.")
-        elif _name(child) not in _NOT_SHOWN:
+        elif name_of(child) not in _NOT_SHOWN:
             yield from _paragraphs(child, left_out)
 
 
@@ -63,7 +64,7 @@ def _text(element: Element, boxes: list[Element], left_out: LeftOut) -> str:
     """The text boxes in it are added to `boxes`, so that none cuts a sentence in two."""
     text = ""
     for child in element:
-        if (name := _name(child)) == "txbxContent":
+        if (name := name_of(child)) == "txbxContent":
             boxes.append(child)
         elif name in _CHARACTERS or name == "t":
             text += _CHARACTERS.get(name) or (child.text or "").replace("\n", " ")
@@ -79,9 +80,5 @@ def _text(element: Element, boxes: list[Element], left_out: LeftOut) -> str:
 
 
 def _setting(run: Element, name: str) -> str | None:
-    found = run.find(f"{{*}}rPr/{{*}}{name}") if _name(run) == "r" else None
+    found = run.find(f"{{*}}rPr/{{*}}{name}") if name_of(run) == "r" else None
     return None if found is None else next(iter(found.attrib.values()), "")
-
-
-def _name(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
