@@ -9,14 +9,12 @@ from typing import Any
 from ...storage.atomic import UNENCODABLE
 from ...storage.written import note_as_written
 from ..outputs import open_binary_output, open_binary_outputs
-from .document import Document, Link, text_of_field
+from .document import Document, Languages, Link, text_of_field
 from .left_out import LeftOut
 from .parallel_texts import paths_for
 from .writers import shared_languages, table_of
 
 log = logging.getLogger(__name__)
-
-Languages = tuple[str, str]
 
 
 def named_alike(documents: Sequence[Document], languages: Languages | None) -> list[Document]:

@@ -13,15 +13,13 @@ from ..languages import codes_for, is_language_code, require_language_pair
 from ..paths import format_suffix
 from ..rows import Row, fold, read_json_rows
 from ..tables import name_unused_columns
-from .document import Document, Link, LinkCheck, document_of, other_fields
+from .document import Document, Languages, Link, LinkCheck, document_of, other_fields
 from .left_out import LeftOut
 from .memories import MEMORY_SUFFIXES, Unit, read_units
 from .pair_tables import UNKNOWN_LANGUAGES, PairTable
 from .parallel_texts import language_in_name, read_line_pairs
 
 log = logging.getLogger(__name__)
-
-Languages = tuple[str, str]
 
 
 class _Pair(NamedTuple):

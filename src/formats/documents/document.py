@@ -15,6 +15,7 @@ from ..text import DEFAULT_ENCODING, read_lines
 from .limits import MAX_CHARACTERS, MAX_LINES, within_limits
 from .wrapping import join_texts
 
+Languages = tuple[str, str]
 OF_A_LINK = ("score", "similarity", "problems", "confirmed")
 _VECALIGN_LINK = re.compile(r"(\[[\d, ]*\]) *: *(\[[\d, ]*\])(:.*)?")
 

@@ -10,13 +10,11 @@ from ...errors import InputError
 from ..paths import find_files, format_suffix, name_skipped, visible_files
 from ..rows import read_json_rows
 from ..text import is_non_ascii_utf8
-from .document import Document, document_of, read_documents
+from .document import Document, Languages, document_of, read_documents
 from .readers import DOCUMENT_SUFFIXES
 from .sides import Text, document_of_texts, read_side
 
 log = logging.getLogger(__name__)
-
-Languages = tuple[str, str]
 
 
 class Encodings(NamedTuple):

@@ -12,8 +12,8 @@ from lxml import etree
 
 from ...errors import InputError
 from ..paths import format_suffix
-from .corpus import Languages, holds_documents, is_yes, pair_in, read_corpus
-from .document import LinkCheck
+from .corpus import holds_documents, is_yes, pair_in, read_corpus
+from .document import Languages, LinkCheck
 from .left_out import LeftOut
 from .memories import MEMORY_SUFFIXES, UNIT_NAMES, open_memory, read_units
 from .pair_tables import PairTable
