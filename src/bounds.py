@@ -1,7 +1,7 @@
-"""Bounds on a constructor's arguments, stated in its annotations and checked by pydantic."""
+"""The one kind of bound on a setting: a type annotation, which pydantic checks."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -13,49 +13,60 @@ from .errors import InputError
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Whole = Annotated[int, Field(strict=True)]
 NonNegative = Annotated[Number, Field(ge=0)]
+Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 DropoutRate = Annotated[Number, Field(ge=0, le=0.9)]
+Natural = Annotated[Whole, Field(ge=0)]
 Count = Annotated[Whole, Field(ge=1)]
 Width = Annotated[Whole, Field(ge=1, le=16384)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
 Flag = Annotated[bool, Field()]
 
-Constructor = TypeVar("Constructor", bound=Callable[..., None])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def checked(group: str) -> Callable[[Constructor], Constructor]:
-    """Check each argument whose annotation is `Annotated` or a `Literal`. Errors call it `group.name`.
+def between(low: float, high: float, kind: Any = Number) -> Any:
+    return Annotated[kind, Field(ge=low, le=high)]
 
-    >>> class Model:
-    ...     @checked("encoder")
-    ...     def __init__(self, width: Count = 8) -> None: ...
-    >>> Model(width=0)
+
+def one_of(choices: Iterable[object]) -> Any:
+    return Literal[tuple(choices)]
+
+
+def require(name: str, value: Any, bound: Any) -> Any:
+    """The value as the bound's type.
+
+    >>> require("--mode", "fast", one_of(["vector", "keyword"]))
     Traceback (most recent call last):
-    nearkin.errors.InputError: encoder.width is 0. It should be greater than or equal to 1.
+    nearkin.errors.InputError: --mode is 'fast'. Choose one of: vector, keyword.
     """
+    try:
+        return TypeAdapter(bound).validate_python(value)
+    except ValidationError as error:
+        problem = error.errors()[0]["msg"].replace("Input should", "It should")
+        if get_origin(bound) is Literal:
+            problem = f"Choose one of: {', '.join(map(str, get_args(bound)))}"
+        raise InputError(f"{name} is {value!r}. {problem}.") from None
 
-    def decorate(constructor: Constructor) -> Constructor:
-        signature, hints = inspect.signature(constructor), get_type_hints(constructor, include_extras=True)
-        adapters = {name: TypeAdapter(hint) for name, hint in hints.items() if _is_bounded(hint)}
 
-        @wraps(constructor)
-        def checking(*args: Any, **kwargs: Any) -> None:
-            bound = signature.bind(*args, **kwargs)
-            for name in [name for name in adapters if name in bound.arguments]:
-                bound.arguments[name] = _validated(f"{group}.{name}", bound.arguments[name], adapters[name])
-            constructor(*bound.args, **bound.kwargs)
+def checked(group: str) -> Callable[[Function], Function]:
+    """`require` each argument whose annotation is `Annotated` or a `Literal`. Errors call it `group.name`."""
 
-        return cast(Constructor, checking)
+    def decorate(function: Function) -> Function:
+        signature, hints = inspect.signature(function), get_type_hints(function, include_extras=True)
+
+        @wraps(function)
+        def checking(*args: Any, **kwargs: Any) -> Any:
+            call = signature.bind(*args, **kwargs)
+            for name, value in call.arguments.items():
+                if _is_bounded(hints.get(name)):
+                    call.arguments[name] = require(f"{group}.{name}", value, hints[name])
+            return function(*call.args, **call.kwargs)
+
+        return cast(Function, checking)
 
     return decorate
 
 
 def _is_bounded(hint: Any) -> bool:
     return get_origin(hint) in (Annotated, Literal) or any(map(_is_bounded, get_args(hint)))
-
-
-def _validated(name: str, value: Any, adapter: TypeAdapter) -> Any:
-    try:
-        return adapter.validate_python(value)
-    except ValidationError as error:
-        problem = error.errors()[0]["msg"].replace("Input should", "It should")
-        raise InputError(f"{name} is {value!r}. {problem}.") from None

@@ -8,8 +8,9 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from ..bounds import between, one_of, require
 from ..encoders.text import TextEncoder
-from ..errors import InputError, require_choice, require_number
+from ..errors import InputError
 from ..formats.documents.document import Document, Link
 from ..formats.documents.limits import MAX_LINES
 from ..formats.languages import require_language_pair
@@ -31,10 +32,10 @@ Advance = Callable[[int], object]
 
 
 def require_settings(aligner: str, del_cost: float | None, center: str) -> None:
-    require_choice("aligner", aligner, ALIGNERS)
-    require_choice("center", center, CENTRINGS)
+    require("aligner", aligner, one_of(ALIGNERS))
+    require("center", center, one_of(CENTRINGS))
     if del_cost is not None:
-        require_number("del_cost", del_cost, -100, 100)
+        require("del_cost", del_cost, between(-100, 100))
 
 
 class Aligner:

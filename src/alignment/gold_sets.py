@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, require_number
+from ..bounds import between, require
+from ..errors import InputError
 from ..formats.documents.document import Document, read_documents
 from ..formats.documents.memories import MEMORY_SUFFIXES
 from ..formats.paths import fingerprint, format_suffix
@@ -45,7 +46,7 @@ def read_gold_sets(split: str, spec: Any, reader: PairReader) -> tuple[list[Gold
         if "path" not in entry or entry.keys() - {"path", "del_cost"}:
             raise InputError(f"data.{split} has the entry {entry}. Write it as {{path: gold.jsonl, del_cost: 0.45}}.")
         if (del_cost := entry.get("del_cost")) is not None:
-            require_number(f"del_cost in data.{split}", del_cost, -100, 100)
+            require(f"del_cost in data.{split}", del_cost, between(-100, 100))
         for file in reader.find(entry["path"]):
             name = Path(file.name.removesuffix(".gz")).stem
             name += f"-{len(sets) + 1}" if any(each.name == name for each in sets) else ""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..errors import InputError, require_number
+from ..bounds import Share, require
+from ..errors import InputError
 from ..formats.text import DEFAULT_ENCODING
 from . import corpus_output, options
 from .terminal import progress
@@ -50,7 +51,7 @@ def align(
       nearkin align book.ar.txt book.en.txt --src-lang ar --tgt-lang en --split -o pairs.tsv
       nearkin align book.ar.docx book.en.epub --src-lang ar --tgt-lang en --model jisr -o review.html
     """
-    require_number("--min-score", min_score, 0, 1)
+    require("--min-score", min_score, Share)
     corpus_output.require_format(output_format)
     from ..formats.documents.inputs import Encodings, no_pair_in, read_inputs
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ..errors import InputError, require_choice
+from ..bounds import one_of, require
+from ..errors import InputError
 from ..formats.outputs import format_named_by
 from ..formats.overwriting import require_free_outputs
 from .terminal import open_results
@@ -24,7 +25,7 @@ Format = Annotated[
 
 def require_format(named: str | None) -> None:
     if named is not None:
-        require_choice("--format", named.lower(), _FORMATS)
+        require("--format", named.lower(), one_of(_FORMATS))
 
 
 def choose_format(

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from ..errors import InputError, require_number
+from ..bounds import Whole, between, require
+from ..errors import InputError
 from ..formats.text import DEFAULT_ENCODING
 from ..storage.run_folder import RunFolder
 from . import options
@@ -126,7 +127,7 @@ def ircp(
     """
     if not (paths := [*(data or []), *([database] if database else [])]):
         raise InputError("No data is named. Give a database or pair files.")
-    require_number("--states", states, 2, 200, whole=True)
+    require("--states", states, between(2, 200, Whole))
     from ..conversations.evaluation import compare_with_frozen
 
     columns = compare_with_frozen(paths, model, base, everything, query, encoding, device, acts, states)

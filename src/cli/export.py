@@ -7,7 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from ..errors import InputError, require_choice, require_number
+from ..bounds import between, one_of, require
+from ..errors import InputError
 from ..extras import require_extra
 from ..formats.text import DEFAULT_ENCODING, read_lines
 from ..samples import SAMPLES
@@ -42,9 +43,8 @@ def export(
     Example:
       nearkin export runs/first/final -o served --format onnx-int8
     """
-    require_choice("--format", kind, FORMATS)
-    if min_cosine is not None:
-        require_number("--min-cosine", min_cosine, -1, 1)
+    require("--format", kind, one_of(FORMATS))
+    require("--min-cosine", min_cosine, between(-1, 1) | None)
     require_unused(output)
     if kind != FORMATS[0]:
         require_extra("onnx", f"--format {kind}")

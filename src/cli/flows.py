@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..errors import require_number
+from ..bounds import Seed, Whole, between, require
 from ..formats.outputs import format_named_by
 from ..formats.overwriting import require_free_outputs
 from . import options
@@ -33,8 +33,8 @@ def flows(
     Example:
       nearkin flows --database conversations.db --model runs/ircp/final --states 20 -o flows.html
     """
-    require_number("--states", states, 2, 200, whole=True)
-    require_number("--seed", seed, 0, 2**32 - 1, whole=True)
+    require("--states", states, between(2, 200, Whole))
+    require("--seed", seed, Seed)
     require_free_outputs([output], [database])
     chosen = format_named_by(output, ("html", "jsonl"), "jsonl")
     from ..conversations.database import read_messages

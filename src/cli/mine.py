@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..errors import InputError, require_number
+from ..bounds import Share, require
+from ..errors import InputError
 from ..formats.text import DEFAULT_ENCODING
 from ..storage.written import cache_folder
 from . import corpus_output, options
@@ -38,7 +39,7 @@ def mine(
     Example:
       nearkin mine news.ar.txt news.en.txt --src-lang ar --tgt-lang en -o pairs.tsv
     """
-    require_number("--min-score", min_score, 0, 1)
+    require("--min-score", min_score, Share)
     corpus_output.require_format(output_format)
     if folders := [path for path in (source, target) if path.is_dir()]:
         raise InputError(f"{folders[0]} is a folder. Give a file of sentences for each language.")

@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
+from ..bounds import Count, Natural, Share, between, require
 from ..defaults import defaults_of
-from ..errors import InputError, require_number
+from ..errors import InputError
 from ..storage.atomic import require_unused
 from . import options
 
@@ -54,11 +55,11 @@ def prepare(
         "val-split": val_split,
     }
     for name, share in shares.items():
-        require_number(f"--{name}", share, 0, 1)
-    require_number("--max-similarity", max_similarity, min_similarity, 1)
-    require_number("--negative-ratio", negative_ratio, 0, 0.99)
-    require_number("--max-pairs", max_pairs, 1, whole=True)
-    require_number("--seed", seed, 0, whole=True)
+        require(f"--{name}", share, Share)
+    require("--max-similarity", max_similarity, between(min_similarity, 1))
+    require("--negative-ratio", negative_ratio, between(0, 0.99))
+    require("--max-pairs", max_pairs, Count)
+    require("--seed", seed, Natural)
     if train_split + val_split > 1 + 1e-9:
         raise InputError("--train-split and --val-split add up to more than 1. Lower one of them.")
     require_unused(output_dir)

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..errors import InputError, require_choice, require_number
+from ..bounds import Count, Natural, one_of, require
+from ..errors import InputError
 from ..formats.text import DEFAULT_ENCODING, read_lines
 from . import options
 from .terminal import open_results, printable, progress
@@ -43,9 +44,9 @@ def search(
     Example:
       nearkin search "move my booking" --database conversations.db --since 2025-01-01 --context 1
     """
-    require_number("--top", top, 1, whole=True)
-    require_number("--context", context, 0, whole=True)
-    require_choice("--mode", mode, ("hybrid", "vector", "keyword"))
+    require("--top", top, Count)
+    require("--context", context, Natural)
+    require("--mode", mode, one_of(("hybrid", "vector", "keyword")))
     asked, times = _queries(text, queries, encoding), _times(since, until)
     from ..conversations.database import require_messages
 

@@ -9,10 +9,11 @@ from hydra.utils import instantiate
 from lightning import seed_everything
 
 from ..arguments import parameters_of
+from ..bounds import Seed, require
 from ..datamodules.base import StepDataModule
 from ..datamodules.mixed import MixedDataModule
 from ..defaults import defaults_of
-from ..errors import InputError, require_number
+from ..errors import InputError
 from ..losses import Matryoshka
 from ..storage.migrations import earlier_arguments, restore_attributes, restore_split_rules
 from ..storage.run_folder import USES, RunFolder
@@ -25,7 +26,7 @@ from .compose import RunConfig
 
 def build_recipe(config: RunConfig, run: RunFolder) -> Recipe:
     began, values = time.monotonic(), config.values
-    require_number("seed", values["seed"], 0, 2**32 - 1, whole=True)
+    require("seed", values["seed"], Seed)
     seed_everything(values["seed"], verbose=False)
     data = build_data(config)
     # Before the task is built, so that bad data is refused without a download, and a seed gives the same new weights.

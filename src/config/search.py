@@ -12,7 +12,8 @@ from hydra.utils import instantiate
 from optuna.distributions import BaseDistribution
 from optuna.trial import TrialState
 
-from ..errors import InputError, require_choice, require_number
+from ..bounds import Count, one_of, require
+from ..errors import InputError
 from ..storage.atomic import write_text
 from ..storage.sweep_folder import SweepFolder
 from .command_line import CommandLine, key_of, parse
@@ -27,8 +28,8 @@ RunTrial = Callable[[CommandLine], dict[str, Any]]  # returns the job's record, 
 
 def run_search(line: CommandLine, settings: dict[str, Any], sweep: SweepFolder, run_trial: RunTrial) -> list[dict]:
     """Each trial's record. `settings` is `hydra.sweeper`, whose `params` are among the line's overrides already."""
-    require_number("hydra.sweeper.n_trials", settings["n_trials"], 1, whole=True)
-    require_choice("hydra.sweeper.direction", settings["direction"], (None, *_DIRECTIONS.values()))
+    require("hydra.sweeper.n_trials", settings["n_trials"], Count)
+    require("hydra.sweeper.direction", settings["direction"], one_of((None, *_DIRECTIONS.values())))
     swept = {key_of(each): each for each in line.overrides if parse(each).is_sweep_override()}
     if not swept:
         raise InputError("There is nothing to search. Add a range, as in 'task.lr=tag(log,interval(1e-5,1e-3))'.")

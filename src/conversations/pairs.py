@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..bounds import NonNegative, require
 from ..defaults import defaults_of
-from ..errors import InputError, require_number
+from ..errors import InputError
 from ..splits import split_groups
 from .messages import Messages
 
@@ -37,7 +38,7 @@ class PairSettings:
         if not isinstance(self.weights, list | tuple) or len(self.weights) != 4:
             raise InputError(f"The weights are {self.weights!r}. Give four numbers, for x, y, z and t.")
         for weight in self.weights:
-            require_number("Each weight", weight, 0)
+            require("Each weight", weight, NonNegative)
 
     def similarity(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.exp(-np.sqrt(np.square(first - second) @ np.asarray(self.weights, dtype=float)))

@@ -11,7 +11,14 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from ..bounds import Count, Number, Share, checked
+from ..bounds import (
+    Count,
+    Number,
+    Share,
+    between,
+    checked,
+    require,
+)
 from ..conversations.database import read_messages
 from ..conversations.evaluation import ScoredSplit
 from ..conversations.importing import read_conversations
@@ -21,7 +28,7 @@ from ..conversations.pairs import Pairs, PairSettings, draw_pairs, draw_triplets
 from ..conversations.prepared import PairFiles
 from ..conversations.seen import leak_keys, seen_keys
 from ..defaults import defaults_of
-from ..errors import InputError, require_number
+from ..errors import InputError
 from ..formats.paths import PathSpec, as_list, find_files, fingerprint
 from ..formats.tables import TABLE_SUFFIXES
 from ..formats.text import DEFAULT_ENCODING
@@ -101,7 +108,7 @@ class ConversationDataModule(StepDataModule):
         super().__init__(**defaults_of("task/ircp", "data") | common)
         if isinstance(losses, str | Path):
             raise InputError(f"data.losses is {losses!r}. Give a list of names, and your data as database= or train=.")
-        require_number("data.test_share", test_share, 0, 0.99 - dev_share)
+        require("data.test_share", test_share, between(0, 0.99 - dev_share))
         files = {"train": train, "triplets": triplets, "dev": dev, "test": test}
         self._files = {name: spec for name, spec in files.items() if spec is not None}
         if database is not None and self._files:

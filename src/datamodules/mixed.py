@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, require_number
+from ..bounds import Positive, require
+from ..errors import InputError
 from .base import StepDataModule
 
 
@@ -44,7 +45,7 @@ class MixedDataModule(StepDataModule):
         for name, weight in (weights or {}).items():
             if name not in sets:
                 raise InputError(f"There is a weight for {name}, but the sets are {', '.join(sets)}. Check its name.")
-            require_number(f"data_sets.{name}.weight", weight, 1e-9)
+            require(f"data_sets.{name}.weight", weight, Positive)
         if wrong := [name for name in sets if not isinstance(name, str) or not re.fullmatch(r"[\w-]+", name)]:
             raise InputError(f"A data set is named {wrong[0]!r}. Give a word of letters, digits, - and _.")
         # In order of name, so that the order in which a command lists them changes no batch.

@@ -14,12 +14,18 @@ from torch import Tensor
 from ..alignment.gold_sets import GoldSet, constructed_set, read_gold_sets
 from ..alignment.hard_negatives import POOL, mine_confusable
 from ..alignment.pair_corpus import PairCorpus
-from ..bounds import Flag, Number, checked
+from ..bounds import (
+    Flag,
+    Number,
+    checked,
+    one_of,
+    require,
+)
 from ..defaults import defaults_of
 from ..encoders.hardware import PRECISIONS, autocast_at
 from ..encoders.text import TextEncoder
 from ..encoders.text.chunks import TokenBatch
-from ..errors import InputError, require_choice
+from ..errors import InputError
 from ..formats.languages import normalise, require_language_pair
 from ..formats.paths import PathSpec
 from ..formats.sentence_pairs import PairReader, sentence_key
@@ -96,7 +102,7 @@ class ParallelDataModule(StepDataModule):
         for name, value in (("languages", languages), ("columns", columns or languages)):
             if not isinstance(value, list | tuple) or len(value) != 2:
                 raise InputError(f"data.{name} is {value!r}. Give a list of two, as in data.{name}=[ar,en].")
-        require_choice("trainer.precision, or data.mining_precision,", str(mining_precision or "auto"), PRECISIONS)
+        require("trainer.precision, or data.mining_precision,", str(mining_precision or "auto"), one_of(PRECISIONS))
         self.languages = require_language_pair(*languages)
         first, second = map(str, columns or languages)
         self._reader = PairReader(self.languages, (first, second), self.encoding)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
+from ..bounds import one_of, require
 from ..encoders.plans.batch import group_max
 from ..encoders.plans.graph import GraphEncoder
 from ..encoders.plans.obedience import ObedienceEncoder
 from ..encoders.plans.provenance import ProvenanceEncoder
-from ..errors import InputError, require_choice
+from ..errors import InputError
 from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
 from ..storage.weights import load_weights, save_weights
 from .features import FEATURES
@@ -35,7 +36,7 @@ class Scored(NamedTuple):
 
 
 def new_encoder(kind: str, **settings: Any) -> PlanEncoder:
-    require_choice("encoder.kind", kind, ("obedience", "provenance", "graph"))
+    require("encoder.kind", kind, one_of(("obedience", "provenance", "graph")))
     given = {name: value for name, value in settings.items() if value is not None}
     try:
         if kind == "obedience":

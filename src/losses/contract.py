@@ -18,7 +18,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..errors import InputError, require_choice
+from ..bounds import one_of, require
+from ..errors import InputError
 from .inputs import INPUT_KINDS, LossInput, Pairs, Triplets
 
 
@@ -45,7 +46,7 @@ def input_kind(loss: Any) -> str | None:
     """What a loss declares that it takes. None if it declares nothing."""
     takes = getattr(_unwrapped(loss), "takes", None)
     if takes is not None:
-        require_choice(f"{type(loss).__name__}.takes", takes, INPUT_KINDS)
+        require(f"{type(loss).__name__}.takes", takes, one_of(INPUT_KINDS))
     return takes
 
 

@@ -11,9 +11,10 @@ import yaml
 from lightning import Callback, Trainer, seed_everything
 
 from ..arguments import RecordsArguments, parameters_of, plain_values
+from ..bounds import Seed, require
 from ..datamodules.base import StepDataModule
 from ..defaults import defaults_of
-from ..errors import InputError, require_number
+from ..errors import InputError
 from ..storage.migrations import earlier_values, restore_attributes, restore_defaults, restore_split_rules
 from ..storage.run_folder import USES, RunFolder
 from ..tasks.base import Task
@@ -69,7 +70,7 @@ def fit(
     if resume and output_dir is None:
         raise InputError("resume needs the output_dir of the run.")
     data.seed = data.seed if seed is None else seed
-    require_number("seed", data.seed, 0, 2**32 - 1, whole=True)
+    require("seed", data.seed, Seed)
     settings = defaults_of("trainer/default") | task.trainer_defaults | trainer
     if trainer.get("max_steps") not in (None, -1) and trainer.get("max_epochs") not in (None, -1):
         raise InputError("max_steps and max_epochs are both given. A gated run's length is one or the other.")

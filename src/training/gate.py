@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from ..bounds import between, one_of, require
 from ..defaults import defaults_of
-from ..errors import InputError, require_choice, require_number
+from ..errors import InputError
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
 from .evidence import change_of_guard, change_of_losses, gain, gain_interval, has_rows
@@ -47,9 +48,8 @@ class Gate:
     debug_setting: str | None = None
 
     def __post_init__(self) -> None:
-        require_choice("gate.require", self.require, ("evidence", "gain", "interval"))
-        if self.significance is not None:
-            require_number("gate.significance", self.significance, 1e-9, 0.5)
+        require("gate.require", self.require, one_of(("evidence", "gain", "interval")))
+        require("gate.significance", self.significance, between(1e-9, 0.5) | None)
 
     def require_usable(self, task: Task, warm_start: Evaluation) -> None:
         """Refuse before training what the gate could not judge after it."""

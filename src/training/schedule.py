@@ -8,10 +8,22 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError, require_number
+from pydantic import StrictBool
+
+from ..bounds import Count, Natural, NonNegative, Positive, require
+from ..errors import InputError
 
 _VALIDATIONS = 5
 _MOST_STEPS_BETWEEN_VALIDATIONS = 1000
+_BOUNDS = {
+    "accumulate_grad_batches": Count,
+    "check_val_every_n_epoch": Count | None,
+    "val_check_interval": Positive | None,
+    "fast_dev_run": Natural | StrictBool | None,
+    "overfit_batches": NonNegative | None,
+    "limit_train_batches": Positive | None,
+    "limit_val_batches": NonNegative | None,
+}
 # Applied here, so Lightning must not apply them again.
 OWN_SETTINGS = (
     "fast_dev_run",
@@ -39,16 +51,15 @@ class Schedule:
 
 
 def plan_schedule(settings: dict[str, Any], batches_per_epoch: int) -> Schedule:
-    accumulate = settings["accumulate_grad_batches"]
-    require_number("trainer.accumulate_grad_batches", accumulate, 1, whole=True)
-    debug = _debug_settings(settings)
+    for name, bound in _BOUNDS.items():
+        require(f"trainer.{name}", settings.get(name), bound)
+    accumulate, debug = settings["accumulate_grad_batches"], _debug_settings(settings)
     overfit = _batches("overfit_batches", debug, batches_per_epoch)
     cut_to = overfit or _batches("limit_train_batches", debug, batches_per_epoch)
     epoch = (cut_to or batches_per_epoch) / accumulate
     steps = _steps(settings, epoch)
     if "fast_dev_run" in debug:
-        steps = 1 if debug["fast_dev_run"] is True else debug["fast_dev_run"]
-        require_number("trainer.fast_dev_run", steps, 1, whole=True)
+        steps = int(debug["fast_dev_run"])
     only_at_the_end = "fast_dev_run" in debug or debug.get("limit_val_batches") == 0
     validate_every = steps if only_at_the_end else min(_validate_every(settings, steps, epoch), steps)
     return Schedule(steps, epoch, validate_every, overfit, cut_to, next(iter(debug), None))
@@ -60,10 +71,9 @@ def _debug_settings(settings: dict[str, Any]) -> dict[str, Any]:
     limit = settings.get("limit_train_batches")
     if limit is not None and not (isinstance(limit, float) and limit == 1):
         debug["limit_train_batches"] = limit
-    if (limit := settings.get("limit_val_batches")) is not None:
-        require_number("trainer.limit_val_batches", limit, 0)
-        if limit < 1:  # the dev set is one batch, so any whole number of batches is all of it
-            debug["limit_val_batches"] = limit
+    # The dev set is one batch, so any whole number of batches is all of it.
+    if (limit := settings.get("limit_val_batches")) is not None and limit < 1:
+        debug["limit_val_batches"] = limit
     return debug
 
 
@@ -72,24 +82,20 @@ def _batches(name: str, debug: dict[str, Any], batches_per_epoch: int) -> int:
     if name not in debug:
         return 0
     limit = debug[name]
-    require_number(f"trainer.{name}", limit, 0.0001)
     is_share = isinstance(limit, float) and limit <= 1
     return min(math.ceil(limit * batches_per_epoch if is_share else limit), batches_per_epoch)
 
 
 def _steps(settings: dict[str, Any], epoch: float) -> int:
     if settings["max_steps"] not in (None, -1):
-        require_number("trainer.max_steps", settings["max_steps"], 1, whole=True)
-        return settings["max_steps"]
-    require_number("trainer.max_epochs", settings["max_epochs"], 0.0001)
-    return math.ceil(settings["max_epochs"] * epoch)
+        return require("trainer.max_steps", settings["max_steps"], Count)
+    return math.ceil(require("trainer.max_epochs", settings["max_epochs"], Positive) * epoch)
 
 
 def _validate_every(settings: dict[str, Any], steps: int, epoch: float) -> int:
     """As in Lightning, a whole `val_check_interval` counts batches, and a fraction is a share of an epoch."""
     interval, epochs = settings["val_check_interval"], settings.get("check_val_every_n_epoch")
     if epochs is not None:
-        require_number("trainer.check_val_every_n_epoch", epochs, 1, whole=True)
         if interval is None:
             return math.ceil(epochs * epoch)
         if epochs > 1:
@@ -99,6 +105,5 @@ def _validate_every(settings: dict[str, Any], steps: int, epoch: float) -> int:
             )
     if interval is None:
         return min(math.ceil(steps / _VALIDATIONS), _MOST_STEPS_BETWEEN_VALIDATIONS)
-    require_number("trainer.val_check_interval", interval, 0.0001)
     is_share = isinstance(interval, float) and interval <= 1
     return math.ceil(interval * epoch if is_share else interval / settings["accumulate_grad_batches"])

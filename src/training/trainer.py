@@ -17,8 +17,9 @@ from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEn
 from lightning.pytorch.strategies import DDPStrategy
 from torch.distributed.constants import default_pg_timeout
 
+from ..bounds import Count, one_of, require
 from ..encoders.hardware import PRECISIONS, choose_device, has_native_bf16
-from ..errors import InputError, require_choice, require_number
+from ..errors import InputError
 from ..storage.run_folder import RunFolder
 from ..tasks.steps import StepKeeper
 from .callbacks.extended_schedule import ExtendedSchedule
@@ -112,17 +113,17 @@ def _keep_every(settings: dict[str, Any], epoch: float) -> list[int]:
     periods = []
     for name, steps in (("every_n_steps", 1), ("every_n_epochs", epoch)):
         if settings[name] is not None:
-            require_number(f"checkpoint.{name}", settings[name], 1, whole=True)
+            require(f"checkpoint.{name}", settings[name], Count)
             periods.append(math.ceil(settings[name] * steps))
     return periods
 
 
 def _hardware(settings: dict[str, Any]) -> dict[str, Any]:
-    require_choice("trainer.precision", str(settings["precision"]), PRECISIONS)
+    require("trainer.precision", str(settings["precision"]), one_of(PRECISIONS))
     strategy = settings["strategy"]
     if isinstance(strategy, str):
         # Spawned processes would each restart the run at every stage.
-        require_choice("trainer.strategy", strategy, ("auto", "ddp", "ddp_find_unused_parameters_true"))
+        require("trainer.strategy", strategy, one_of(("auto", "ddp", "ddp_find_unused_parameters_true")))
     device = choose_device().type if settings["accelerator"] in ("auto", "gpu") else settings["accelerator"]
     chosen = {}
     if settings["precision"] == "auto":

@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from ...errors import InputError, require_number
+from ...errors import InputError
 from ..hardware import without_cudnn_attention
 from . import unpadded
 from .chunks import PADDING_PER_GROUP, Chunk
@@ -80,7 +80,6 @@ def prepare_for_training(backbone: Any, freeze_token_table: bool | None, dropout
             module.requires_grad_(False)
     if dropout is None:
         return
-    require_number("encoder.dropout", dropout, 0, 0.9)
     for module in backbone.modules():
         if isinstance(module, nn.Dropout):
             module.p = dropout

@@ -14,8 +14,15 @@ from sentence_transformers.sentence_transformer.modules import Normalize
 from torch import Tensor, nn
 
 from ...arguments import RecordsArguments
-from ...bounds import Count, checked
-from ...errors import InputError, require_number
+from ...bounds import (
+    Count,
+    DropoutRate,
+    Whole,
+    between,
+    checked,
+    require,
+)
+from ...errors import InputError
 from ...storage.manifest import MANIFEST, read_manifest, record_checksums, require_checksums, write_manifest
 from ...storage.weights import checksum_of, load_weights, save_weights
 from ..hardware import choose_device, has_native_bf16, to_device
@@ -69,7 +76,7 @@ class TextEncoder(RecordsArguments, nn.Module):
         max_length: int | None = None,
         own_head: bool = True,
         freeze_token_table: bool | None = None,
-        dropout: float | None = None,
+        dropout: DropoutRate | None = None,
         token_budget: Count | None = None,
         recompute: bool = False,
         own_prompt: bool = True,
@@ -106,8 +113,7 @@ class TextEncoder(RecordsArguments, nn.Module):
             modules.forget_default_prompt(self.model)
         self.pooling = modules.pooling_mode(self.model)
         self.capacity = backbones.position_limit(self.backbone)
-        if max_length is not None:
-            require_number("encoder.max_length", max_length, 4, self.capacity, whole=True)
+        require("encoder.max_length", max_length, between(4, self.capacity, Whole) | None)
         max_length = modules.limit_length(self.model, max_length, self.capacity)
         tags, default_prompt, named = choose_prompts(self.model, stored, tags, prompts)
         rows = backbones.token_rows(self.backbone)
