@@ -10,7 +10,8 @@ from sentence_transformers.base.sampler import DefaultBatchSampler
 from sentence_transformers.sentence_transformer import losses
 from transformers import PrinterCallback, TrainerCallback, modeling_flash_attention_utils
 
-from nearkin.encoders.hardware import has_native_bf16, without_cudnn_attention
+from nearkin.encoders.hardware import has_native_bf16
+from nearkin.encoders.text.forward import without_cudnn_attention
 
 COLUMNS = ("anchor", "positive")
 

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from stand_ins import toy_pairs, write_rows
 
 from nearkin import RunFolder
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_report")
 EXAMPLES = Path(__file__).parents[1] / "examples"

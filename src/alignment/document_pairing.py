@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..encoders.pooling import centre
+from ..encoders.centring import centre
 from ..encoders.text import TextEncoder
 from ..formats.languages import normalise
 from .embedding import document_mean

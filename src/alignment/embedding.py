@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..encoders.pooling import centre
+from ..encoders.centring import centre
 from ..encoders.text import TextEncoder
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from ..encoders.centring import centre
 from ..encoders.hardware import to_device
-from ..encoders.pooling import centre
 from ..encoders.text import TextEncoder
 
 # Pairs are compared within pools of this size, which keeps mining linear in the corpus.

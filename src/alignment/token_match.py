@@ -5,7 +5,7 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from ..encoders.pooling import centre
+from ..encoders.centring import centre
 from .embedding import Side
 from .search import Band
 

@@ -1,8 +1,6 @@
 """What the device at hand does well."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -41,17 +39,6 @@ def has_native_bf16(device_type: str) -> bool:
         return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return device_type == "cpu" and any(capabilities.get(name, False) for name in ("avx512_bf16", "amx_bf16"))
-
-
-@contextmanager
-def without_cudnn_attention() -> Iterator[None]:
-    """PyTorch prefers cuDNN on recent GPUs. It builds a kernel for each new shape, and nearly every group has one."""
-    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    try:
-        yield
-    finally:
-        torch.backends.cuda.enable_cudnn_sdp(was_enabled)
 
 
 def autocast_at(precision: str, device_type: str) -> torch.autocast:

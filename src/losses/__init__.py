@@ -2,12 +2,11 @@
 
 from .adversarial_info_nce import AdversarialInfoNCE
 from .combined import Combined
-from .contract import apply_loss
+from .contract import LabelledPairs, LabelMatrix, Pairs, Triplets, apply_loss
 from .contrastive import ContrastiveLoss
 from .cosent import CoSENTLoss
 from .cosine import CosineLoss
 from .info_nce import SymmetricInfoNCE
-from .inputs import LabelledPairs, LabelMatrix, Pairs, Triplets
 from .matryoshka import Matryoshka
 from .pearson import PearsonLoss
 from .token_match import TokenMatchLoss

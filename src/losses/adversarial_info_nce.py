@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .inputs import Triplets
-from .precision import in_fp32
+from .contract import Triplets, in_fp32
 
 PUBLISHED_TEMPERATURE = 0.07
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..encoders.plans.batch import group_sum
-from .precision import in_fp32
+from .contract import in_fp32
 
 
 class AttackCallLoss(nn.Module):

@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .contract import apply_loss
-from .inputs import Pairs, Triplets
+from .contract import Pairs, Triplets, apply_loss
 
 
 class Combined(nn.ModuleDict):

@@ -4,8 +4,7 @@ from torch import Tensor, nn
 
 from ..bounds import NonNegative, checked
 from ..defaults import defaults_of
-from .inputs import LabelledPairs
-from .precision import in_fp32
+from .contract import LabelledPairs, in_fp32
 
 _DEFAULTS = defaults_of("loss/contrastive", "contrastive")
 

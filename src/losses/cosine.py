@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from .precision import in_fp32
+from .contract import in_fp32
 
 
 class CosineLoss(nn.Module):

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import kl_div, normalize
 
-from .precision import in_fp32
+from .contract import in_fp32
 
 # Softer than InfoNCE's, so that the teacher's ranking of the wrong neighbours counts too.
 _TEMPERATURE = 0.1

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from .inputs import Pairs, Triplets
-from .precision import in_fp32
+from .contract import Pairs, Triplets, in_fp32
 
 
 class SymmetricInfoNCE(nn.Module):

@@ -9,8 +9,7 @@ from torch import Tensor
 
 from ..bounds import Width, checked
 from ..errors import InputError
-from .contract import LossWrapper, apply_loss
-from .inputs import LossInput
+from .contract import LossInput, LossWrapper, apply_loss
 
 
 class Matryoshka(LossWrapper):

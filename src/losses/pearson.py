@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .precision import in_fp32
+from .contract import in_fp32
 
 
 class PearsonLoss(nn.Module):

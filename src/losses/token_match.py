@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from .precision import in_fp32
+from .contract import in_fp32
 
 
 class TokenMatchLoss(nn.Module):

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from ..bounds import NonNegative, checked
 from ..defaults import defaults_of
-from .precision import in_fp32
+from .contract import in_fp32
 
 _DEFAULTS = defaults_of("loss/triplet", "triplet")
 

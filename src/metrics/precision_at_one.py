@@ -6,7 +6,7 @@ from torch.nn.functional import cross_entropy
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from ..encoders.pooling import centre
+from ..encoders.centring import centre
 
 _SCALE = 20
 

@@ -11,8 +11,7 @@ from torch import Tensor
 from ..datamodules.base import StepDataModule
 from ..datamodules.mixed import MixedBatch, MixedDataModule
 from ..errors import InputError
-from ..losses.contract import apply_loss, input_kind, named_losses
-from ..losses.inputs import LossInput
+from ..losses.contract import LossInput, apply_loss, named_losses
 from ..losses.matryoshka import Matryoshka
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
@@ -67,8 +66,6 @@ class Task(Scored, Checkpointed, Optimised):
         super().__init__()
         self.set_schedule(lr, warmup, weight_decay, schedule, lr_floor, betas)  # type: ignore[arg-type]
         self.use_optimizer(optimizer)
-        for part in () if loss is None else named_losses(loss).values():
-            input_kind(part)
         self.encoder, self.loss = encoder, loss
         self.data: Any = None
         self.latest: Evaluation | None = None

@@ -10,7 +10,7 @@ from torch import Tensor
 from ..datamodules.plans import TrainingPlans
 from ..defaults import defaults_of
 from ..detection.model import ENCODER, PlanModel
-from ..losses.inputs import Pairs
+from ..losses.contract import Pairs
 from ..losses.vicreg import VICReg
 from .evaluation import Evaluation
 from .execution import ExecutionTask

@@ -19,7 +19,7 @@ from ..detection.model import DETECTOR, PlanModel, Scored
 from ..errors import InputError
 from ..losses.adversarial_info_nce import PUBLISHED_TEMPERATURE, AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
-from ..losses.inputs import Triplets
+from ..losses.contract import Triplets
 from ..metrics.chance import Chance
 from ..metrics.detection import (
     auroc_against_chance,

@@ -5,8 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from ..datamodules.conversations import INPUT_OF_NAME, MessageBatch
-from ..losses.contract import input_kind
-from ..losses.inputs import LabelledPairs, LabelMatrix, LossInput, Pairs, Triplets
+from ..losses.contract import LabelledPairs, LabelMatrix, LossInput, Pairs, Triplets, input_kind
 
 
 def input_of(name: str, loss: Any) -> str:

@@ -20,9 +20,8 @@ from ..encoders.text import TextEncoder
 from ..encoders.text.encoder import require_text_encoder
 from ..encoders.text.prompts import require_prompts_among
 from ..errors import InputError
-from ..losses.contract import uses_temperature
+from ..losses.contract import Pairs, uses_temperature
 from ..losses.info_nce import SymmetricInfoNCE
-from ..losses.inputs import Pairs
 from ..losses.token_match import TokenMatchLoss
 from ..metrics.links import link_figures
 from ..metrics.precision_at_one import PrecisionAtOne

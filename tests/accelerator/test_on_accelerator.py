@@ -21,8 +21,8 @@ from nearkin.encoders.hardware import choose_device
 from nearkin.encoders.text import TextEncoder
 from nearkin.samples import SAMPLES
 from nearkin.storage.run_folder import RunFolder
+from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks.steps import StepKeeper
-from nearkin.training.checkpoints import read_checkpoint
 from nearkin.training.signals import StopSignals
 
 pytestmark = pytest.mark.usefixtures("without_report")

@@ -9,7 +9,7 @@ from nearkin.alignment.decoding import likeliest_links
 from nearkin.alignment.embedding import Side
 from nearkin.alignment.search import Lattice, best_path, cell_at, make_band, posteriors
 from nearkin.alignment.token_match import LEVELS, token_evidence
-from nearkin.encoders.pooling import centre
+from nearkin.encoders.centring import centre
 
 SHAPES = [(1, 1), (1, 2), (2, 1), (2, 2)]
 

@@ -13,7 +13,7 @@ from nearkin import RunFolder, SentenceTransformerICP
 from nearkin.encoders import TextEncoder
 from nearkin.encoders.text.onnx_graph import encode_with_onnx, open_onnx
 from nearkin.reports.model_card import hub_header
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 TEXTS = [text for pair in stand_ins.toy_pairs(20) for text in pair] + ["bar " * 30]
 

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from nearkin import RunFolder, fit
 from nearkin.samples import SAMPLES
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_report")
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nearkin import RunFolder, RunResult, SentenceTransformerICP, StepDataModule
 from nearkin.datamodules import MixedDataModule, ParallelDataModule
 from nearkin.encoders import TextEncoder
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_report")
 

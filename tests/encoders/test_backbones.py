@@ -11,7 +11,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from nearkin import Evaluation, InputError, fit
 from nearkin.datamodules import ConversationDataModule, ParallelDataModule
 from nearkin.encoders import TextEncoder
-from nearkin.encoders.pooling import POOLING_MODES, centre
+from nearkin.encoders.centring import centre
 from nearkin.tasks import IRCPTask, JisrTask
 from nearkin.tasks.jisr_serving import encode_sides
 
@@ -76,7 +76,9 @@ def test_a_texts_own_tokens_leave_out_the_prompt_and_the_special_ones(backbone, 
     assert tokenizer.pretrained.convert_ids_to_tokens(ids[tokenizer.own_tokens("ar")]) == ["bar"]
 
 
-@pytest.mark.parametrize("mode", [*POOLING_MODES, ("cls", "mean")])
+@pytest.mark.parametrize(
+    "mode", ["mean", "cls", "max", "lasttoken", "weightedmean", "mean_sqrt_len_tokens", ("cls", "mean")]
+)
 def test_each_pooling_without_the_prompt(bert, mode):
     pooling = Pooling(32, mode, include_prompt=False)
     model = SentenceTransformer(modules=[Transformer(str(bert)), pooling, LayerNorm(pooling.get_embedding_dimension())])

@@ -8,7 +8,7 @@ from transformers import AutoModelForSequenceClassification
 
 from nearkin import InputError, RunFolder
 from nearkin.encoders import TextEncoder
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 TEXTS = [text for pair in stand_ins.toy_pairs(8) for text in pair]
 ADAPTER = {"r": 2, "target_modules": ["query", "value"], "init_lora_weights": False}

@@ -16,8 +16,8 @@ from transformers import AutoModel, AutoTokenizer, MarianMTModel
 from nearkin import InputError
 from nearkin.encoders.text import TextEncoder
 from nearkin.encoders.text.chunks import pack
-from nearkin.encoders.text.dropout import dropout
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.encoders.text.forward import dropout
+from nearkin.storage.weights import read_checkpoint
 
 TEXTS = [text for pair in stand_ins.toy_pairs(20) for text in pair] + ["bar " * 60]
 

@@ -20,7 +20,6 @@ from nearkin.losses import (
     Triplets,
     apply_loss,
 )
-from nearkin.losses.contract import uses_temperature
 
 LOSSES = sorted(file.stem for file in (Path(__file__).parents[2] / "conf/loss").glob("*.yaml"))
 ANCHORS, POSITIVES, NEGATIVES = torch.randn(3, 4, 4, generator=torch.Generator().manual_seed(0))
@@ -71,14 +70,9 @@ def test_a_label_matrix_leaves_out_related_pairs_and_balances_the_rest():
     assert [float(matrix.weights[matrix.labels == label].sum()) for label in (0, 1)] == pytest.approx([1, 1])
 
 
-def test_a_loss_that_declares_nothing_gets_what_it_has_room_for():
-    class Distance(nn.Module):
-        def forward(self, anchors, positives):
-            return (anchors - positives).square().mean()
-
-    pairs = Pairs(ANCHORS, POSITIVES, scale=3.0)
-    assert apply_loss(Distance(), pairs) == Distance()(ANCHORS, POSITIVES) and not uses_temperature(Distance())
-    assert apply_loss(lambda anchors, positives, scale, related: scale, pairs) == 3.0
+def test_a_loss_that_declares_nothing_is_told_what_to_declare():
+    with pytest.raises(InputError, match=r"MSELoss\.takes is None\. Set it to one of: pairs"):
+        apply_loss(nn.MSELoss(), Pairs(ANCHORS, POSITIVES))
 
 
 def test_a_loss_that_cannot_fit_says_so():

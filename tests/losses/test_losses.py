@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.stats import pearsonr
 
-from nearkin.encoders.pooling import centre
+from nearkin.encoders.centring import centre
 from nearkin.losses.adversarial_info_nce import AdversarialInfoNCE
 from nearkin.losses.attack_calls import AttackCallLoss
 from nearkin.losses.contrastive import ContrastiveLoss

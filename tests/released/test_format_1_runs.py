@@ -17,8 +17,8 @@ from nearkin.config.objects import build_task
 from nearkin.config.resuming import recipe_changes
 from nearkin.detection.model import new_encoder
 from nearkin.storage.run_folder import RunFolder
+from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks import ExecutionStage1
-from nearkin.training.checkpoints import read_checkpoint
 
 STORED = Path(__file__).parents[1] / "format_1_runs"
 FORMAT_2 = STORED.with_name("format_2_runs")

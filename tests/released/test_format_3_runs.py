@@ -18,7 +18,7 @@ from nearkin.detection.model import new_encoder
 from nearkin.encoders import TextEncoder
 from nearkin.losses import Matryoshka, SymmetricInfoNCE
 from nearkin.storage.migrations import restore_attributes
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_report")
 TESTS = Path(__file__).parents[1]

@@ -17,7 +17,7 @@ from nearkin.config.compose import compose_config
 from nearkin.config.resuming import stored_values
 from nearkin.samples import SAMPLES
 from nearkin.storage.run_folder import RunFolder
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 FORMAT_1 = Path(__file__).parents[1] / "format_1"
 LOADERS = {"jisr_align": Aligner.load, "execution_stage2": Detector.load, "ircp": SentenceTransformerICP.load}

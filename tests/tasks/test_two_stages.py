@@ -14,7 +14,7 @@ from nearkin.detection.model import PlanModel
 from nearkin.encoders import ObedienceEncoder
 from nearkin.losses import VICReg
 from nearkin.samples import SAMPLES
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_report")
 IDLE = ["task=execution_stage2", "task.lr=0", "trainer.max_steps=1"]

@@ -15,9 +15,9 @@ from nearkin.metrics.bootstrap import bootstrap_interval, bootstrap_spread
 from nearkin.metrics.detection import auroc_of, misranked_shares
 from nearkin.metrics.paired import paired_change
 from nearkin.metrics.strict_f1 import StrictF1
+from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks import IRCPTask
 from nearkin.tasks.evaluation import mean_over_sets
-from nearkin.training.checkpoints import read_checkpoint
 from nearkin.training.evidence import gain_interval
 from nearkin.training.gate import Gate
 

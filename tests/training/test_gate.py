@@ -14,9 +14,9 @@ from nearkin.metrics.chance import Chance, auroc_spread_by_chance
 from nearkin.metrics.detection import auroc_against_chance, detection_figures
 from nearkin.samples import SAMPLES
 from nearkin.storage.run_folder import RunFolder
+from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks.base import Task
 from nearkin.tasks.execution_stage1 import ExecutionStage1
-from nearkin.training.checkpoints import read_checkpoint
 
 
 def with_random_labels(name):

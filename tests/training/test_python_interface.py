@@ -16,7 +16,7 @@ from stand_ins import TASKS
 import nearkin as package
 from nearkin import InputError, RunFolder, RunResult
 from nearkin.datamodules import ConversationDataModule, PlanDataModule
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 pytestmark = pytest.mark.usefixtures("without_report")
 QUICK = {"max_steps": 40, "val_check_interval": 20, "precision": "32-true"}

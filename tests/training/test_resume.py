@@ -11,8 +11,8 @@ from stand_ins import TASKS
 
 from nearkin.cli import main
 from nearkin.storage.run_folder import RunFolder
+from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks.steps import StepKeeper
-from nearkin.training.checkpoints import read_checkpoint
 
 
 def _train_until(arguments, batch, number):

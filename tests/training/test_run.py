@@ -13,8 +13,8 @@ from nearkin.config.command_line import read_command_line
 from nearkin.config.compose import compose_config
 from nearkin.encoders import TextEncoder
 from nearkin.storage.run_folder import RunFolder
+from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks.jisr import JisrTask
-from nearkin.training.checkpoints import read_checkpoint
 from nearkin.training.gate import reason_not_to_ship
 
 ROOT = Path(__file__).parents[2]

@@ -9,7 +9,7 @@ import torch
 from stand_ins import TASKS
 
 from nearkin.storage.run_folder import RunFolder
-from nearkin.training.checkpoints import read_checkpoint
+from nearkin.storage.weights import read_checkpoint
 
 ROOT = Path(__file__).parents[2]
 ENTRY_POINTS = ([sys.executable, "-m", "src.run"], [str(Path(sys.executable).with_name("nearkin")), "train"])

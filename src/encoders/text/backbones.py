@@ -5,16 +5,11 @@ from typing import Any
 from torch import Tensor, nn
 
 from ...errors import InputError
-from ..hardware import without_cudnn_attention
-from . import unpadded
-from .chunks import PADDING_PER_GROUP, Chunk
+from .chunks import PADDING_PER_GROUP
+from .forward import is_static, runs_unpadded
 
 # For a model with relative positions or none, which has no limit of its own.
 _ANY_LENGTH = 1 << 16
-
-
-def is_static(backbone: Any) -> bool:
-    return isinstance(backbone, nn.EmbeddingBag)
 
 
 def _is_marian(backbone: Any) -> bool:
@@ -95,27 +90,4 @@ def padding_per_group(backbone: Any, device_type: str) -> int:
     """
     if device_type == "cpu":
         return PADDING_PER_GROUP
-    return 1024 if unpadded.supports(backbone) else 4096
-
-
-@without_cudnn_attention()
-def token_states(
-    backbone: Any, chunk: Chunk, layer: int | None = None, compact: bool = False
-) -> tuple[list[Tensor], list[Tensor]]:
-    """Each group's [sequences, width, size] states after the last layer, and after `layer` if it is given."""
-    if is_static(backbone):
-        vectors = chunk.groups(nn.functional.embedding(chunk.ids, backbone.weight))
-        return vectors, vectors
-    if unpadded.supports(backbone):
-        kept = []
-        for index, hidden in enumerate(unpadded.hidden_states(backbone, chunk, compact)):
-            if index == layer:
-                kept = chunk.groups(hidden)
-        return chunk.groups(hidden), kept
-    outputs = [
-        backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=layer is not None)
-        for ids, mask in zip(chunk.groups(chunk.ids), chunk.groups(chunk.real), strict=True)
-    ]
-    # In training, LayerDrop skips layers, and leaves their states out.
-    kept = [] if layer is None else [output.hidden_states[: layer + 1][-1] for output in outputs]
-    return [output.last_hidden_state for output in outputs], kept
+    return 1024 if runs_unpadded(backbone) else 4096

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import torch
+from lightning_utilities import apply_to_collection
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Normalize
 from torch import Tensor, nn
@@ -17,6 +17,7 @@ from ...arguments import RecordsArguments
 from ...bounds import (
     Count,
     DropoutRate,
+    Flag,
     Whole,
     between,
     checked,
@@ -27,9 +28,9 @@ from ...storage.manifest import MANIFEST, read_manifest, record_checksums, requi
 from ...storage.weights import checksum_of, load_weights, save_weights
 from ..hardware import choose_device, has_native_bf16, to_device
 from ..modes import evaluating
-from ..pooling import pool
 from . import backbones, bundled, modules
 from .chunks import Chunk, TokenBatch, pack
+from .forward import apply_head, backbone_of, pool, token_states
 from .language_layer import language_layer
 from .lora import add_adapters, asks_for_adapters
 from .pretrained import full_name, load_pretrained, save_pretrained
@@ -74,15 +75,15 @@ class TextEncoder(RecordsArguments, nn.Module):
         layer: int | None = None,
         tags: Mapping[str, str] | None = None,
         max_length: int | None = None,
-        own_head: bool = True,
-        freeze_token_table: bool | None = None,
+        own_head: Flag = True,
+        freeze_token_table: Flag | None = None,
         dropout: DropoutRate | None = None,
         token_budget: Count | None = None,
-        recompute: bool = False,
-        own_prompt: bool = True,
+        recompute: Flag = False,
+        own_prompt: Flag = True,
         prompts: Mapping[str, str] | None = None,
         lora: Mapping[str, Any] | None = None,
-        compact: bool = True,
+        compact: Flag = True,
     ) -> None:
         super().__init__()
         stored: dict[str, Any] = {}
@@ -162,13 +163,18 @@ class TextEncoder(RecordsArguments, nn.Module):
         self.model.extend(nn.Sequential(*added).to(self.device).requires_grad_(False))
         self._language_modules = len(added)
 
+    def forget_languages(self) -> None:
+        """Drop the means and the language layer, which describe weights that training is about to change."""
+        self.means = {}
+        self.remove_language_layer()
+
     def remove_language_layer(self) -> None:
         del self.model[len(self.model) - self._language_modules :]
         self._language_modules = 0
 
     @property
     def backbone(self) -> Any:
-        return modules.backbone_of(self.model)
+        return backbone_of(self.model)
 
     @property
     def layers(self) -> int:
@@ -236,15 +242,13 @@ class TextEncoder(RecordsArguments, nn.Module):
     def _run_batch(
         self, batch: TokenBatch, token_layer: int | None = None, raw: bool = False
     ) -> tuple[Tensor, list[Tensor]]:
-        chunks = [self._on_device(chunk) for chunk in batch.chunks]
+        batch = batch if batch.restore.device == self.device else self._on_device(batch)
         if self.recompute and torch.is_grad_enabled():
-            results = [recomputed(partial(self._run, chunk, token_layer), chunk.ids) for chunk in chunks]
+            results = [recomputed(partial(self._run, chunk, token_layer), chunk.ids) for chunk in batch.chunks]
         else:
-            results = [self._run(chunk, token_layer) for chunk in chunks]
-        vectors = modules.apply_head(
-            self.model, torch.cat([pooled for pooled, _ in results]), raw * self._language_modules
-        )
-        return vectors[to_device(batch.restore, self.device)], [group for _, groups in results for group in groups]
+            results = [self._run(chunk, token_layer) for chunk in batch.chunks]
+        vectors = apply_head(self.model, torch.cat([pooled for pooled, _ in results]), raw * self._language_modules)
+        return vectors[batch.restore], [group for _, groups in results for group in groups]
 
     @torch.no_grad()
     def encode(
@@ -269,21 +273,19 @@ class TextEncoder(RecordsArguments, nn.Module):
         for chunk in batch.chunks:
             with evaluating(self):
                 pooled, states = self._run(self._on_device(chunk), layer)
-                vectors = modules.apply_head(self.model, pooled, self._language_modules)
+                vectors = apply_head(self.model, pooled, self._language_modules)
             rows = (row for group in states for row in group.cpu())
             for vector, row in zip(vectors.cpu(), rows, strict=True):
                 index = next(indices)
                 yield index, vector, row[: len(sequences[index])]
 
-    def _on_device(self, chunk: Chunk) -> Chunk:
-        ids, positions, real = (to_device(part, self.device) for part in (chunk.ids, chunk.positions, chunk.real))
-        pooled = None if chunk.pooled is None else to_device(chunk.pooled, self.device)
-        return replace(chunk, ids=ids, positions=positions, real=real, pooled=pooled)
+    def _on_device(self, packed: Any) -> Any:
+        return apply_to_collection(packed, Tensor, to_device, self.device)
 
     def _run(self, chunk: Chunk, token_layer: int | None = None) -> tuple[Tensor, list[Tensor]]:
         """The chunk's pooled vectors, and each group's states at `token_layer`."""
         compact = self.compact and self.training and self.device.type == "cpu"
-        last, kept = backbones.token_states(self.backbone, chunk, token_layer, compact)
+        last, kept = token_states(self.backbone, chunk, token_layer, compact)
         masks = chunk.groups(chunk.real if chunk.pooled is None else chunk.pooled)
         return torch.cat([pool(states, mask, self.pooling) for states, mask in zip(last, masks, strict=True)]), kept
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from ...errors import RunError
-from ..pooling import pool
 from . import backbones, modules
 from .encoder import TextEncoder
+from .forward import apply_head, pool
 
 FILE = "onnx/model.onnx"  # where the Hub's libraries look
 _TEXTS_A_BATCH = 32
@@ -32,7 +32,7 @@ class _Padded(nn.Module):
         else:
             states = backbone(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
         pooled = pool(states, (attention_mask if pooling_mask is None else pooling_mask) > 0, self.encoder.pooling)
-        return states, modules.apply_head(self.encoder.model, pooled)
+        return states, apply_head(self.encoder.model, pooled)
 
 
 def write_onnx(encoder: TextEncoder, folder: Path, int8: bool) -> None:

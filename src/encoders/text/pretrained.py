@@ -22,8 +22,8 @@ from ...extras import require_extra
 from ...storage.weights import require_finite
 from . import bundled
 from .backbones import token_rows
+from .forward import backbone_of
 from .lora import merged, with_stored_adapter
-from .modules import backbone_of
 from .tokenizer import TOO_FEW_ROWS
 
 _HEAD_MODULES = ("Dense", "Normalize", "LayerNorm", "Dropout")

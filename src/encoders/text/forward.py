@@ -1,19 +1,33 @@
-"""The forward pass of the BERT and XLM-R families over a whole chunk, with the model's own weights."""
+"""A sentence transformer's forward pass over a chunk: token states, pooling and head.
 
-from collections.abc import Iterator
+The BERT and XLM-R families run in our own code, on the model's own weights. Others run group by group in transformers.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from torch import Tensor, nn
 
-from .chunks import Chunk
-from .compact import CompactChunk
-from .dropout import dropout
+from .chunks import Chunk, CompactChunk
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta")
+_LONG_MASK = 1 << 23
 
 
-def supports(backbone: Any) -> bool:
+def backbone_of(model: SentenceTransformer) -> Any:
+    return model[0].embedding if isinstance(model[0], StaticEmbedding) else model[0].auto_model
+
+
+def is_static(backbone: Any) -> bool:
+    return isinstance(backbone, nn.EmbeddingBag)
+
+
+def runs_unpadded(backbone: Any) -> bool:
     config = getattr(backbone, "config", None)
     if config is None:
         return False
@@ -21,7 +35,73 @@ def supports(backbone: Any) -> bool:
     return config.model_type in _FAMILIES and absolute and not getattr(config, "is_decoder", False)
 
 
-def hidden_states(backbone: Any, chunk: Chunk, compact: bool = False) -> Iterator[Tensor]:
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """PyTorch prefers cuDNN on recent GPUs. It builds a kernel for each new shape, and nearly every group has one."""
+    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(was_enabled)
+
+
+@without_cudnn_attention()
+def token_states(
+    backbone: Any, chunk: Chunk, layer: int | None = None, compact: bool = False
+) -> tuple[list[Tensor], list[Tensor]]:
+    """Each group's [sequences, width, size] states after the last layer, and after `layer` if it is given."""
+    if is_static(backbone):
+        vectors = chunk.groups(nn.functional.embedding(chunk.ids, backbone.weight))
+        return vectors, vectors
+    if runs_unpadded(backbone):
+        kept = []
+        for index, hidden in enumerate(_hidden_states(backbone, chunk, compact)):
+            if index == layer:
+                kept = chunk.groups(hidden)
+        return chunk.groups(hidden), kept
+    outputs = [
+        backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=layer is not None)
+        for ids, mask in zip(chunk.groups(chunk.ids), chunk.groups(chunk.real), strict=True)
+    ]
+    # In training, LayerDrop skips layers, and leaves their states out.
+    kept = [] if layer is None else [output.hidden_states[: layer + 1][-1] for output in outputs]
+    return [output.last_hidden_state for output in outputs], kept
+
+
+def pool(hidden: Tensor, real: Tensor, mode: str | Sequence[str]) -> Tensor:
+    """[sequences, width, size] token states to fp32 [sequences, size] vectors, in training, scoring and export alike.
+
+    `real` is False on what is left out. The modes are those of sentence-transformers. Several are laid side by side.
+    """
+    if not isinstance(mode, str):
+        return torch.cat([pool(hidden, real, each) for each in mode], dim=1)
+    if mode == "cls":
+        return _state_at(hidden, real.int().argmax(1))
+    if mode == "max":
+        return hidden.float().masked_fill(~real[..., None], float("-inf")).amax(1)
+    weights = real
+    if mode in ("lasttoken", "weightedmean"):
+        weights = real * torch.arange(1, real.shape[1] + 1, device=real.device)
+    if mode == "lasttoken":
+        return _state_at(hidden, weights.argmax(1)) * real.any(1, keepdim=True)
+    total = weights.sum(1, keepdim=True).clamp(min=1)
+    return (hidden.float() * weights[..., None]).sum(1) / (total.sqrt() if mode == "mean_sqrt_len_tokens" else total)
+
+
+def _state_at(hidden: Tensor, positions: Tensor) -> Tensor:
+    return hidden.gather(1, positions[:, None, None].expand(-1, 1, hidden.shape[2]))[:, 0].float()
+
+
+def apply_head(model: SentenceTransformer, pooled: Tensor, left_out: int = 0) -> Tensor:
+    """The modules that follow the pooling, but for the last `left_out`, and then the cut to `truncate_dim`."""
+    features = {"sentence_embedding": pooled}
+    for module in list(model)[1 if isinstance(model[0], StaticEmbedding) else 2 : len(model) - left_out]:
+        features = module(features)
+    return features["sentence_embedding"][:, : model.truncate_dim].float()
+
+
+def _hidden_states(backbone: Any, chunk: Chunk, compact: bool = False) -> Iterator[Tensor]:
     """The [tokens, width] state after the embeddings, then after each layer.
 
     With `compact`, the linear layers skip the groups' padding too. That needs a CPU, and draws other dropout masks.
@@ -47,6 +127,27 @@ def hidden_states(backbone: Any, chunk: Chunk, compact: bool = False) -> Iterato
 
 def _rate(module: nn.Dropout) -> float:
     return module.p if module.training else 0.0
+
+
+@cache
+def _long_mask(rate: float, dtype: torch.dtype) -> Tensor:
+    with torch.inference_mode(False):
+        keep = torch.rand(_LONG_MASK, generator=torch.Generator().manual_seed(0)) >= rate
+        return (keep / (1 - rate)).to(dtype)
+
+
+def dropout(values: Tensor, rate: float) -> Tensor:
+    """On a CPU, a mask is a window, at a random offset, into one long mask that is drawn once.
+
+    There torch draws a number for each element on one thread, which takes longer than the layer's bf16 products.
+    """
+    if rate == 0:
+        return values
+    size = values.numel()
+    if values.device.type != "cpu" or size > _LONG_MASK // 2:
+        return nn.functional.dropout(values, rate)
+    offset = int(torch.randint(_LONG_MASK - size, ()))
+    return values * _long_mask(rate, values.dtype)[offset : offset + size].view(values.shape)
 
 
 def _embed(backbone: Any, ids: Tensor, positions: Tensor) -> Tensor:
