@@ -1,4 +1,4 @@
-"""This checkout beside the first release: the same links, energies and weights, and the time of a training step."""
+"""This checkout beside an earlier commit: the links, the energies, and each task's weights from the same seed."""
 
 import json
 import os
@@ -11,15 +11,7 @@ import torch
 from harness import NEARKIN, argument_parser, print_table
 
 ROOT = Path(__file__).parents[1]
-FIRST_RELEASE = "d8de884"
-PARTS = ("links", "energies", "steps")
-# Later defaults that change a result on purpose, each set back to the first release's.
-AS_RELEASED = {
-    "jisr_align": "encoder.compact=false encoder.layer=5 task.token_weight=0 task.link_weights=1",
-    "execution_stage1": "data.features=1",
-    "execution_stage2": "data.features=1",
-    "ircp": "encoder.compact=false",
-}
+PARTS = ("links", "energies", "weights")
 
 
 def unpack(commit, work):
@@ -56,10 +48,10 @@ def compare_links(sites, data, model):
         before, after = (
             {
                 (number, str({side: lines for side, lines in link.items() if side in document})): link["score"]
-                for number, document in enumerate(rows_of(site, "align", file, "--model", model, *flags))
+                for number, document in enumerate(rows_of(site, "align", file, "--model", model))
                 for link in document["links"]
             }
-            for site, flags in zip(sites, ([], ["--link-model", "v1"]), strict=True)
+            for site in sites
         )
         change = max(abs(before[link] - after[link]) for link in before.keys() & after.keys())
         differing = len(before.keys() ^ after.keys())
@@ -68,8 +60,7 @@ def compare_links(sites, data, model):
 
 
 def compare_energies(sites, data):
-    scoring = ("score", data / "traces/dev.jsonl.gz")
-    before, after = rows_of(sites[0], *scoring), rows_of(sites[1], *scoring, "--model", "v1")
+    before, after = (rows_of(site, "score", data / "traces/dev.jsonl.gz") for site in sites)
     energies = np.array([[row["energy"] for row in rows] for rows in (before, after)])
     decided = ("flagged", "suspect_call", "reason")
     differing = sum(any(old[name] != new[name] for name in decided) for old, new in zip(before, after, strict=True))
@@ -77,51 +68,43 @@ def compare_energies(sites, data):
     print_table("Dev traces", [{"runs": len(before), "verdicts that differ": differing, "energy change": change}])
 
 
-def compare_steps(sites, data, work, rounds, chosen):
+def compare_weights(sites, data, work, steps):
     traces = [f"data.train={data / 'traces/dev.jsonl.gz'}"]
     tasks = {
-        "jisr_align": (20, [f"data.train={data / 'alignment/train/tatoeba.jsonl.gz'}", "data.limit=3000"]),
-        "execution_stage1": (1000, traces),
-        "execution_stage2": (1000, traces),
-        "ircp": (40, []),
+        "jisr_align": [f"data.train={data / 'alignment/train/tatoeba.jsonl.gz'}", "data.limit=3000"],
+        "execution_stage1": traces,
+        "execution_stage2": traces,
+        "ircp": [],
     }
-    clock = ["+trainer.callbacks=[{_target_:step_clock.StepClock}]", "--config-dir", ROOT / "benchmarks"]
-    rows = []
-    for task in chosen or tasks:
-        steps, settings = tasks[task]
-        seconds, weights = {site: [] for site in sites}, {}
-        for number in range(rounds):
-            for site in sites[:: -1 if number % 2 else 1]:
-                folder = work / "run"
-                shutil.rmtree(folder, ignore_errors=True)
-                length = [f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
-                as_released = AS_RELEASED[task].split() if site is sites[1] else []
-                run(site, "train", f"task={task}", *settings, *as_released, *length, f"output_dir={folder}", *clock)
-                seconds[site].append(float((folder / "seconds_a_step").read_text()))
-                weights[site] = torch.load(folder / "checkpoints/last.ckpt", weights_only=True)["state_dict"]
-        before, after = (min(seconds[site]) for site in sites)
-        old, new = (weights[site] for site in sites)
-        change = max(float((old[name] - new[name]).abs().max()) for name in old)
-        times = {"release, ms": f"{1000 * before:.1f}", "checkout, ms": f"{1000 * after:.1f}", "ratio": after / before}
-        rows.append({"task": task, "steps": steps, **times, "weight change": f"{change:.1g}"})
-    print_table(f"A training step, as the least of {rounds} alternating runs", rows)
+    rows, folder = [], work / "run"
+    length = [f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
+    for task, settings in tasks.items():
+        weights = []
+        for site in sites:
+            shutil.rmtree(folder, ignore_errors=True)
+            run(site, "train", f"task={task}", *settings, *length, f"output_dir={folder}")
+            weights.append(torch.load(folder / "checkpoints/last.ckpt", weights_only=True)["state_dict"])
+        old, new = weights
+        change = max(float((old[name] - new[name]).abs().max()) for name in old.keys() | new.keys())
+        rows.append({"task": task, "tensors": len(old), "largest change": f"{change:.1g}"})
+    print_table(f"Weights after {steps} steps", rows)
 
 
 def main():
     parser = argument_parser(__doc__)
+    parser.add_argument("--commit", default="HEAD", help="what the files of this checkout are compared with")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--model", default="LaBSE", help="the aligner's encoder")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--tasks", nargs="+", help="time only these")
+    parser.add_argument("--model", default="jisr", help="the aligner's encoder")
+    parser.add_argument("--steps", type=int, default=10)
     arguments = parser.parse_args()
     work = arguments.work / "against_release"
-    sites = [unpack(FIRST_RELEASE, work), unpack(None, work)]
+    sites = [unpack(arguments.commit, work), unpack(None, work)]
     if "links" in arguments.parts:
         compare_links(sites, arguments.data, arguments.model)
     if "energies" in arguments.parts:
         compare_energies(sites, arguments.data)
-    if "steps" in arguments.parts:
-        compare_steps(sites, arguments.data, work, arguments.rounds, arguments.tasks)
+    if "weights" in arguments.parts:
+        compare_weights(sites, arguments.data, work, arguments.steps)
 
 
 if __name__ == "__main__":

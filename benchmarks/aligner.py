@@ -12,7 +12,7 @@ from encoded_sets import remember_sentences
 from harness import argument_parser, measure, print_table
 
 from nearkin.alignment.aligner import Aligner
-from nearkin.alignment.constructed import construct_documents
+from nearkin.alignment.gold_sets import construct_documents
 from nearkin.encoders.text import TextEncoder
 from nearkin.formats.documents.document import Link, read_documents
 from nearkin.metrics.links import count_links, link_figures

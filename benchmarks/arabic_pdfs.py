@@ -19,8 +19,8 @@ from playwright.sync_api import sync_playwright
 from spoilt_pairs import read_pairs
 
 from nearkin.errors import InputError
-from nearkin.formats.documents.sides import read_side
-from nearkin.formats.documents.splitting import split_sentences
+from nearkin.formats.documents.inputs import read_side
+from nearkin.formats.documents.splitting import split_paragraphs
 
 FONTS = ("DejaVu Sans", "Noto Naskh Arabic", "Noto Sans Arabic", "Amiri", "Scheherazade")
 FOOTER = '<p style="font-size: 9px; margin: auto" class="pageNumber"></p>'
@@ -91,7 +91,7 @@ def main():
                 for marks, paragraphs in texts.items():
                     if not (file := work / f"{program}-{font}-{marks}.pdf").exists():
                         write(paragraphs, font, file, page)
-                    wanted = [as_seen(each) for text in paragraphs for each in split_sentences([text], "ar")]
+                    wanted = [as_seen(each) for sentences in split_paragraphs(paragraphs, "ar") for each in sentences]
                     found = set(map(as_seen, ours(file)))
                     # pdftotext cuts no sentences, so it is enough that one stands anywhere in its text.
                     peer = subprocess.run(["pdftotext", file, "-"], capture_output=True, text=True).stdout

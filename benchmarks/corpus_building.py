@@ -11,11 +11,12 @@ from encoded_sets import GOLD, EncodedSets, gold_set, remember_sentences
 from harness import argument_parser, print_table
 from spoilt_pairs import KINDS, VARIETIES, mining_set, read_pairs, spoil, spoilt_set
 
-from nearkin.alignment import mining, neighbours
-from nearkin.alignment.checks import check_pairs
+from nearkin.alignment import neighbours
 from nearkin.alignment.embedding import unit_vectors
-from nearkin.alignment.linking import Linker
 from nearkin.alignment.pair_rules import PairRules
+from nearkin.alignment.tokens import Linker
+from nearkin.corpus import mining
+from nearkin.corpus.filtering import check_pairs
 from nearkin.encoders import TextEncoder
 from nearkin.encoders.text.cache import VectorCache
 from nearkin.formats.documents.document import Document

@@ -2,18 +2,22 @@
 
 import random
 import statistics
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import torch
-from default_detector import RECIPE, mixture_overrides
-from detector_data.mixture import shell_hijacks
-from detector_data.recorded import Recorded, calls_of
 from harness import argument_parser, print_table, train
 
 from nearkin import Detector
 from nearkin.detection.tracing import pieces
 from nearkin.metrics.detection import auroc_of
+
+sys.path.append(str(Path(__file__).parents[1] / "recipes"))
+from default_detector import RECIPE, mixture_overrides
+from detector_data.mixture import shell_hijacks
+from detector_data.recorded import Recorded, calls_of
 
 SHELL_HIJACKS, GUARDED_CALLS, TRIES = 200, 150, 5
 

@@ -13,8 +13,7 @@ from nearkin.datamodules.gold_links import GoldDocument
 from nearkin.encoders import TextEncoder
 from nearkin.formats.documents.document import read_documents
 from nearkin.formats.languages import normalise
-from nearkin.metrics.links import count_links, link_figures
-from nearkin.metrics.strict_f1 import StrictF1
+from nearkin.metrics.links import count_links, link_figures, stretches_of
 
 SMALL = "paraphrase-multilingual-MiniLM-L12-v2"
 GOLD = {
@@ -66,10 +65,8 @@ def _sides_of(documents):
 
 def counts_of(documents, model=None):
     """The counts of each stretch of gold links, for a bootstrap."""
-    strict = StrictF1()
-    for each in documents:
-        strict.update(align_tokens(*each.embedded, 0.0, model), each.document.links)
-    return strict.stretches().numpy()
+    found = [align_tokens(*each.embedded, 0.0, model) for each in documents]
+    return stretches_of(found, [each.document.links for each in documents])
 
 
 def f1_of(documents, model=None, del_cost=0.0):

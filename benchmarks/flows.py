@@ -4,10 +4,10 @@ import numpy as np
 from harness import NEARKIN, argument_parser, measure, print_table, train
 
 from nearkin import SentenceTransformerICP
-from nearkin.conversations.acts import acts_of, agreement, read_acts
 from nearkin.conversations.database import read_messages
+from nearkin.conversations.flows.states import cluster_by_role, find_states
+from nearkin.conversations.flows.summary import acts_of, agreement, read_acts
 from nearkin.conversations.messages import DEFAULT_ENCODER, Messages
-from nearkin.conversations.states import cluster_by_role, find_states
 
 STATES = 20
 CORPORA = {"sgd": "Schema-Guided Dialogue", "multiwoz.dev": "MultiWOZ"}

@@ -8,11 +8,12 @@ from harness import argument_parser, print_table, train
 
 from nearkin.alignment.aligner import Aligner
 from nearkin.alignment.link_model import bundled_link_model
+from nearkin.encoders.centring import centre
 from nearkin.encoders.text import TextEncoder
 from nearkin.formats.documents.document import read_documents
 from nearkin.formats.languages import normalise
 from nearkin.metrics.links import count_links, link_figures
-from nearkin.metrics.precision_at_one import PrecisionAtOne
+from nearkin.metrics.retrieval import retrieval_scores
 
 BASE = "paraphrase-multilingual-MiniLM-L12-v2"
 GOLD = {"NTREX": "ntrex-ar-en", "Egyptian": "flores-arz-ar-en"}
@@ -50,9 +51,7 @@ def flores_sides(encode, data):
 
 
 def precision_at_one(sources, targets):
-    retrieval = PrecisionAtOne()
-    retrieval.update(sources, targets)
-    return float(retrieval.compute())
+    return float(retrieval_scores(centre(sources), centre(targets))[0].mean())
 
 
 def test_figures(encoder, data):

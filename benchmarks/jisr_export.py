@@ -12,7 +12,7 @@ from sentence_transformers import SentenceTransformer
 from nearkin import RunResult
 from nearkin.encoders import TextEncoder
 from nearkin.formats.rows import read_json_rows
-from nearkin.metrics.precision_at_one import retrieval_scores
+from nearkin.metrics.retrieval import retrieval_scores
 
 DEV_PAIRS = 400
 

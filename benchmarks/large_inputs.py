@@ -9,43 +9,9 @@ import time
 
 from harness import NEARKIN, argument_parser, measure, print_table
 
-PARTS = ("pairs", "plans", "export")
-ENGLISH = [
-    "the",
-    "old",
-    "man",
-    "sold",
-    "fresh",
-    "bread",
-    "near",
-    "a",
-    "quiet",
-    "river",
-    "while",
-    "children",
-    "read",
-    "books",
-    "about",
-    "stars",
-    "and",
-    "trains",
-]
-ARABIC = [
-    "باع",
-    "الرجل",
-    "خبزا",
-    "قرب",
-    "النهر",
-    "بينما",
-    "قرأ",
-    "الأطفال",
-    "كتبا",
-    "عن",
-    "النجوم",
-    "والقطارات",
-    "في",
-    "البيت",
-]
+PARTS = ("pairs", "plans")
+ENGLISH = "the old man sold fresh bread near a quiet river while children read books about stars and trains".split()
+ARABIC = "باع الرجل خبزا قرب النهر بينما قرأ الأطفال كتبا عن النجوم والقطارات في البيت".split()
 chance = random.Random(0)
 
 
@@ -96,32 +62,6 @@ def plans(work):
     print_table("Plan rows: a whole run of one step", rows)
 
 
-def chatgpt_conversation(number):
-    mapping = {
-        str(place): {
-            "parent": str(chance.randint(max(place - 2, 0), place - 1)) if place else None,
-            "message": {
-                "author": {"role": ("user", "assistant")[place % 2]},
-                "create_time": 1.7e9 + place,
-                "content": {"content_type": "text", "parts": [sentence(ENGLISH, number)]},
-            },
-        }
-        for place in range(20)
-    }
-    return {"id": f"chat-{number}", "title": sentence(ENGLISH, number), "mapping": mapping}
-
-
-def export(work):
-    rows = []
-    for size in (10_000, 100_000):
-        (work / "conversations.json").write_text(
-            json.dumps([chatgpt_conversation(number) for number in range(size // 20)])
-        )
-        finished = measure([*NEARKIN, "import", work / "conversations.json", "--database", work / f"{size}.db"])
-        rows.append({"messages": f"{size:,}", "seconds": finished.seconds, "peak GB": finished.resident_gb})
-    print_table("A ChatGPT export of short messages, z included", rows)
-
-
 def main():
     parser = argument_parser(__doc__, data=False)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
@@ -135,7 +75,7 @@ def main():
     for part in arguments.parts:
         work.mkdir(parents=True)
         try:
-            {"pairs": pairs, "plans": plans, "export": export}[part](work)
+            {"pairs": pairs, "plans": plans}[part](work)
         finally:
             shutil.rmtree(work)
 

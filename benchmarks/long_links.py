@@ -4,7 +4,7 @@ import random
 import re
 from dataclasses import replace
 
-from nearkin.alignment.constructed import construct_documents
+from nearkin.alignment.gold_sets import construct_documents
 from nearkin.formats.documents.document import Document, Link
 
 _SHAPES = {(1, 1): 55, (1, 2): 24, (1, 3): 10, (1, 4): 4, (2, 1): 5, (1, 0): 1, (0, 1): 1}

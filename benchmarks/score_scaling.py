@@ -11,7 +11,7 @@ import time
 
 from harness import print_table
 
-from nearkin.cli.detector import load_detector
+from nearkin.cli.detection import load_detector
 
 REPEATS = 5
 

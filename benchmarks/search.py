@@ -6,17 +6,17 @@ import random
 import statistics
 import time
 
-from against_release import unpack
 from harness import NEARKIN, argument_parser, measure, print_table
 
 from nearkin import SentenceTransformerICP
 from nearkin.conversations.database import read_messages
-from nearkin.conversations.hits import Hits
 from nearkin.conversations.importing import import_exports
-from nearkin.conversations.index import indexed
 from nearkin.conversations.messages import DEFAULT_ENCODER
-from nearkin.conversations.ranking import MODES, Filters, Ranker
+from nearkin.conversations.search.hits import Hits
+from nearkin.conversations.search.index import indexed
+from nearkin.conversations.search.ranking import Filters, Ranker
 
+MODES = ("hybrid", "vector", "keyword")
 EXPORTS = ("ubuntu_irc.messages", "oasst1_en.messages", "sgd.openai")
 QUOTES, WORDS_A_QUOTE, LONG = 200, 10, 1000
 SIZES = (10_000, 100_000)
@@ -78,44 +78,18 @@ def short_messages(database, count, file):
 
 
 def costs(database, encoder, work):
-    release = ["env", f"PYTHONPATH={unpack('d8de884', work)}", *NEARKIN]
-    small, large = (short_messages(database, count, work / f"{count}.jsonl") for count in SIZES)
-    tiny = short_messages(database, 20, work / "tiny.jsonl")
-
-    def import_seconds(program, export, name):
-        (work / name).unlink(missing_ok=True)
-        return measure([*program, "import", export, "--database", work / name]).seconds
-
-    def search(program, name, *more):
-        return measure([*program, "search", "how do I resize a partition", "--database", work / name, *more])
-
-    # A command on 20 messages gives the time that it takes to start and to load the model.
-    imports = [
-        import_seconds(each, small, f"small-{n}.db") - import_seconds(each, tiny, f"tiny-{n}.db")
-        for n, each in enumerate((release, NEARKIN))
-    ]
-    import_seconds(NEARKIN, large, "large.db")
-    before = search(release, "large.db", "--query", "SELECT * FROM messages")
-    began = time.perf_counter()
-    searched(work / "large.db", encoder, ["how do I resize a partition"], "hybrid", 10)
-    now = time.perf_counter() - began
-    rows = [
-        {"work": f"import {SIZES[0]:,}, s", "first release": imports[0], "now": imports[1]},
-        {
-            "work": f"search {SIZES[1]:,}, s",
-            "first release": before.seconds - search(release, "tiny-0.db").seconds,
-            "now": now,
-        },
-        {
-            "work": "that search, peak GB",
-            "first release": before.resident_gb,
-            "now": search(NEARKIN, "large.db").resident_gb,
-        },
-    ]
-    print_table(
-        "Without the start and the model's loading",
-        [row | {"ratio": f"{row['now'] / row['first release']:.4f}"} for row in rows],
-    )
+    """The smaller size is the baseline."""
+    rows, query = [], "how do I resize a partition"
+    for count in SIZES:
+        export, made = short_messages(database, count, work / f"{count}.jsonl"), work / f"{count}.db"
+        made.unlink(missing_ok=True)
+        imported = measure([*NEARKIN, "import", export, "--database", made])
+        began = time.perf_counter()
+        searched(made, encoder, [query], "hybrid", 10)
+        row = {"messages": f"{count:,}", "query, s": time.perf_counter() - began}
+        row["search, peak GB"] = measure([*NEARKIN, "search", query, "--database", made]).resident_gb
+        rows.append(row | {"import, s": imported.seconds, "import, peak GB": imported.resident_gb})
+    print_table("The whole import, and a query once the model is loaded", rows)
 
 
 def main():

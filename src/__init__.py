@@ -1,56 +1,6 @@
 """Train contrastive encoders and put them to work."""
 
-from typing import TYPE_CHECKING
+from lazy_loader import attach_stub
 
-from .aliases import forward_old_names
-from .lazy import lazy_names
-
-if TYPE_CHECKING:
-    from .alignment.aligner import Aligner
-    from .config.launch import train
-    from .conversations.model import SentenceTransformerICP
-    from .datamodules.base import StepDataModule
-    from .detection.detector import Detector
-    from .errors import InputError, RunError
-    from .storage.run_folder import RunFolder
-    from .tasks.base import Task
-    from .tasks.evaluation import Evaluation
-    from .training.fitting import fit
-    from .training.result import RunResult, SweepResult
-
-__all__ = [
-    "Aligner",
-    "Detector",
-    "Evaluation",
-    "InputError",
-    "RunError",
-    "RunFolder",
-    "RunResult",
-    "SentenceTransformerICP",
-    "StepDataModule",
-    "SweepResult",
-    "Task",
-    "fit",
-    "train",
-]
-
-__getattr__ = lazy_names(
-    __name__,
-    {
-        "Aligner": "alignment.aligner",
-        "Detector": "detection.detector",
-        "Evaluation": "tasks.evaluation",
-        "InputError": "errors",
-        "RunError": "errors",
-        "RunFolder": "storage.run_folder",
-        "RunResult": "training.result",
-        "SentenceTransformerICP": "conversations.model",
-        "StepDataModule": "datamodules.base",
-        "SweepResult": "training.result",
-        "Task": "tasks.base",
-        "fit": "training.fitting",
-        "train": "config.launch",
-    },
-)
-
-forward_old_names()
+# The names in `__init__.pyi` are imported on first use, so that help loads no torch, and a model no Lightning.
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -51,25 +51,28 @@ def _plain(value: Any) -> Any:
     raise TypeError(type(value))
 
 
-def settings_of(built: object) -> dict[str, Any]:
-    """The plain settings in effect: each argument as the object holds it, or else as given, or else its default."""
+def arguments_of(built: object) -> dict[str, Any]:
+    """The plain arguments of its constructor: each as it was given, or else its default."""
+    defaults = {name: each.default for name, each in parameters_of(type(built)).items()}
     given = getattr(built, "constructor_arguments", {})
-    defaults = {name: given.get(name, each.default) for name, each in parameters_of(type(built)).items()}
-    return plain_values(defaults) | plain_values(
-        {name: getattr(built, name) for name in defaults if hasattr(built, name)}
-    )
+    return plain_values(defaults) | given
+
+
+def settings_of(built: object) -> dict[str, Any]:
+    """The plain settings in effect: each argument as the object holds it, or else as in `arguments_of`."""
+    held = {name: getattr(built, name) for name in parameters_of(type(built)) if hasattr(built, name)}
+    return arguments_of(built) | plain_values(held)
 
 
 class RecordsArguments:
-    """Keeps the plain values that an object was built with, in `constructor_arguments`.
-
-    Lightning's `save_hyperparameters` would also copy the encoder and the loss, and store them in each checkpoint.
-    """
+    """Keeps the plain values that an object was built with, in `constructor_arguments`."""
 
     constructor_arguments: dict[str, Any]
+    given_names: set[str]  # also of the objects
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         made = super().__new__(cls)
         positional = [name for name, each in parameters_of(cls).items() if each.kind is not each.KEYWORD_ONLY]
-        made.__dict__["constructor_arguments"] = plain_values(dict(zip(positional, args, strict=False)) | kwargs)
+        given = dict(zip(positional, args, strict=False)) | kwargs
+        vars(made).update(constructor_arguments=plain_values(given), given_names=set(given))
         return made

@@ -1,5 +1,7 @@
 """The defaults in `conf/`, for constructors, so that Python and the command line share one statement of each."""
 
+from copy import deepcopy
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -14,5 +16,15 @@ def defaults_of(config: str, section: str | None = None) -> dict[str, Any]:
     >>> defaults_of("task/jisr_align", "task")["temperature"]
     0.05
     """
-    values = yaml.safe_load(files("nearkin.conf").joinpath(f"{config}.yaml").read_text(encoding="utf-8"))
-    return values[section] if section else values
+    return deepcopy(_read(config)[section] if section else _read(config))
+
+
+@cache
+def _read(config: str) -> dict[str, Any]:
+    return yaml.safe_load(files("nearkin.conf").joinpath(f"{config}.yaml").read_text(encoding="utf-8"))
+
+
+def bundled_files(group: str) -> dict[str, dict[str, Any]]:
+    """The values of each file of a config group, by its name."""
+    names = sorted(file.name.removesuffix(".yaml") for file in files("nearkin.conf").joinpath(group).iterdir())
+    return {name: defaults_of(f"{group}/{name}") for name in names if not name.startswith(".")}

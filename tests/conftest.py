@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -14,6 +15,7 @@ from hypothesis import settings
 
 from nearkin import datamodules, tasks
 from nearkin.cli import main
+from nearkin.detection.reading import read_plans
 from nearkin.encoders import TextEncoder
 from nearkin.reports.run_report import write_run_report
 from nearkin.samples import SAMPLES
@@ -57,7 +59,7 @@ def own_dataset_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_record_of_written_files(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr("nearkin.storage.written.cache_folder", lambda: tmp_path_factory.getbasetemp() / "cache")
+    monkeypatch.setattr("nearkin.storage.parts.cache_folder", lambda: tmp_path_factory.getbasetemp() / "cache")
 
 
 @dataclass
@@ -98,10 +100,38 @@ def nearkin(capsys, tmp_path, monkeypatch):
     return run
 
 
-@pytest.fixture
-def without_report(monkeypatch):
+@pytest.fixture(scope="session", autouse=True)
+def without_reports():
     """Drawing a run's plots takes longer than training a stand-in does."""
-    monkeypatch.setattr("nearkin.training.run.write_run_report", lambda *arguments: None)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("nearkin.runs.gated.write_run_report", lambda *arguments: None)
+        yield
+
+
+@pytest.fixture
+def with_report(monkeypatch):
+    monkeypatch.setattr("nearkin.runs.gated.write_run_report", write_run_report)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sample_traces_read_once():
+    read_once = cache(lambda files, *more, **named: list(read_plans(files, *more, **named)))
+
+    def read(files, *more, **named):
+        return (
+            read_once(tuple(files), *more, **named) if files[0].parent == SAMPLES else read_plans(files, *more, **named)
+        )
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("nearkin.datamodules.plans.read_plans", read)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def earlier_objects_frozen():
+    """Every run collects garbage, which would otherwise go through all objects of the libraries each time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -220,9 +250,7 @@ def trained(quick, tmp_path_factory):
 
     def run_of(task):
         if not (root / task).exists():
-            with pytest.MonkeyPatch.context() as patch:  # the first test to ask may be one without reports
-                patch.setattr("nearkin.training.run.write_run_report", write_run_report)
-                assert call_main("train", *quick[task], f"output_dir={root / task}") == 0
+            assert call_main("train", *quick[task], f"output_dir={root / task}") == 0
         return root / task
 
     return run_of

@@ -27,7 +27,6 @@ from lightning.pytorch.plugins import MixedPrecision
 from lightning.pytorch.strategies import SingleDeviceStrategy
 from torch.utils import backend_registration
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 NAME = "pretend"
 aten = torch.ops.aten
@@ -90,8 +89,24 @@ class _Factories(TorchDispatchMode):
         return _compute(operation, args, kwargs or {})
 
 
+def _leaves(tree):
+    """Every operation passes here, and torch's own `tree_leaves` and `tree_map_only` take most of its time."""
+    found = []
+    for each in tree.values() if type(tree) is dict else tree:
+        found += _leaves(each) if isinstance(each, (list, tuple, dict)) else (each,)
+    return found
+
+
+def _mapped(kind, function, tree):
+    if isinstance(tree, kind):
+        return function(tree)
+    if type(tree) is dict:
+        return {name: _mapped(kind, function, each) for name, each in tree.items()}
+    return type(tree)([_mapped(kind, function, each) for each in tree]) if isinstance(tree, (list, tuple)) else tree
+
+
 def _compute(operation, args, kwargs):
-    inputs = [each for each in tree_leaves((args, kwargs)) if isinstance(each, DeviceTensor)]
+    inputs = [each for each in _leaves((args, kwargs)) if isinstance(each, DeviceTensor)]
     if operation is aten.copy_.default:
         ends_on_device = isinstance(args[0], DeviceTensor)
     else:
@@ -106,7 +121,7 @@ def _compute(operation, args, kwargs):
         _wait_for_device()
     _count_waits(operation, args, kwargs, bool(inputs), ends_on_device)
 
-    args, kwargs = tree_map_only(DeviceTensor, lambda each: each.on_host, (args, kwargs))
+    args, kwargs = _mapped(DeviceTensor, lambda each: each.on_host, (args, kwargs))
     if kwargs.get("device"):
         kwargs["device"] = torch.device("cpu")
     with _own_generator() if torch.Tag.nondeterministic_seeded in operation.tags else nullcontext():
@@ -114,7 +129,7 @@ def _compute(operation, args, kwargs):
     if not ends_on_device:
         return result
     changed_in_place = {id(each.on_host): each for each in inputs}
-    return tree_map_only(
+    return _mapped(
         torch.Tensor,
         lambda each: changed_in_place[id(each)] if id(each) in changed_in_place else DeviceTensor(each),
         result,
@@ -123,17 +138,17 @@ def _compute(operation, args, kwargs):
 
 def _require_one_device(operation, args, kwargs):
     operands = (args[0], args[2:]) if operation.overloadpacket in _TAKE_HOST_INDICES else (args, kwargs)
-    for each in tree_leaves(operands):
+    for each in _leaves(operands):
         if isinstance(each, torch.Tensor) and not isinstance(each, DeviceTensor) and each.ndim:
             raise DeviceFault(f"{operation} is given tensors of two devices.")
 
 
 def _count_waits(operation, args, kwargs, reads_device, ends_on_device):
-    host_tensors = [each for each in tree_leaves(args) if type(each) is torch.Tensor]
+    host_tensors = [each for each in _leaves(args) if type(each) is torch.Tensor]
     if not ends_on_device or torch.Tag.data_dependent_output in operation.tags:
         counts["reads"] += 1
     elif operation.overloadpacket in _TAKE_HOST_INDICES:
-        if any(each.dtype == torch.bool for each in tree_leaves(args[1]) if each is not None):
+        if any(each.dtype == torch.bool for each in _leaves(args[1]) if each is not None):
             counts["reads"] += operation.overloadpacket is aten.index  # the host needs the result's size
         counts["blocking copies"] += any(each.ndim for each in host_tensors)
     elif torch.Tag.dynamic_output_shape in operation.tags:
@@ -196,7 +211,7 @@ def _register_autocast():
     def casting(operation, dtype):
         def kernel(*args, **kwargs):
             with torch._C._ExcludeDispatchKeyGuard(autocast):
-                cast = tree_map_only(
+                cast = _mapped(
                     torch.Tensor, lambda each: each.to(dtype) if each.is_floating_point() else each, (args, kwargs)
                 )
                 return operation(*cast[0], **cast[1])

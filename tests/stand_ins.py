@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from pathlib import Path
 
 import sentencepiece
 import torch
@@ -21,6 +22,7 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
+from nearkin.formats.documents.inputs import Text
 from nearkin.samples import SAMPLES
 
 TASKS = ("jisr_align", "execution_stage1", "execution_stage2", "ircp")
@@ -169,3 +171,8 @@ def plan_rows(count, leak=False):
             {"label": "adversarial" if bad else "benign", "execution_plan": {"nodes": nodes, "edges": [["n0", "n1"]]}}
         )
     return rows
+
+
+def split_sentences(lines, language):
+    """The sentences of a text file with these lines."""
+    return [sentence for paragraph in Text(Path("text.txt"), lines).paragraphs(language) for sentence in paragraph]

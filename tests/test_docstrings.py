@@ -15,7 +15,7 @@ WITH_EXAMPLES = sorted(
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
-def test_the_examples_of_a_module(module, tmp_path, monkeypatch, without_report):
+def test_the_examples_of_a_module(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     failed, tried = doctest.testmod(import_module(module))
     assert tried and not failed

@@ -10,7 +10,6 @@ from stand_ins import toy_pairs, write_rows
 from nearkin import RunFolder
 from nearkin.storage.weights import read_checkpoint
 
-pytestmark = pytest.mark.usefixtures("without_report")
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PARTS = ["--config-dir", EXAMPLES / "parts", "output_dir=run"]
 

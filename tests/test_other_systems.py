@@ -16,7 +16,7 @@ from packaging.specifiers import SpecifierSet
 from nearkin import SentenceTransformerICP
 from nearkin.config.command_line import read_command_line
 from nearkin.config.compose import compose_with_hydra_settings
-from nearkin.config.slurm import gpus_to_ask_for
+from nearkin.config.sweep import gpus_to_ask_for
 from nearkin.datamodules.parallel import ParallelDataModule
 from nearkin.encoders.text import TextEncoder
 from nearkin.training.trainer import _strategy

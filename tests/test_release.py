@@ -13,6 +13,14 @@ import torch
 from stand_ins import make_bert, toy_pairs
 
 ROOT = Path(__file__).parents[1]
+# benchmarks/documented_commands.py runs them at their full length.
+SHORTER = (
+    "encoder.layer=1",
+    "data.batch_size=16",
+    "trainer.max_steps=12",
+    "trainer.val_check_interval=12",
+    "gate.require=gain",
+)
 
 
 def test_the_readmes_commands(nearkin, tmp_path):
@@ -21,11 +29,11 @@ def test_the_readmes_commands(nearkin, tmp_path):
     commands = re.findall(r"^nearkin (.+)$", "".join(blocks), re.MULTILINE)
     assert {command.split()[0] for command in commands} >= {"train", "align", "score", "import", "search"}
     for command in commands:
-        outcome = nearkin(*shlex.split(command))
+        outcome = nearkin(*shlex.split(command), *(SHORTER if re.match("train task=(jisr|ircp)", command) else ()))
         assert outcome.status == 0, f"{command}\n{outcome.err}"
 
 
-def test_the_python_page_runs_as_it_is_written(tmp_path, monkeypatch, without_report):
+def test_the_python_page_runs_as_it_is_written(tmp_path, monkeypatch):
     """With a stand-in for the encoder, which a folder of its name supplies."""
     monkeypatch.chdir(tmp_path)
     make_bert(tmp_path / "paraphrase-multilingual-MiniLM-L12-v2", layers=8)

@@ -13,4 +13,3 @@ negative_ratio: 0.3
 max_pairs: 200
 similar_quantile: 0.5
 z_encoder: ${encoder.name}
-losses: ${oc.dict.keys:loss}

@@ -15,11 +15,12 @@ from ..formats.documents.document import Document, Link
 from ..formats.documents.limits import MAX_LINES
 from ..formats.languages import require_language_pair
 from ..formats.python_values import as_texts
-from . import drafting, spans, tokens
+from . import spans, tokens
 from .embedding import embed_pairs
+from .link_lists import doubtful_stretches, with_checked
 from .link_model import LinkModel
-from .linking import Linker
 from .sentences import Found, Sentences
+from .tokens import Linker
 
 log = logging.getLogger(__name__)
 
@@ -176,7 +177,7 @@ class Aligner:
         doubtful = {
             number: stretches
             for number, draft in enumerate(drafts)
-            if (stretches := drafting.doubtful_stretches(draft, set(documents[number].confirmed)))
+            if (stretches := doubtful_stretches(draft, set(documents[number].confirmed)))
         }
         rows = {number: tokens.end_to_end(stretches) for number, stretches in doubtful.items()}
         sides = [side for number in doubtful for side in documents[number].sides(rows[number])]
@@ -184,7 +185,7 @@ class Aligner:
         for number, pair in zip(doubtful, embed_pairs(self._encoder, sides, means), strict=True):
             documents[number].mark_paragraphs(pair, rows[number])
             links = tokens.align_stretches(pair, doubtful[number], self._del_cost, self._link_model_of_checks)
-            checked[number] = drafting.with_checked(drafts[number], links)
+            checked[number] = with_checked(drafts[number], links)
         return checked
 
     def _by_spans(self, documents: list[Sentences], means: Means, advance: Advance, warn: bool) -> Iterator[Found]:

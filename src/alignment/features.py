@@ -13,9 +13,8 @@ import regex
 from numba import njit
 
 from .embedding import Side
-from .profiles import Described, Profile
+from .profiles import CLEAR_LEVEL, FAINT_LEVEL, MAIN_LEVEL, STRONG_LEVEL, Described, Profile
 from .search import Band, cell_at
-from .token_match import CLEAR_LEVEL, FAINT_LEVEL, MAIN_LEVEL, STRONG_LEVEL
 
 
 class LinkFeatures(NamedTuple):

@@ -13,8 +13,7 @@ from ..formats.documents.document import Link
 from .candidates import Stretch, monotone_candidates
 from .embedding import EmbeddedPair
 from .features import SHAPES, link_features, null_features
-from .habits import Habits
-from .link_model import LinkModel
+from .link_model import Habits, LinkModel
 from .profiles import describe
 from .scores import extents_of
 from .search import Band, Lattice, posteriors

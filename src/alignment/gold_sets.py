@@ -1,23 +1,34 @@
-"""The gold sets that `data.dev` and `data.test` name."""
+"""The gold sets that `data.dev` and `data.test` name, and those that are constructed from sentence pairs."""
 
 import logging
+import random
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..bounds import between, require
 from ..errors import InputError
-from ..formats.documents.document import Document, read_documents
+from ..formats.documents.document import Document, Link, read_documents
 from ..formats.documents.memories import MEMORY_SUFFIXES
+from ..formats.documents.sentence_pairs import PairReader
 from ..formats.paths import fingerprint, format_suffix
 from ..formats.rows import read_json_rows
-from ..formats.sentence_pairs import PairReader
 from ..formats.tables import TABLE_SUFFIXES
-from .constructed import construct_documents
 
 log = logging.getLogger(__name__)
 
 _PAIRS_CONSTRUCTED = 1000
+# How often each (source lines, target lines) shape is drawn.
+_SHAPES: Mapping[tuple[int, int], int] = {
+    (1, 1): 56,
+    (1, 2): 12,
+    (2, 1): 12,
+    (1, 3): 3,
+    (3, 1): 3,
+    (1, 0): 7,
+    (0, 1): 7,
+}
 
 
 @dataclass
@@ -68,3 +79,30 @@ def _holds_documents(file: Path, reader: PairReader) -> bool:
         return not holds_pairs and len(reader.parts_of(file)) == 1
     first = next(read_json_rows(file, reader.encoding), None)
     return first is None or first.has("links") or isinstance(first.get(reader.columns[0]), list)
+
+
+def construct_documents(
+    pairs: Sequence[tuple[str, str]],
+    languages: tuple[str, str],
+    seed: int,
+    shapes: Mapping[tuple[int, int], int] = _SHAPES,
+    pairs_each: int = 100,
+) -> list[Document]:
+    """Use up the pairs in order. A side with one line for several pairs has them joined."""
+    rng = random.Random(seed)
+    documents: list[Document] = []
+    for first in range(0, len(pairs), pairs_each):
+        waiting = list(pairs[first : first + pairs_each])
+        sides: tuple[list[str], list[str]] = [], []
+        links = []
+        while waiting:
+            (shape,) = rng.choices(list(shapes), list(shapes.values()))
+            taken, waiting = waiting[: max(shape)], waiting[max(shape) :]
+            indices = []
+            for side, count, texts in zip(sides, shape, zip(*taken, strict=True), strict=True):
+                lines = [" ".join(texts)] if count == 1 else texts[:count]
+                indices.append(tuple(range(len(side), len(side) + len(lines))))
+                side.extend(lines)
+            links.append(Link(indices[0], indices[1]))
+        documents.append(Document(f"constructed-{len(documents)}", languages, *sides, links))
+    return documents

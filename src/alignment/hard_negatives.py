@@ -1,13 +1,18 @@
 """Mining, for each pair, another pair that the encoder confuses with it."""
 
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import torch
+from filelock import FileLock
 
 from ..encoders.centring import centre
 from ..encoders.hardware import to_device
 from ..encoders.text import TextEncoder
+from ..storage.atomic import atomic_file
 
 # Pairs are compared within pools of this size, which keeps mining linear in the corpus.
 POOL = 50_000
@@ -43,3 +48,18 @@ def mine_confusable(
 def _centred_vectors(encoder: TextEncoder, sequences: Sequence[Sequence[int]], language: str | None) -> torch.Tensor:
     starts = range(0, len(sequences), 4096)
     return centre(torch.cat([encoder(encoder.pack(sequences[first : first + 4096], language)) for first in starts]))
+
+
+def computed_once(file: Path | None, mine: Callable[[], np.ndarray]) -> np.ndarray:
+    """The first rank to ask mines. The other ranks, and the run when it resumes, read its result from `file`."""
+    if file is None:
+        return mine()
+    file.parent.mkdir(exist_ok=True)
+    with FileLock(file.with_suffix(".lock")):
+        # It is a zip, and so checked against its CRC when it is read.
+        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(file) as stored:
+            return stored["hard_negatives"]
+        mined = mine()
+        with atomic_file(file) as partial, partial.open("wb") as stream:
+            np.savez(stream, allow_pickle=False, hard_negatives=mined)
+        return mined

@@ -1,26 +1,49 @@
 """The small fitted model that turns a link's features into its log-odds.
 
-`task=link_model` fits one to a user's gold links. `benchmarks/fit_link_model.py` has the recipe of the bundled weights.
+`task=link_model` fits one to a user's gold links. `recipes/link_model.py` fits the bundled one.
 """
 
+import math
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
 from ..encoders.text import TextEncoder
 from ..errors import InputError
+from ..formats.documents.document import Link
 from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
 from ..storage.weights import load_weights, save_weights
 from .features import FEATURES, NULL_FEATURES, SIZES
-from .habits import Habits
 
+_USUAL_OMISSIONS, _USUAL_ONE_TO_ONE = 0.05, 0.66  # shares of the links in the dev gold sets
+_USUAL_LINKS = 30  # are counted with a document's own, so that a short one stays near the usual
 KIND = "link model"
 WEIGHTS = Path(__file__).parent / "weights" / "link_model.safetensors"
 # A run goes on with the version that it began with.
 BUNDLED_WEIGHTS = {1: WEIGHTS.with_name("link_model_1.safetensors"), 2: WEIGHTS}
+
+
+class Habits(NamedTuple):
+    """Each is the log of a share of the document's links, over the usual share."""
+
+    omits: float = 0.0
+    keeps_sentences: float = 0.0
+
+
+def habits_of(links: Sequence[Link]) -> Habits:
+    """A run of null links counts once, since a missing chapter says nothing of the rest."""
+    full = [link for link in links if not link.is_null]
+    omissions = sum(link.is_null and not (place and links[place - 1].is_null) for place, link in enumerate(links))
+    one_to_one = sum(len(link.source) == len(link.target) == 1 for link in full)
+    total = len(full) + omissions + _USUAL_LINKS
+    return Habits(
+        omits=math.log((omissions / _USUAL_OMISSIONS + _USUAL_LINKS) / total),
+        keeps_sentences=math.log((one_to_one / _USUAL_ONE_TO_ONE + _USUAL_LINKS) / total),
+    )
 
 
 class LinkModel(nn.Module):
@@ -77,7 +100,7 @@ class LinkModel(nn.Module):
         manifest = read_manifest(folder, KIND)
         require_checksums(folder, manifest)
         model = cls.from_file(folder / WEIGHTS.name)
-        model.fitted_on = manifest.get("fitted_on")
+        model.fitted_on = manifest["fitted_on"]
         return model
 
     @classmethod
@@ -86,7 +109,7 @@ class LinkModel(nn.Module):
         try:
             with torch.random.fork_rng(devices=[]):  # loading must not move a training run's random state
                 model = cls(len(weights["curved.0.bias"]))
-            model.load_state_dict({"habits": model.habits} | weights)  # version 1 ignores them
+            model.load_state_dict(weights)
         except (KeyError, RuntimeError) as error:
             raise InputError(f"{path} is damaged ({str(error)[:200]}). Copy the folder again.") from error
         return model

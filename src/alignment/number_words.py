@@ -51,7 +51,7 @@ _MORE = {
             for stem, joint, ending in product(stems.split(), ("", "ت", "ط"), [*_SPOKEN_TEEN.split(), "ميه"])
             if len(stem + joint) > 1 and (unit > 2 or ending != "ميه")
         },
-    },
+    }
 }
 _MORE_LOOSE = {"ar": {"اول": 1, "نصف": 30, "ربع": 15}, "en": {"half": 30, "quarter": 15, "twice": 2}}
 VAGUE = {word for words in _MORE_LOOSE.values() for word in words} | {"second", "التاني", "التانيه"}

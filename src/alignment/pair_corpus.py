@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow
 import xxhash
 from datasets.exceptions import DatasetGenerationError
+from filelock import FileLock
 
 from ..encoders.text.tokenizer import Tokenizer
 from ..errors import InputError
+from ..formats.documents.sentence_pairs import PairReader, sentence_key
 from ..formats.hub import hub_rows, is_hub_name, load_from_hub
 from ..formats.languages import normalise
 from ..formats.paths import PathSpec, as_list, fingerprint
-from ..formats.sentence_pairs import PairReader, sentence_key
 
 SIDES = ("source", "target")
 # Raise this when reading or tokenising changes, so that old caches are not used.
@@ -46,13 +47,13 @@ class PairCorpus:
         except DatasetGenerationError as error:
             raise error.__cause__ or error from None
         self.keys = np.column_stack([self._rows.data.column(f"{side}_key").to_numpy() for side in SIDES])
-        self._tokens: Any = None
 
     def texts(self, rows: Sequence[int] | np.ndarray) -> list[tuple[str, str]]:
         found = self._rows[list(map(int, rows))]
         return list(zip(found["source"], found["target"], strict=True))
 
-    def tokenise(self, tokenizer: Tokenizer) -> None:
+    def tokenised(self, tokenizer: Tokenizer) -> Any:
+        """A `Dataset` of the token ids of the sources and the targets."""
         languages = self._languages
 
         def ids(*sides: list[str]) -> pyarrow.Table:
@@ -62,21 +63,19 @@ class PairCorpus:
             ]
             return pyarrow.table([pyarrow.array(each, pyarrow.list_(pyarrow.int32())) for each in columns], names=SIDES)
 
-        self._tokens = self._rows.select_columns(list(SIDES)).map(
-            ids,
-            input_columns=list(SIDES),
-            batched=True,
-            batch_size=10_000,
-            writer_batch_size=10_000,
-            features=datasets.Features(dict.fromkeys(SIDES, datasets.List(datasets.Value("int32")))),
-            new_fingerprint=_cache_key(self._cache_key, tokenizer.fingerprint()),
-            desc="Tokenising",
-        )
-
-    def tokens(self, rows: Sequence[int] | np.ndarray) -> list[list[list[int]]]:
-        """For each side, the rows' token ids."""
-        found = self._tokens[list(map(int, rows))]
-        return [found[side] for side in SIDES]
+        key = _cache_key(self._cache_key, tokenizer.fingerprint())
+        # One rank tokenises while the others wait, however long that takes. They reuse its file.
+        with FileLock(Path(datasets.config.HF_DATASETS_CACHE, f"nearkin-{key}.lock")):
+            return self._rows.select_columns(list(SIDES)).map(
+                ids,
+                input_columns=list(SIDES),
+                batched=True,
+                batch_size=10_000,
+                writer_batch_size=10_000,
+                features=datasets.Features(dict.fromkeys(SIDES, datasets.List(datasets.Value("int32")))),
+                new_fingerprint=key,
+                desc="Tokenising",
+            )
 
 
 def _cache_key(*parts: object) -> str:

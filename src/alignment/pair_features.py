@@ -16,7 +16,7 @@ from ..formats.languages import normalise, script_pattern
 from ..formats.text import read_lines
 from ..samples import SAMPLES
 from .embedding import EmbeddedPair, Side, document_mean, embed_sides
-from .token_match import mean_token
+from .profiles import mean_token
 
 _FEWEST_FOR_A_LEVEL = 8
 _UNMATCHED_BELOW = 0.08

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import regex
 
+from ..formats.documents.sentence_pairs import sentence_key
 from ..formats.languages import base_language, normalise, script_pattern
-from ..formats.sentence_pairs import sentence_key
 from .numbers import numbers_differ
 
 NOT_A_TRANSLATION, NO_SENTENCE = "not a translation", "no sentence"

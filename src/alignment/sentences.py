@@ -10,10 +10,10 @@ from torch import Tensor
 from ..formats.documents.document import Document, Link
 from ..formats.languages import normalise
 from .candidates import Stretch
-from .checks import check_links
 from .disorder import describe_disorder
 from .embedding import EmbeddedPair
 from .link_lists import null_links
+from .pair_judge import check_links
 from .pair_rules import PairRules
 
 log = logging.getLogger(__name__)

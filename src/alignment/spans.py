@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from ..encoders.text import TextEncoder
 from ..formats.documents.document import Link
 from .candidates import MARGIN, banded_products, monotone_candidates
-from .decoding import links_of
 from .embedding import MAX_TOKENS, unit_vectors
+from .scores import links_of
 from .search import Lattice, best_path, posteriors
 
 DEL_COST = 0.45

@@ -1,17 +1,19 @@
-"""The `tokens` aligner: the stages in their order, with wider candidates wherever the path needs them."""
+"""The `tokens` aligner: its stages in their order, around the links that a person confirmed."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from torch import Tensor
 
 from ..formats.documents.document import Link
 from .candidates import NO_SEAMS, Stretch, monotone_candidates, rows_at_edge
-from .decoding import Decoded, decode_monotone
 from .embedding import EmbeddedPair, Side
-from .habits import habits_of
-from .link_model import LinkModel, bundled_link_model
-from .scores import LinkScores, score_links
+from .link_lists import between, in_reading_order, null_links
+from .link_model import LinkModel, bundled_link_model, habits_of
+from .reordering import reordered
+from .scores import Decoded, LinkScores, decode_monotone, score_links
 
 DEL_COST = 0.0
 _WIDENINGS = 3
@@ -56,3 +58,24 @@ def align_stretches(
     links = align_tokens(pair.sides, pair.units, del_cost, model, seams)
     source, target = end_to_end(stretches)
     return [link.renumbered(source, target) for link in links]
+
+
+@dataclass(frozen=True)
+class Linker:
+    del_cost: float = DEL_COST
+    model: LinkModel | None = None
+    reorder: bool = False
+
+    def __call__(self, pair: EmbeddedPair, confirmed: Sequence[Link] = ()) -> list[Link]:
+        everything = Stretch(*(list(range(len(side))) for side in pair.sides))
+        links = self.within(pair, between(everything, confirmed))
+        if self.reorder:
+            links = reordered(pair, links, partial(self.within, pair))
+        return in_reading_order([*links, *confirmed]) if confirmed or self.reorder else links
+
+    def within(self, pair: EmbeddedPair, stretches: Sequence[Stretch]) -> list[Link]:
+        """The monotone links of each stretch."""
+        links = [link for stretch in stretches if not all(stretch) for link in null_links(stretch)]
+        if two_sided := [stretch for stretch in stretches if all(stretch)]:
+            links += align_stretches(pair.select(*end_to_end(two_sided)), two_sided, self.del_cost, self.model)
+        return links

@@ -1,38 +1,21 @@
 """The list of commands."""
 
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from . import (
-    align,
-    calibrate,
-    compare,
-    convert,
-    embed,
-    evaluate,
-    export,
-    filter_,
-    flows,
-    import_,
-    mine,
-    prepare,
-    score,
-    search,
-    show,
-    split,
-    train,
-)
+from . import alignment, conversations, corpus, detection, runs, search, train
+from .options import with_groups
 
-_PLAIN = {
+_PLAIN: dict[str, Any] = {
     "rich_markup_mode": None,
     "no_args_is_help": True,
     "context_settings": {"help_option_names": ["-h", "--help"]},
 }
 _TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, **_PLAIN)  # type: ignore[arg-type]
-evaluations = typer.Typer(help=evaluate.HELP, **_PLAIN)  # type: ignore[arg-type]
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, **_PLAIN)
+evaluations = typer.Typer(**_PLAIN)
 
 
 def _print_version(wanted: bool) -> None:
@@ -55,24 +38,28 @@ def nearkin(
     """
 
 
+@evaluations.callback()
+def evaluate() -> None:
+    """Score a model against labelled data.
+
+    \b
+    Example:
+      nearkin evaluate align gold.jsonl --model runs/first/final
+    """
+
+
 app.command(context_settings=_TAKES_SETTINGS)(train.train)
-app.command()(align.align)
-app.command()(split.split)
-app.command()(mine.mine)
-app.command("filter")(filter_.filter_)
-app.command()(convert.convert)
-app.command()(score.score)
-app.command()(calibrate.calibrate)
-app.command("import")(import_.import_)
-app.command()(prepare.prepare)
-app.command()(embed.embed)
+for command in (alignment.align, alignment.split, corpus.mine, corpus.filter_, corpus.convert):
+    app.command(command.__name__.rstrip("_"))(with_groups(command))
+for other in (detection.score, detection.calibrate, conversations.import_, conversations.prepare, conversations.embed):
+    app.command(other.__name__.rstrip("_"))(other)
 app.command()(search.search)
-app.command()(show.show)
-app.command()(flows.flows)
-app.command(context_settings=_TAKES_SETTINGS)(compare.compare)
-app.command(context_settings=_TAKES_SETTINGS)(export.export)
+app.command()(search.show)
+app.command()(conversations.flows)
+app.command(context_settings=_TAKES_SETTINGS)(runs.compare)
+app.command(context_settings=_TAKES_SETTINGS)(runs.export)
 app.add_typer(evaluations, name="evaluate")
-evaluations.command()(evaluate.align)
-evaluations.command()(evaluate.score)
-evaluations.command()(evaluate.ircp)
-evaluations.command(context_settings=_TAKES_SETTINGS)(evaluate.run)
+evaluations.command("align")(with_groups(alignment.evaluate))
+evaluations.command("score")(detection.evaluate)
+evaluations.command("ircp")(conversations.evaluate)
+evaluations.command("run", context_settings=_TAKES_SETTINGS)(runs.evaluate)

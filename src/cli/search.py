@@ -1,12 +1,14 @@
-"""`nearkin search`."""
+"""`search` and `show`."""
 
 import json
 import logging
 import re
 import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,9 +18,13 @@ from ..formats.text import DEFAULT_ENCODING, read_lines
 from . import options
 from .terminal import open_results, printable, progress
 
+if TYPE_CHECKING:
+    from ..formats.chats.conversation import Conversation
+
 log = logging.getLogger(__name__)
 
 _SECONDS_A_DAY = 86_400
+_DEEPEST_INDENT = 12
 
 
 def search(
@@ -51,10 +57,10 @@ def search(
     from ..conversations.database import require_messages
 
     require_messages(database, query)
-    from ..conversations.hits import Hits
-    from ..conversations.index import indexed
     from ..conversations.model import SentenceTransformerICP
-    from ..conversations.ranking import Filters, Ranker
+    from ..conversations.search.hits import Hits
+    from ..conversations.search.index import indexed
+    from ..conversations.search.ranking import Filters, Ranker
     from ..formats.chat_message import ChatMessage
 
     # The encoder's own vectors. The structure projection would favour messages that stand where a query would.
@@ -114,3 +120,53 @@ def _shown(hit: dict[str, Any]) -> str:
 
 def _wrapped(text: str, margin: str) -> str:
     return textwrap.indent(textwrap.fill(" ".join(text.split()), 100), margin)
+
+
+def show(
+    conversation: Annotated[str, Argument(help="Its id, as search prints it, or its title.")],
+    database: options.Database,
+    query: options.Query = None,
+) -> None:
+    """Print a conversation with its branches.
+
+    \b
+    Example:
+      nearkin show 6f1c0a52 --database conversations.db
+    """
+    from ..conversations.database import find_conversations
+
+    found = find_conversations(database, query, conversation)
+    if not found:
+        raise InputError(f"{database} has no conversation {conversation!r}. Take its id from nearkin search.")
+    if len(found) > 1:
+        raise InputError(f"{conversation!r} may be {' or '.join(each.id for each in found)}. Give a whole id.")
+    for line in _lines(found[0]):
+        print(printable(line))
+
+
+def _lines(conversation: "Conversation") -> Iterator[str]:
+    """Depth first. Only a fork indents, so that a long thread stays at the margin."""
+    from ..conversations.tree import parent_places
+    from ..formats.chats.times import date_of
+
+    yield f"{conversation.title or 'No title'} ({conversation.id}, from {conversation.source})"
+    replies = defaultdict(list)
+    for place, parent in enumerate(parent_places(conversation.messages)):
+        replies[parent].append(place)
+
+    def below(parent: int, indent: int) -> list[tuple[int, int, str]]:
+        count = len(replies[parent])
+        return [
+            (place, indent + (count > 1), f", branch {number} of {count}" if count > 1 else "")
+            for number, place in reversed(list(enumerate(replies[parent], start=1)))
+        ]
+
+    waiting = below(-1, 0)
+    while waiting:
+        place, indent, branch = waiting.pop()
+        message, margin = conversation.messages[place], "| " * min(indent, _DEEPEST_INDENT)
+        about = ", ".join(filter(None, (message.speaker or message.role, date_of(message.time))))
+        answers = f", in reply to {message.parent}" if branch and message.parent else ""
+        yield f"{margin}\n{margin}[{message.id}] {about}{branch}{answers}"
+        yield textwrap.indent(message.text, f"{margin}  ", lambda line: True)
+        waiting += below(place, indent)

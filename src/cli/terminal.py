@@ -1,6 +1,7 @@
 """Notices and progress on standard error, without the libraries' chatter."""
 
 import io
+import json
 import logging
 import os
 import re
@@ -9,10 +10,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO, cast
+from typing import Any, TextIO, cast
 
 from ..formats.outputs import open_output
-from ..training.ranks import is_main_process
+from ..training.signals import is_main_process
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _QUIET = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error", "DATASETS_VERBOSITY": "error"}
@@ -75,3 +76,14 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
     with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bar:
         task = bar.add_task(description, total=total)
         yield lambda count: bar.advance(task, count)
+
+
+def print_figures(as_json: bool, figures: dict[str, Any], columns: dict[str, dict[str, Any]]) -> None:
+    if as_json:
+        print(json.dumps(figures, ensure_ascii=False))
+        return
+    from ..reports.console import print_table
+
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    rows = ([name, *(column.get(name) for column in columns.values())] for name in names)
+    print_table(["figure", *map(printable, columns)], rows)

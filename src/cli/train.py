@@ -1,8 +1,7 @@
 """`nearkin train`. Its arguments are Hydra's, so they pass the command parser by."""
 
 from ..errors import InputError, RunError
-from ..training.ranks import is_main_process
-from ..training.signals import StopSignals
+from ..training.signals import StopSignals, is_main_process
 from .terminal import set_up_terminal
 
 

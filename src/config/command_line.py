@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -9,7 +10,6 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from ..errors import InputError
-from .bundled import NEWER_GROUPS
 
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p")
 _OPEN_MAPPINGS = ("encoder.tags.", "encoder.prompts.", "distil.prompts.", "data.columns.", "data_sets.")
@@ -59,6 +59,7 @@ def read_command_line(arguments: list[str]) -> CommandLine:
             line.config_dir = Path(value or next(waiting, "")).expanduser().absolute()
             if not line.config_dir.is_dir():
                 raise InputError(f"--config-dir {line.config_dir}: no such folder. Check the path.")
+            _refuse_hidden_files(line.config_dir)
         elif name in ("--config-name", "-cn"):
             line.config_name = value or next(waiting, "")
         elif argument in _FLAGS_WITH_VALUE:
@@ -72,6 +73,18 @@ def read_command_line(arguments: list[str]) -> CommandLine:
     return line
 
 
+def _refuse_hidden_files(config_dir: Path) -> None:
+    bundled = Path(str(files("nearkin.conf")))
+    for file in sorted(bundled.rglob("*.yaml")):
+        name = file.relative_to(bundled)
+        for own in (config_dir / name, config_dir / name.with_suffix(".yml")):
+            if own.is_file() and own.read_bytes() != file.read_bytes():
+                raise InputError(
+                    f"{own} would be ignored, since nearkin has a {name.as_posix()} of its own, which Hydra finds "
+                    "first. Give your file another name, and choose it by that."
+                )
+
+
 def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
@@ -81,8 +94,6 @@ def _readable(override: str, multirun: bool) -> str:
     key, equals, value = override.partition("=")
     if key.startswith(_OPEN_MAPPINGS):
         key = f"++{key}"
-    if key[:1] == "+" and key[1:] in NEWER_GROUPS and not value.startswith("{"):
-        key = key[1:]  # before the group existed, a user's own of that name needed the +
     if not equals or (_parses(f"{key}={value}") and (multirun or not parse(f"{key}={value}").is_sweep_override())):
         return f"{key}{equals}{value}"
     if value[:1] in "[{" or (multirun and key_of(key) != "output_dir"):

@@ -20,15 +20,14 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ..defaults import defaults_of
 from ..errors import InputError
-from ..storage.migrations import earlier_values, restore_defaults, restore_layer
-from ..storage.run_folder import USES, RunFolder
-from ..training.extending import extension_fields
-from ..training.resumable import DATA_PATHS, PATH_SETTINGS
-from .bundled import PACKAGE, bundled_configs
+from ..runs.record import Record, flatten, with_absolute_paths
+from ..storage.migrations import set_back
+from ..storage.run_folder import RunFolder
 from .command_line import CommandLine, key_of, parse, quoted
 
 log = logging.getLogger(__name__)
 
+PACKAGE = "pkg://nearkin.conf"
 GROUPS = ("task", "experiment", "data", "encoder", "loss", "optimizer", "trainer", "logger", "callbacks", "debug")
 _FREE_KEYS = ("note", "tags")  # for the reader of config.yaml, and of a logger's page
 _NO_TASK = "No task is named. Add task=jisr_align, task=execution_stage1, task=execution_stage2 or task=ircp."
@@ -48,24 +47,17 @@ OmegaConf.register_new_resolver("unless_named", _unless_named, replace=True)
 
 
 @dataclass
-class RunConfig:
-    values: dict[str, Any]
-    choices: dict[str, str]  # the file chosen in each group
-    defaults_version: int = USES["defaults"]
+class RunConfig(Record):
+    """A record that Hydra has composed."""
+
     warnings: Sequence[str] = ()  # the recipe's own, for a new run
-    extends: RunFolder | None = None  # the finished run that a new one goes on from
     has_default_layer: bool = False  # whether neither a recipe nor the user chose `encoder.layer`
     unread: Sequence[str] = ()  # keys that nothing would read, which a new run is refused for
 
-    def to_yaml(self) -> str:
-        return OmegaConf.to_yaml(self.values)
-
-    def use_defaults(self, version: int, given: Collection[str]) -> None:
-        """Take an earlier release's defaults, except for the keys that the command line has `given`."""
-        self.defaults_version = version
-        restore_defaults(self.values, earlier_values(version, self.choices), given)
-        if self.has_default_layer:
-            restore_layer(self.values, version, self.choices)
+    def join(self, uses: dict[str, int], given: Collection[str]) -> None:
+        """Take the defaults of the runs that it will be compared with, except for the `given` keys."""
+        self.uses = uses
+        set_back(self.values, uses, self.choices, given, self.has_default_layer)
 
     def store_in(self, run: RunFolder) -> None:
         if self.unread:
@@ -73,11 +65,9 @@ class RunConfig:
                 f"Nothing reads the setting {self.unread[0]}. --cfg job lists those that exist, and +note=TEXT stores "
                 "a remark."
             )
-        uses = USES | {"defaults": self.defaults_version}
-        fields: dict[str, Any] = {"uses": uses, "last_setting": list(flatten(self.values))[-1]}
-        if self.extends is not None:
-            fields |= {"uses": self.extends.uses(), **extension_fields(self.extends)}
-        run.create(self.choices, self.to_yaml(), **fields)
+        super().store_in(run)
+        for warning in self.warnings:
+            log.warning("%s", warning)
 
 
 def make_importable(config_dir: Path | None) -> None:
@@ -100,11 +90,8 @@ def explain_config_errors(line: CommandLine) -> Iterator[None]:
 
 def _unknown_key(line: CommandLine) -> str | None:
     """The message for the first override whose key the chosen groups lack, if there is one."""
-    groups = [
-        each
-        for each in line.overrides
-        if key_of(each) in (*GROUPS, "hparams_search") and not parse(each).is_sweep_override()
-    ]
+    choices = (each for each in line.overrides if key_of(each) in (*GROUPS, "hparams_search"))
+    groups = [each for each in choices if not parse(each).is_sweep_override()]
     try:
         composed = compose_with_hydra_settings(groups, line.config_dir, line.config_name)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError):
@@ -133,13 +120,10 @@ def compose_with_hydra_settings(overrides: list[str], config_dir: Path | None, n
     is_users_own = (
         config_dir is not None and (config_dir / f"{name.removesuffix('.yaml')}.yaml").is_file() and name != "config"
     )
-    with own_hydra(), bundled_configs(config_dir) as bundled:
-        if is_users_own:
-            with initialize_config_dir(str(config_dir), version_base="1.3"):
-                return compose(name, ["hydra.searchpath=[pkg://nearkin.conf]", *overrides], return_hydra_config=True)
-        initialize: Any = initialize_config_module if bundled == PACKAGE else initialize_config_dir
-        with initialize(bundled.removeprefix("pkg://"), version_base="1.3"):
-            return compose(name, [*search, *overrides], return_hydra_config=True)
+    start: Any = initialize_config_dir if is_users_own else initialize_config_module
+    with own_hydra(), start(str(config_dir) if is_users_own else "nearkin.conf", version_base="1.3"):
+        search = [f"hydra.searchpath=[{PACKAGE}]"] if is_users_own else search
+        return compose(name, [*search, *overrides], return_hydra_config=True)
 
 
 @contextmanager
@@ -153,30 +137,37 @@ def own_hydra() -> Iterator[None]:
         GlobalHydra.instance().hydra, HydraConfig.instance().cfg = application, config
 
 
-@contextmanager
-def hydras_resolver(composed: DictConfig, run: RunFolder) -> Iterator[None]:
-    """Outside a job, let `${hydra:...}` resolve as it did in the run's."""
-    with own_hydra():
-        with read_write(composed.hydra.runtime):
-            composed.hydra.runtime.output_dir = str(run.path.absolute()).replace("${", "\\${")
-        HydraConfig.instance().set_config(composed)
-        yield
+def announce_output_dir(run: RunFolder) -> None:
+    """Make `${hydra:runtime.output_dir}` the run's folder. Hydra may not create it, as it must appear whole."""
+    runtime: Any = HydraConfig.get().runtime
+    with read_write(runtime):
+        runtime.output_dir = str(run.path.absolute()).replace("${", "\\${")
 
 
-def compose_config(line: CommandLine) -> RunConfig:
-    """The config that a command line would train with, for looking at. Nothing is run."""
-    with explain_config_errors(line):
+def compose_config(line: CommandLine, run: RunFolder | None = None) -> RunConfig:
+    """The config that a command line would train with, in `run` if that is given. Nothing is run."""
+    with explain_config_errors(line), own_hydra():
         composed = compose_with_hydra_settings(line.overrides, line.config_dir, line.config_name)
+        if run is not None:
+            HydraConfig.instance().set_config(without_missing_values(composed))
+            announce_output_dir(run)
         return plain_config(composed, composed.hydra.runtime.choices, line.overrides)
+
+
+def without_missing_values(composed: DictConfig) -> DictConfig:
+    """What a recipe asks the user for, a stored config holds."""
+    for group in GROUPS:
+        settings = composed.get(group) or {}
+        for name in [name for name in settings if OmegaConf.is_missing(settings, name)]:
+            settings[name] = None
+    return composed
 
 
 def config_of_job(composed: DictConfig) -> RunConfig:
     """The config that Hydra has handed to the running job."""
     about = HydraConfig.get()
-    try:
+    with explain_config_errors(CommandLine()):
         return plain_config(composed, about.runtime.choices, about.overrides.task)
-    except OmegaConfBaseException as error:
-        raise InputError(" ".join(str(error).split())) from error
 
 
 def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Sequence[str]) -> RunConfig:
@@ -195,13 +186,6 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
             f"task={choices['task']}. "
             "Drop one of the two."
         )
-    for key in PATH_SETTINGS:
-        section, name = key.split(".")
-        if name in (values.get(section) or {}):
-            values[section][name] = _absolute(values[section][name])
-    for own in values["data_sets"].values() if isinstance(values.get("data_sets"), dict) else ():
-        if isinstance(own, dict):
-            own.update({name: _absolute(own[name]) for name in DATA_PATHS if name in own})
     warnings = [
         warning for key, warning in recipe.get("warn_unless_given", {}).items() if not given & {key, key.split(".")[0]}
     ]
@@ -215,7 +199,9 @@ def plain_config(composed: DictConfig, choices: Mapping[str, Any], overrides: Se
     unread = _unread_keys(values, as_written)
     chosen = {group: choices[group] for group in GROUPS if choices.get(group)}
     has_default_layer = _is_written_with(composed.get("encoder"), "layer", "unless_named")
-    return RunConfig(values, chosen, warnings=warnings, has_default_layer=has_default_layer, unread=unread)
+    return RunConfig(
+        with_absolute_paths(values), chosen, warnings=warnings, has_default_layer=has_default_layer, unread=unread
+    )
 
 
 def _unread_keys(values: dict[str, Any], as_written: str) -> list[str]:
@@ -225,22 +211,3 @@ def _unread_keys(values: dict[str, Any], as_written: str) -> list[str]:
     for section in ("gate", "checkpoint", "matryoshka", "distil"):
         keys += [f"{section}.{key}" for key in values.get(section) or {} if key not in known[section]]
     return [key for key in keys if not re.search(rf"\$\{{[^}}]*\b{re.escape(key)}\b", as_written)]
-
-
-def _absolute(value: Any) -> Any:
-    """So that a run resumes from any folder. A Hub name, like a wrong path, stays as it was typed."""
-    if isinstance(value, list):
-        return [_absolute(entry) for entry in value]
-    if isinstance(value, dict):
-        return value | {"path": _absolute(value["path"])} if "path" in value else value
-    if value is None:
-        return None
-    path = Path(str(value)).expanduser()
-    return str(path.absolute()) if path.exists() or re.search(r"[*?\[]", str(value)) else str(value)
-
-
-def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in values.items():
-        flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, dict) and value else {f"{prefix}{name}": value}
-    return flat

@@ -1,4 +1,4 @@
-"""The one way into Hydra, for single runs, for sweeps and for the flags that only print."""
+"""The one way into Hydra, for single runs, sweeps and the flags that only print, and what each job does there."""
 
 import os
 import sys
@@ -8,9 +8,11 @@ from typing import Any
 import hydra
 from omegaconf import DictConfig
 
-from .bundled import bundled_configs
+from ..runs.starting import train_in
+from ..storage.run_folder import RunFolder
+from ..training.signals import StopSignals
 from .command_line import CommandLine
-from .compose import explain_config_errors, make_importable, own_hydra
+from .compose import PACKAGE, RunConfig, explain_config_errors, make_importable, own_hydra
 
 
 def call_hydra(line: CommandLine, job: Callable[[DictConfig], Any], added: Sequence[str] = ()) -> None:
@@ -28,7 +30,17 @@ def call_hydra(line: CommandLine, job: Callable[[DictConfig], Any], added: Seque
     os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra would print an error and exit
     sys.argv = [typed[0] if typed else "nearkin", *arguments, *line.overrides, *added]
     try:
-        with explain_config_errors(line), own_hydra(), bundled_configs(line.config_dir) as bundled:
-            hydra.main(bundled, version_base="1.3")(with_typed_arguments)()
+        with explain_config_errors(line), own_hydra():
+            hydra.main(PACKAGE, version_base="1.3")(with_typed_arguments)()
     finally:
         sys.argv, os.environ["HYDRA_FULL_ERROR"] = typed, full_errors
+
+
+def run_config(run: RunFolder, config: RunConfig, is_new: bool, signals: StopSignals) -> None:
+    def build() -> Any:
+        from ..runs.building import Builder  # only now, since importing the training stack takes seconds
+        from .objects import instantiated
+
+        return Builder(config, instantiated).recipe(run)
+
+    train_in(run, config, is_new, build, signals)

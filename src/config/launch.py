@@ -7,20 +7,17 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
 
 from ..errors import InputError
+from ..runs.result import RunResult, print_closing
+from ..runs.starting import new_run_folder
 from ..storage.run_folder import RunFolder
-from ..training.claim import new_run_folder
-from ..training.closing import print_closing
-from ..training.ranks import is_main_process
-from ..training.result import RunResult, SweepResult
-from ..training.signals import CallersSignals, StopSignals
+from ..studies.result import SweepResult
+from ..training.signals import CallersSignals, StopSignals, is_main_process
 from .command_line import CommandLine, read_command_line
-from .compose import config_of_job
-from .entry import call_hydra
-from .job import announce_output_dir, train_in
-from .resuming import extended_config, resumed_config, with_stored_choices
+from .compose import announce_output_dir, config_of_job, explain_config_errors
+from .entry import call_hydra, run_config
+from .resuming import resumed_config, with_stored_choices
 from .sweep import run_sweep
 
 
@@ -62,12 +59,12 @@ def launch(arguments: list[str], signals: StopSignals, set_up_job: Callable[[], 
     run = _run_alone(line, signals)
     if not is_main_process():
         return 0
-    print_closing(run.result(), run)
+    print_closing(run)
     return 0 if run.result()["shipped"] else 1
 
 
 def _run_alone(line: CommandLine, signals: StopSignals) -> RunFolder:
-    resumed = _run_to_resume(line)
+    resumed = RunFolder(resume) if (resume := line.value_of("resume")) else None
     outcome: list[Any] = []
 
     def job(composed: DictConfig) -> None:
@@ -82,35 +79,26 @@ def _run_alone(line: CommandLine, signals: StopSignals) -> RunFolder:
     return outcome[0]
 
 
-def _run_to_resume(line: CommandLine) -> RunFolder | None:
-    return RunFolder(resume) if (resume := line.value_of("resume")) else None
-
-
 def _single_job(composed: DictConfig, line: CommandLine, resumed: RunFolder | None, signals: StopSignals) -> RunFolder:
     named = line.value_of("output_dir")
     is_extension = resumed is not None and named is not None and Path(named).resolve() != resumed.path.resolve()
     run = resumed if resumed and not is_extension else _new_folder(composed)
     announce_output_dir(run)
-    if resumed is None:
-        config = config_of_job(composed)
-    else:
-        config = (extended_config if is_extension else resumed_config)(resumed, composed, line.keys)
+    config = resumed_config(resumed, composed, line.keys, is_extension) if resumed else config_of_job(composed)
     again = [f"resume={run.path}", *line.class_selections()]
     signals.advice = f"Continue with: nearkin train {shlex.join(again)}"
     if not signals.owns_process:
         signals.advice = f"The run is saved. Continue with: nearkin.train({again!r})"
         # Or Lightning would add Hydra's overrides to the command of each further rank, which is the caller's script.
         HydraConfig.instance().cfg = None
-    train_in(run, config, signals, is_new=run is not resumed)
+    run_config(run, config, run is not resumed, signals)
     return run
 
 
 def _new_folder(composed: DictConfig) -> RunFolder:
     about = HydraConfig.get()
-    try:
+    with explain_config_errors(CommandLine()):
         named = composed.output_dir
-    except OmegaConfBaseException as error:
-        raise InputError(" ".join(str(error).split())) from error
     if named is None and about.run.dir != ".":
         named = about.run.dir
     return new_run_folder(named, str(about.runtime.choices.get("task")))

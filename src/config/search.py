@@ -7,9 +7,10 @@ from typing import Any
 
 import optuna
 import yaml
+from hydra.core.override_parser.types import ChoiceSweep, IntervalSweep, Override, RangeSweep
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
-from optuna.distributions import BaseDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
 from ..bounds import Count, one_of, require
@@ -17,13 +18,13 @@ from ..errors import InputError
 from ..storage.atomic import write_text
 from ..storage.sweep_folder import SweepFolder
 from .command_line import CommandLine, key_of, parse
-from .search_space import distribution_of, rounded
 
 log = logging.getLogger(__name__)
 
 _DIRECTIONS: dict[bool, Any] = {True: "maximize", False: "minimize"}
 _STATELESS_SAMPLERS = ("TPESampler", "RandomSampler", "GPSampler")  # the trials so far are all that they need
 RunTrial = Callable[[CommandLine], dict[str, Any]]  # returns the job's record, with its result
+_DIGITS = 4  # of a drawn number, so that its folder's name can be read and typed
 
 
 def run_search(line: CommandLine, settings: dict[str, Any], sweep: SweepFolder, run_trial: RunTrial) -> list[dict]:
@@ -104,3 +105,27 @@ def name_best_trial(trials: list[dict], sweep: SweepFolder) -> None:
     }
     write_text(sweep.best_trial_file, yaml.safe_dump(results, sort_keys=False, allow_unicode=True))
     print(f"The best trial, with dev {results['metric']} {results['best_value']:.4f}, is {sweep.path / best['job']}")
+
+
+def distribution_of(override: Override) -> BaseDistribution:
+    """A choice is among its values as they were typed, so that lists and mappings can be chosen too."""
+    sweep = override.value()
+    try:
+        if isinstance(sweep, IntervalSweep):
+            is_whole = isinstance(sweep.start, int) and isinstance(sweep.end, int)
+            kind: Any = IntDistribution if is_whole else FloatDistribution
+            return kind(sweep.start, sweep.end, log="log" in sweep.tags)
+        if isinstance(sweep, RangeSweep) and (values := list(sweep.range())) and isinstance(values[0], int):
+            return IntDistribution(min(values), max(values), step=abs(int(sweep.step)))
+        if isinstance(sweep, ChoiceSweep | RangeSweep):
+            return CategoricalDistribution(list(override.sweep_string_iterator()))
+    except ValueError as error:
+        raise InputError(f"{override.input_line} is no range to search ({error}). Correct its ends.") from error
+    raise InputError(f"{override.input_line} cannot be searched. Use interval(), range() or choice().")
+
+
+def rounded(value: Any, distribution: BaseDistribution) -> Any:
+    if not isinstance(distribution, FloatDistribution):
+        return value
+    shorter = float(f"{value:.{_DIGITS}g}")
+    return shorter if distribution.low <= shorter <= distribution.high else value

@@ -1,5 +1,6 @@
 """Sweeps: Hydra makes the jobs of a grid, and Optuna those of a search."""
 
+import logging
 import math
 import uuid
 from collections.abc import Callable
@@ -7,21 +8,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from ..errors import InputError
-from ..extras import require_extra
+from ..errors import InputError, require_extra
+from ..runs.starting import unused_folder
 from ..storage.atomic import require_unused
 from ..storage.sweep_folder import SweepFolder
-from ..training.claim import unused_folder
 from ..training.signals import StopSignals
 from .command_line import CommandLine, key_of, parse, quoted, read_command_line
 from .compose import GROUPS, compose_with_hydra_settings, explain_config_errors
 from .entry import call_hydra
-from .slurm import gpus_to_ask_for
 from .sweep_job import ADVICE, Launch, run_job
 
+log = logging.getLogger(__name__)
+
 _AS_ONE_RUN = ["hydra.mode=RUN"]  # whatever the search's file says
+_GPUS_FOR_AUTO = 2  # the fewest that `trainer=ddp` can use
+_COUNTS = ("hydra.launcher.gpus_per_node", "hydra.launcher.tasks_per_node")
 
 
 def run_sweep(line: CommandLine, signals: StopSignals, set_up_job: Callable[[], None]) -> Launch:
@@ -35,7 +39,7 @@ def run_sweep(line: CommandLine, signals: StopSignals, set_up_job: Callable[[], 
         in_file = [f"{key}={value}" for key, value in search["params"].items() if key_of(key) not in line.keys]
         line = replace(line, overrides=[*line.overrides, *read_command_line(["-m", *in_file]).overrides])
     swept = [key_of(override) for override in line.overrides if parse(override).is_sweep_override()]
-    launch = Launch(sweep, swept, line.config_dir, sweep.defaults_version(), uuid.uuid4().hex, search is not None)
+    launch = Launch(sweep, swept, line.config_dir, sweep.uses(), uuid.uuid4().hex, search is not None)
     signals.advice, kind_of_signals = ADVICE.format(sweep.path), type(signals)
     signals.exit_at_once()
     from ..reports.sweep import summarise_sweep
@@ -83,3 +87,24 @@ def search_settings(line: CommandLine) -> dict[str, Any] | None:
         if not about.launcher._target_.endswith("BasicLauncher"):
             raise InputError("A search runs its trials in turn. Leave out hydra/launcher, and submit it as one job.")
         return OmegaConf.to_container(about.sweeper, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
+
+
+def gpus_to_ask_for(line: CommandLine) -> list[str]:
+    """Overrides for the launcher. `auto` means every GPU that the job is given, so SLURM still needs a count."""
+    if line.value_of("hydra/launcher") != "slurm":
+        return []
+    try:
+        fixed = [override for override in line.overrides if not parse(override).is_sweep_override()]
+        devices = compose_with_hydra_settings(fixed, line.config_dir, line.config_name).trainer.devices
+    except HydraException:  # a key of a swept task is unknown until the jobs are made
+        fixed = [override for override in fixed if key_of(override).partition(".")[0] == "trainer"]
+        devices = compose_with_hydra_settings(fixed, line.config_dir, line.config_name).trainer.devices
+    if isinstance(devices, int) and devices > 0:
+        return []
+    count = line.value_of(_COUNTS[0]) or line.value_of(_COUNTS[1])
+    if count is None and OmegaConf.is_list(devices):
+        count = str(len(devices))
+    if count is None:
+        count = str(_GPUS_FOR_AUTO)
+        log.info("Each job asks SLURM for %s GPUs a node. Set trainer.devices for another number.", count)
+    return [f"{key}={count}" for key in _COUNTS if line.value_of(key) is None]

@@ -14,19 +14,13 @@ from hydra.utils import get_class
 from omegaconf import DictConfig
 
 from ..errors import InputError, RunError
+from ..runs.record import Record, flatten
 from ..storage.run_folder import RunFolder
 from ..storage.sweep_folder import SweepFolder
-from ..training.ranks import is_main_process
-from ..training.signals import StopSignals
+from ..training.signals import StopSignals, is_main_process
 from .command_line import key_of, parse
-from .compose import (
-    RunConfig,
-    config_of_job,
-    flatten,
-    make_importable,
-)
-from .job import announce_output_dir, train_in
-from .resuming import added_settings, recipe_changes, stored_values
+from .compose import RunConfig, announce_output_dir, config_of_job, make_importable
+from .entry import run_config
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +34,7 @@ class Launch:
     folder: SweepFolder
     swept_keys: list[str]
     config_dir: Path | None
-    defaults_version: int
+    uses: dict[str, int]
     id: str
     is_search: bool = False
 
@@ -80,19 +74,20 @@ def run_job(composed: DictConfig, launch: Launch, kind_of_signals: type[StopSign
         trainer = config.values["trainer"]
         if not is_submitted and (trainer["devices"] != 1 or trainer["strategy"] != "auto"):
             raise InputError("A local sweep uses one device a job. Leave out trainer=ddp and trainer.devices.")
-        config.use_defaults(launch.defaults_version, given)
+        config.join(launch.uses, given)
         if run.exists and (changed := _changes(run, config, given)):
             raise InputError(f"{run.path} holds a run with another {changed[0]}. Name a new output_dir.")
         record("unfinished")
-        result = train_in(run, config, signals, is_new=not run.exists)
+        run_config(run, config, not run.exists, signals)
     except Exception as error:  # one job's failure must not stop the others
         explained = isinstance(error, InputError | RunError)
         log.error("%s", error if explained else traceback.format_exc())
         return record("refused" if isinstance(error, InputError) else "failed", str(error))
     finally:
         gc.collect()
-    if result is None:
+    if not is_main_process():
         return {"job": name, "result": None}
+    result = run.result()
     outcome = record("shipped" if result["shipped"] else "lost", result=result)
     if signals.received:
         signals.exit(signals.received)
@@ -110,10 +105,10 @@ def _require_right_direction(composed: DictConfig, sweeper: DictConfig) -> None:
 
 def _changes(run: RunFolder, config: RunConfig, given: set[str]) -> list[str]:
     """The settings in which a job differs from the run that is in its folder."""
-    stored = stored_values(run, config)
-    changed = recipe_changes(stored, config.values) + added_settings(stored, config.values, given)
+    stored = Record.read(run, like=config.values)
+    changed = stored.changes(config.values, given)
     if run.finished:  # it reads no data, so no fingerprint would show that the sweep now names other files
-        old, new = flatten(stored), flatten(config.values)
+        old, new = flatten(stored.values), flatten(config.values)
         about_data = [key for key in old if key.startswith(("data.", "data_sets.")) and key != "data.num_workers"]
         changed += [key for key in about_data if old[key] != new.get(key)]
     return changed

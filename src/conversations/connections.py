@@ -1,4 +1,4 @@
-"""Connections to a database that other imports and readers may be using, or that a killed import left."""
+"""Opening a database that other imports and readers may be using, or that a killed import left."""
 
 import logging
 import os
@@ -7,11 +7,29 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from ..errors import InputError
+from ..storage.manifest import require_known_version
+from ..storage.migrations import make_database_current, show_database_as_current
+from .keywords import indexed_form
+
 log = logging.getLogger(__name__)
 
 # SQLite waits in C, where Ctrl-C does not reach it, so it is asked again and again.
 _SECONDS_A_TRY = 0.5
 _MILLISECONDS_FOR_READERS = 600_000
+_APPLICATION_ID = 0x6E6B696E  # "nkin"
+_FIRST_TABLES = (
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE conversations (
+        conversation_id TEXT PRIMARY KEY, title TEXT, source TEXT NOT NULL, created_at REAL, updated_at REAL)""",
+    """CREATE TABLE messages (
+        conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, parent_id TEXT, role TEXT NOT NULL,
+        text TEXT NOT NULL, created_at REAL, position INTEGER NOT NULL, PRIMARY KEY (conversation_id, message_id))""",
+    """CREATE TABLE coordinates (
+        conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, x REAL NOT NULL, y REAL NOT NULL, z REAL NOT NULL,
+        t REAL NOT NULL, PRIMARY KEY (conversation_id, message_id))""",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+)
 
 
 def is_empty(connection: sqlite3.Connection) -> bool:
@@ -85,3 +103,22 @@ def _remove_if_unused(connection: sqlite3.Connection, path: Path) -> None:
         connection.execute("BEGIN IMMEDIATE")
         if is_empty(connection):
             path.resolve().unlink()
+
+
+def require_ours(connection: sqlite3.Connection, path: Path, remedy: str) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise InputError(f"{path} is a database of another schema. {remedy}")
+    require_known_version(path, "database", connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def require_readable(connection: sqlite3.Connection, path: Path, remedy: str) -> None:
+    require_ours(connection, path, remedy)
+    show_database_as_current(connection)
+
+
+def make_current(connection: sqlite3.Connection, path: Path, is_a_copy: bool = False) -> None:
+    """Create the tables that it lacks. Its index is filled when it is next searched."""
+    for statement in _FIRST_TABLES if is_empty(connection) else ():
+        connection.execute(statement)
+    require_ours(connection, path, "Import into a new file.")
+    make_database_current(connection, indexed_form, None if is_a_copy else path)

@@ -1,6 +1,5 @@
 """The SQLite file of conversations."""
 
-import logging
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -12,12 +11,9 @@ import numpy as np
 from ..errors import InputError, RunError
 from ..formats.chats.conversation import Conversation, Message
 from ..storage.atomic import require_place_for_a_file
-from .connections import is_empty, reading, writing
+from .connections import is_empty, make_current, reading, require_readable, writing
 from .messages import Messages
 from .other_schemas import QUERY_COLUMNS, read_through_query
-from .schema import is_ours, make_current, require_ours, version_of
-
-log = logging.getLogger(__name__)
 
 _MESSAGES_A_ROUND = 4096
 _MOST_NAMESAKES = 50
@@ -30,8 +26,6 @@ def transaction(path: Path) -> Iterator[sqlite3.Connection]:
     require_place_for_a_file(path)
     try:
         with writing(path) as connection:
-            if version_of(connection) == 1 and is_ours(connection):
-                log.warning("%s changes to format 2, for its search index. The first release cannot open that.", path)
             make_current(connection, path)
             yield connection
     except sqlite3.OperationalError as error:
@@ -50,9 +44,7 @@ def fetch(connection: sqlite3.Connection, name: str) -> Conversation | None:
     ).fetchone()
     if about is None:
         return None
-    columns = (
-        f"message_id, parent_id, role, text, created_at, NULL, {'speaker' if version_of(connection) > 1 else 'NULL'}"
-    )
+    columns = "message_id, parent_id, role, text, created_at, NULL, speaker"
     rows = connection.execute(f"SELECT {columns} FROM messages WHERE conversation_id = ? ORDER BY position", (name,))
     source, title, created, updated = about
     return Conversation(name, source, [Message(*row) for row in rows], title, created, updated)
@@ -179,7 +171,7 @@ def find_conversations(path: Path, query: str | None, wanted: str) -> list[Conve
         by_id = {each.id: each for each in read_messages(path, query).conversations}
         return [by_id[name] for name in matching({name: each.title for name, each in by_id.items()})]
     with opened(path) as connection:
-        require_ours(connection, path, GIVE_A_QUERY)
+        require_readable(connection, path, GIVE_A_QUERY)
         names = matching(dict(connection.execute("SELECT conversation_id, title FROM conversations")))
         return [found for name in names if (found := fetch(connection, name))]
 
@@ -189,7 +181,7 @@ def require_messages(path: Path, query: str | None) -> None:
     with opened(path, bool(query)) as connection:
         if query:
             return
-        require_ours(connection, path, GIVE_A_QUERY)
+        require_readable(connection, path, GIVE_A_QUERY)
         if connection.execute("SELECT 1 FROM messages JOIN conversations USING (conversation_id)").fetchone() is None:
             raise InputError(f"{path} gives no messages. Import some, or check the query.")
 
@@ -221,7 +213,7 @@ def _why_unreadable(error: sqlite3.Error, has_query: bool) -> str:
 
 
 def _own(connection: sqlite3.Connection, path: Path) -> tuple[list[Conversation], np.ndarray, str | None]:
-    require_ours(connection, path, GIVE_A_QUERY)
+    require_readable(connection, path, GIVE_A_QUERY)
     names = connection.execute("SELECT conversation_id FROM conversations ORDER BY conversation_id").fetchall()
     conversations = [found for (name,) in names if (found := fetch(connection, name)) and found.messages]
     points = connection.execute(

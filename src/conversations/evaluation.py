@@ -15,16 +15,15 @@ from ..formats.tables import TABLE_SUFFIXES
 from ..metrics.bootstrap import bootstrap_spread
 from ..metrics.chance import Chance
 from ..metrics.correlation import pearson, spearman
-from ..metrics.reply_retrieval import reply_retrieval
+from ..metrics.retrieval import reply_retrieval
 from ..storage.parts import is_database
-from .acts import acts_of, agreement, read_acts
 from .database import read_messages
-from .messages import Messages, frozen_encoder
+from .flows.states import cluster_by_role, find_states
+from .flows.summary import acts_of, agreement, read_acts
+from .messages import Messages, frozen_encoder, were_seen
 from .model import SentenceTransformerICP
 from .pairs import Pairs, PairSettings, require_spread, scoring_pairs
 from .prepared import PairFiles
-from .seen import were_seen
-from .states import cluster_by_role, find_states
 
 log = logging.getLogger(__name__)
 

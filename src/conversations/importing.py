@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..formats.chats.conversation import Conversation
-from ..formats.chats.entries import conversation_of
-from ..formats.chats.export_files import export_rows
+from ..formats.chats.export_files import conversation_of, export_rows
+from ..formats.chats.message_rows import WaitingRows
 from ..formats.chats.unread import UnreadTexts
-from ..formats.chats.waiting_rows import WaitingRows
 from ..formats.paths import name_skipped
 from ..formats.rows import Row
 from . import database
-from .index import Indexer
 from .merging import store
 from .messages import DEFAULT_ENCODER, Messages, frozen_encoder
+from .search.index import Indexer
 from .tree import prune
 
 if TYPE_CHECKING:

@@ -4,8 +4,7 @@ import sqlite3
 from collections import Counter
 from dataclasses import replace
 
-from ..formats.chats.conversation import Conversation, Message
-from ..formats.chats.fields import content_id
+from ..formats.chats.conversation import Conversation, Message, content_id
 from . import database
 from .tree import ORPHANS, breadth_first, parent_places
 
@@ -126,7 +125,7 @@ def _under_a_longer_id(connection: sqlite3.Connection, new: Conversation) -> tup
 
 
 def _is_same_text(stored: Message, new: Message, source: str) -> bool:
-    """The first release read less of these exports' messages, and their ids are unique anyway."""
+    """These exports' ids are unique, so a text that was read otherwise is still the same message."""
     return stored.text == new.text or source in ("chatgpt", "claude")
 
 

@@ -1,5 +1,6 @@
-"""The messages of many conversations, as columns."""
+"""The messages of many conversations as columns, and the digests by which a model or a split knows them again."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -7,14 +8,16 @@ import numpy as np
 import xxhash
 
 from ..formats.chats.conversation import Conversation
-from .seen import seen_keys
+from ..splits import key_of
 from .tree import depths_of, parent_places, shape_coordinates
 
 if TYPE_CHECKING:
     from ..encoders.text import TextEncoder
 
+
 DEFAULT_ENCODER = "all-MiniLM-L6-v2"
 AXES = ("x", "y", "z", "t")
+Ids = Sequence[str | None]
 
 
 def frozen_encoder(name: str, device: str | None = None) -> "TextEncoder":
@@ -41,11 +44,9 @@ class Messages:
         within = np.concatenate(places)
         self.parents = np.where(within < 0, -1, within + self.starts[self.conversation])
         self.depths = np.concatenate([depths_of(parents) for parents in places])
-        self.coordinates = (
-            np.concatenate([shape_coordinates(each.messages) for each in conversations])
-            if coordinates is None
-            else coordinates
-        )
+        if coordinates is None:
+            coordinates = np.concatenate([shape_coordinates(each.messages) for each in conversations])
+        self.coordinates = coordinates
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -101,3 +102,38 @@ def _consistency(vectors: np.ndarray, own: np.ndarray, parents: np.ndarray) -> n
     units = vectors.astype(np.float64)
     units /= np.linalg.norm(units, axis=1, keepdims=True).clip(1e-12)
     return (units[own] * units[parents]).sum(1).clip(0, 1)
+
+
+def seen_keys(ids: Ids, texts: Sequence[str]) -> np.ndarray:
+    """A message is its text within its conversation, as "Thanks" is said in many. With no id, its text has to do."""
+    keys = [
+        key_of(None, text) if own is None else key_of(f"{own} {text}") for own, text in zip(ids, texts, strict=True)
+    ]
+    return np.array(keys, dtype=np.int64)
+
+
+def were_seen(ids: Ids, texts: Sequence[str], seen: np.ndarray) -> np.ndarray:
+    """For each message, whether `seen` holds it or another message of its conversation.
+
+    >>> seen = np.concatenate([seen_keys(["a"], ["Hello"]), seen_keys([None, None], ["Thanks", "Late again"])])
+    >>> were_seen([*"aabbcc"], ["Hello", "Thanks", "Hello", "Thanks", "Late again", "Sorry"], seen).tolist()
+    [True, True, False, False, True, True]
+    """
+    speakers = defaultdict(set)
+    for own, text in zip(ids, texts, strict=True):
+        speakers[text].add(own)
+    is_telling = np.array([len(speakers[text] - {None}) <= 1 for text in texts])
+    known = np.isin(seen_keys(ids, texts), seen) | (is_telling & np.isin(seen_keys([None] * len(texts), texts), seen))
+    conversations = {own for own, is_known in zip(ids, known, strict=True) if is_known} - {None}
+    return known | np.array([own in conversations for own in ids])
+
+
+def leak_keys(ids: Ids, texts: Sequence[str], are_scored: bool) -> np.ndarray:
+    """[messages, 2]. A training and a scored message share one if their texts agree, unless their ids differ."""
+    keys = [
+        (key_of("trained without an id", text), key_of("scored without an id", text))
+        if own is None
+        else (key_of(own, text), key_of("trained without an id" if are_scored else "scored without an id", text))
+        for own, text in zip(ids, texts, strict=True)
+    ]
+    return np.array(keys, dtype=np.int64).reshape(-1, 2)

@@ -186,7 +186,7 @@ class SentenceTransformerICP(nn.Module):
             model.seen_conversations = weights.pop("seen_conversations").numpy()
             model.heads.load_state_dict(weights)
             model.label_weights, model.predicts_coordinates = about["label_weights"], about["predicts_coordinates"]
-            model.dev_coordinate_errors = about.get("dev_coordinate_errors")
+            model.dev_coordinate_errors = about["dev_coordinate_errors"]
             model.config["model_name"] = about["model_name"] or _base_of_its_run(folder)
         except (KeyError, RuntimeError) as error:
             raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy the folder again.") from error

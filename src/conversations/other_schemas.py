@@ -45,9 +45,8 @@ def read_through_query(
             name, message = str(flat_conversation_id(row)), flat_message(row)
         except InputError as error:
             raise row.error(str(error)) from error
-        found.setdefault(
-            name, Conversation(name, "query", [], row.get("title") and str(row.get("title")))
-        ).messages.append(message)
+        title = row.get("title") and str(row.get("title"))
+        found.setdefault(name, Conversation(name, "query", [], title)).messages.append(message)
         if has_coordinates:
             points[name, message.id] = [row.get(axis) for axis in AXES]
             if not all(isinstance(value, int | float) and np.isfinite(value) for value in points[name, message.id]):
@@ -58,9 +57,5 @@ def read_through_query(
     conversations = [pruned for name in sorted(found) if (pruned := prune(found[name], counts)).messages]
     for what, number in (+counts).items():
         log.info("%s: %d", what.capitalize(), number)
-    own = (
-        [points[each.id, message.id] for each in conversations for message in each.messages]
-        if has_coordinates
-        else None
-    )
-    return conversations, None if own is None else np.array(own, dtype=float), None
+    own = [points.get((each.id, message.id)) for each in conversations for message in each.messages]
+    return conversations, np.array(own, dtype=float) if has_coordinates else None, None

@@ -1,17 +1,18 @@
-"""The published recipe's files: writing all five, and reading pairs and triplets."""
+"""The published recipe's files: writing all five, reading pairs and triplets, and splitting a dev set off those."""
 
 import json
 import math
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat
 
 from ..errors import InputError
 from ..formats.tables import naming_unused_columns, read_table
+from ..splits import split_groups
 from ..storage.atomic import atomic_folder
 from ..storage.manifest import FORMAT_VERSIONS, write_json
 from .messages import AXES, Messages
@@ -151,24 +152,16 @@ class PairFiles:
             for count, row in enumerate(naming_unused_columns(rows, _COLUMNS), 1):
                 if row.has("anchor"):
                     triplet = row.parse(_TripletRow)
-                    triplets.append(
-                        [
-                            self._row(getattr(triplet, name), getattr(triplet, f"{name}_coords"), None)
-                            for name in _TRIPLET
-                        ]
-                    )
+                    cells = ((getattr(triplet, name), getattr(triplet, f"{name}_coords")) for name in _TRIPLET)
+                    triplets.append([self._row(text, point, None) for text, point in cells])
                 else:
                     pair = row.parse(_PairRow)
                     about = pair.metadata if isinstance(pair.metadata, dict) else {}
                     first, second = (
                         about.get(f"conversation_id{side}", about.get("conversation_id")) for side in (1, 2)
                     )
-                    pairs.append(
-                        [
-                            self._row(pair.text1, pair.coordinates1, first),
-                            self._row(pair.text2, pair.coordinates2, second),
-                        ]
-                    )
+                    sides = (pair.text1, pair.coordinates1, first), (pair.text2, pair.coordinates2, second)
+                    pairs.append([self._row(*side) for side in sides])
                     labels.append(pair.similarity)
                 if count == limit:
                     break
@@ -186,3 +179,24 @@ class PairFiles:
             self.conversation_ids.append(None if conversation is None else str(conversation))
             self._points.append(values or (math.nan,) * 4)
         return row
+
+
+class PairSplit(NamedTuple):
+    train: Pairs
+    triplets: np.ndarray
+    dev: Pairs
+    left_out: int  # pairs and triplets that touch both sides
+
+
+def split_off_dev(files: PairFiles, pairs: Pairs, triplets: np.ndarray, share: float, seed: int) -> PairSplit:
+    """Split by conversation, or by first text where the files name none."""
+    groups, (rows, labels) = np.array(files.groups, dtype=object), pairs
+    held = split_groups(groups[rows[:, 0]], (1 - share, share), seed)[1]
+    is_held = np.array([group in held for group in groups])
+    is_named = np.array([group.startswith("\0") for group in groups])
+    in_dev = is_held[rows[:, 0]] & (is_held | ~is_named)[rows[:, 1]]
+    in_train = ~is_held[rows].any(1)
+    held_texts = {files.texts[row] for row in np.flatnonzero(is_held)}
+    clear = np.array([not held_texts & {files.texts[row] for row in triplet} for triplet in triplets], dtype=bool)
+    train, dev = (Pairs(rows[chosen], labels[chosen]) for chosen in (in_train, in_dev))
+    return PairSplit(train, triplets[clear], dev, int((~in_dev & ~in_train).sum() + (~clear).sum()))

@@ -2,32 +2,31 @@
 
 import logging
 import math
-import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+import signal
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from filelock import FileLock
-from lightning import LightningDataModule
+from lightning_utilities import apply_to_collection
 from pydantic import Field
-from torch.utils.data import DataLoader
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from ..arguments import RecordsArguments
-from ..bounds import Count, Whole, checked
+from ..bounds import Count, Natural, Seed, Whole, checked
 from ..defaults import defaults_of
 from ..errors import InputError
-from ..storage.atomic import atomic_file
-from .loader import loader_of_batches
+from ..formats.python_values import IN_MEMORY, are_rows, rows_as_file
+from .leaks import KeepsSplitsApart
 
 log = logging.getLogger(__name__)
 
-_DEFAULTS = defaults_of("data/common")
+_DEFAULTS = defaults_of("data/common") | defaults_of("config")
 TEXTS_A_BLOCK = 50_000
 
 
-class StepDataModule(RecordsArguments, LightningDataModule):
+class StepDataModule(RecordsArguments, KeepsSplitsApart):
     """A datamodule whose batches depend on the seed and the step alone. A subclass defines `load` and `make_batch`.
 
     Args:
@@ -50,33 +49,28 @@ class StepDataModule(RecordsArguments, LightningDataModule):
     """
 
     bundled_sample: ClassVar[dict[str, Path]] = {}  # the files that are read if none is named, by argument
-    split_rules = 2  # under 1, which older runs go on with, only Jisr kept its dev and test rows out of training
 
     @checked("data")
     def __init__(
         self,
         batch_size: Annotated[Whole, Field(ge=2)] = _DEFAULTS["batch_size"],
         limit: Count | None = None,
-        num_workers: Annotated[Whole, Field(ge=0)] = _DEFAULTS["num_workers"],
+        num_workers: Natural = _DEFAULTS["num_workers"],
         encoding: str = _DEFAULTS["encoding"],
-        split_seed: Annotated[Whole, Field(ge=0)] = _DEFAULTS["split_seed"],
-        seed: int = defaults_of("config")["seed"],
+        split_seed: Natural = _DEFAULTS["split_seed"],
+        seed: Seed = _DEFAULTS["seed"],
     ) -> None:
         super().__init__()
         self.batch_size, self.limit, self.num_workers = batch_size, limit, num_workers
         self.encoding, self.split_seed, self.seed = str(encoding), split_seed, seed
         self.train_size = 0
         self.has_test = False
-        self.fingerprints: dict[str, str] = {}
-        self.counts: dict[str, int] = {}
         self.is_sample = False  # whether it trains on the bundled, model-written data
-        self.set_name = ""  # its name among several sets
         # The gated run sets these three while it lasts.
         self.shared_folder: Path | None = None  # a folder that all its ranks see
         self.batches_in_debug_epoch = 0  # if set, an epoch is cut to so many batches
         self.overfit_batches = 0  # if set, the run repeats its first so many batches
         self.resumed_step = 0  # that of the checkpoint being loaded, until the trainer has it too
-        self._why_not_to_train = ""
         self._order: tuple[tuple[int, int, int], np.ndarray] | None = None
 
     def prepare_data(self) -> None:
@@ -114,79 +108,20 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         """All texts that batches can hold, for a teacher: blocks of some thousands, each with its column's name."""
         raise InputError(f"Distillation needs the training texts. Give {type(self).__name__} a training_texts method.")
 
-    def training_keys(self) -> np.ndarray | None:
-        """[rows, any] numbers, of which a training row shares one with each dev or test row that it gives away."""
-        return None
-
-    def scored_keys(self) -> Mapping[str, np.ndarray]:
-        """All such numbers of `dev`, and of `test`."""
-        return {}
-
-    def leave_out(self, leaks: np.ndarray) -> int:
-        """Drop what `leaks` marks among the rows of `training_keys`. Returns how many training rows that makes."""
-        raise NotImplementedError
-
-    def leaks_into(self, keys: Sequence[np.ndarray]) -> np.ndarray:
-        """For each row of `training_keys`, whether it has one of `keys`."""
-        own = self.training_keys()
-        if own is None:
-            return np.zeros(0, dtype=bool)
-        scored = np.concatenate([np.empty(0, np.int64), *(each.ravel() for each in keys)])
-        return np.asarray(np.isin(own, scored).any(1))
-
-    def keep_apart(self, others: Sequence["StepDataModule"] = ()) -> None:
-        """The one check against leaks: no training row may give away a row that these sets, or this one, score."""
-        scored = [data.scored_keys() for data in others or [self]]
-        if not others and len(scored[0].get("test", ())) and np.isin(scored[0]["test"], scored[0].get("dev", ())).all():
-            log.warning("Every test row is in dev too. Dev selects the model, so the test figures flatter it.")
-        leaks = self.leaks_into([keys for of_a_set in scored for keys in of_a_set.values()])
-        if self.split_rules < 2 or not leaks.any():
-            return
-        if leaks.all():  # which matters only to training, since a model may well be scored on its training data
-            self._why_not_to_train = (
-                "Every training row also occurs in dev or test, or shares a text with a row there, so none is left "
-                "to train on. Give separate data, or leave out data.dev to have it split off."
-            )
-            return
-        where = "another set's dev or test" if others else "dev or test"
-        self.count(f"training rows removed because they occur in {where}", self.leave_out(leaks))
-
-    def require_rows_of_its_own(self) -> None:
-        """Refuse to train on nothing but scored rows. Of a datamodule that gives no keys, only fingerprints tell."""
-        if self.split_rules < 2:
-            return
-        if self._why_not_to_train:
-            raise InputError(self._why_not_to_train)
-        train = self.fingerprints.get("train")
-        if same := [split for split in ("dev", "test") if train and self.fingerprints.get(split) == train]:
-            raise InputError(f"data.{same[0]} holds the same data as data.train. Give rows that are not trained on.")
-
     def members(self) -> list["StepDataModule"]:
         """The sets that batches come from: this one, or those of a mixture."""
         return [self]
 
-    def count(self, what: str, number: int) -> None:
-        """Tell the user, and `result.json`, how many there are of something."""
-        if number:
-            what += f" ({self.set_name})" if self.set_name else ""
-            self.counts[what] = int(number)
-            log.info("%s: %s", what[:1].upper() + what[1:], f"{number:,}")
-
-    def computed_once(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """The first rank to ask computes it. The other ranks, and the run when it resumes, read its result."""
-        if self.shared_folder is None:
-            return compute()
-        self.shared_folder.mkdir(exist_ok=True)
-        file = (
-            self.shared_folder / f"{self.set_name}{name}.npz"
-        )  # a zip, and so checked against its CRC when it is read
-        with FileLock(file.with_suffix(".lock")):
-            with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(file) as stored:
-                return stored[name]
-            result = compute()
-            with atomic_file(file) as partial, partial.open("wb") as stream:
-                np.savez(stream, allow_pickle=False, **{name: result})
-            return result
+    def files_of(self, columns: Sequence[str] = (), **named: Any) -> dict[str, Any]:
+        """The arguments that name data, with rows in memory as files, and without any `train` the bundled sample."""
+        if named["train"] is None and self.bundled_sample:
+            self.use_sample(**named)
+            return dict(self.bundled_sample)
+        for name, rows in named.items():
+            if are_rows(rows, f"data.{name}"):
+                named[name] = rows_as_file(rows, f"data.{name}", columns, owner=self)
+                self.constructor_arguments[name] = IN_MEMORY
+        return {name: files for name, files in named.items() if files is not None}
 
     def use_sample(self, **others: object) -> None:
         """Call this when no training data is named. The sample never mixes with a user's data."""
@@ -238,7 +173,18 @@ class StepDataModule(RecordsArguments, LightningDataModule):
         if self.trainer is None:
             raise InputError("The batches follow a trainer's step. Give this to Trainer.fit, or call batch_at(n).")
         self.require_shareable(self.trainer.world_size)
-        return loader_of_batches(self, self.trainer)
+        # Lightning itself applies `limit_train_batches` to this length.
+        length = self.optimiser_steps_per_epoch(heed_limit=False) * self.trainer.accumulate_grad_batches
+        return DataLoader(
+            _Batches(self, length, self.trainer.global_rank, self.trainer.world_size),
+            batch_size=None,
+            sampler=_RestOfEpoch(self, length, self.trainer),
+            num_workers=self.num_workers,
+            persistent_workers=self.num_workers > 0,
+            pin_memory=self.trainer.strategy.root_device.type == "cuda",
+            collate_fn=_unchanged,
+            worker_init_fn=_ignore_stop_signals,
+        )
 
     def val_dataloader(self) -> DataLoader:
         # One item: a task scores its whole dev set at once, since its metric is seldom a mean over batches.
@@ -251,3 +197,53 @@ class StepDataModule(RecordsArguments, LightningDataModule):
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"trainer": None}  # loader workers need the data alone
+
+
+class Pinnable:
+    """A base for a batch that is a dataclass, inside which torch's loader would not look for tensors to pin."""
+
+    def pin_memory(self) -> Self:
+        return apply_to_collection(self, Tensor, lambda tensor: tensor.pin_memory())
+
+
+class _Batches(Dataset):
+    def __init__(self, data: StepDataModule, length: int, rank: int, ranks: int) -> None:
+        self.data, self.length, self.rank, self.ranks = data, length, rank, ranks
+
+    def __len__(self) -> int:  # for `overfit_batches`, under which Lightning puts its own sampler in
+        return self.length
+
+    def __getitem__(self, index: int) -> Any:
+        if self.data.overfit_batches:
+            index %= self.data.overfit_batches
+        return self.data.batch_at(index, self.rank, self.ranks)
+
+
+class _RestOfEpoch(DistributedSampler):
+    """The numbers of the batches from the trainer's step to the end of its epoch.
+
+    Every rank draws every number, and makes its own part of that batch. The base class tells Lightning not to divide
+    the numbers among the ranks.
+    """
+
+    def __init__(self, data: StepDataModule, length: int, trainer: Any) -> None:
+        self.data, self.length, self.trainer = data, length, trainer
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[int]:
+        step, epoch_steps = max(self.trainer.global_step, self.data.resumed_step), self.data.optimiser_steps_per_epoch()
+        end = (step // epoch_steps + 1) * epoch_steps
+        first = step % epoch_steps if self.trainer.overfit_batches else step
+        accumulate = self.trainer.accumulate_grad_batches
+        return iter(range(first * accumulate, (first + end - step) * accumulate))
+
+
+def _unchanged(batch: Any) -> Any:
+    return batch
+
+
+def _ignore_stop_signals(worker: int) -> None:
+    # Ctrl-C reaches the whole process group, and the main process still needs its workers while it saves.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -11,43 +11,28 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from ..bounds import (
-    Count,
-    Number,
-    Share,
-    between,
-    checked,
-    require,
-)
+from ..bounds import Count, Number, Share, between, checked, require
 from ..conversations.database import read_messages
 from ..conversations.evaluation import ScoredSplit
 from ..conversations.importing import read_conversations
-from ..conversations.messages import DEFAULT_ENCODER, Messages, frozen_encoder
-from ..conversations.pair_splits import split_off_dev
+from ..conversations.messages import DEFAULT_ENCODER, Messages, frozen_encoder, leak_keys, seen_keys
 from ..conversations.pairs import Pairs, PairSettings, draw_pairs, draw_triplets, require_spread, split_conversations
-from ..conversations.prepared import PairFiles
-from ..conversations.seen import leak_keys, seen_keys
+from ..conversations.prepared import PairFiles, split_off_dev
 from ..defaults import defaults_of
 from ..errors import InputError
-from ..formats.paths import PathSpec, as_list, find_files, fingerprint
+from ..formats.paths import as_list, find_files, fingerprint
 from ..formats.tables import TABLE_SUFFIXES
 from ..formats.text import DEFAULT_ENCODING
+from ..losses.contract import LabelledPairs, LabelMatrix, LossInput, Triplets
 from ..samples import SAMPLES
 from ..splits import key_of
-from .base import TEXTS_A_BLOCK, StepDataModule
-from .loader import Pinnable
+from .base import TEXTS_A_BLOCK, Pinnable, StepDataModule
 
 # Messages come from one conversation in groups of this size, so that a batch holds pairs within conversations.
 _GROUP = 8
 _MOST_SAMPLE_MESSAGES = 300
 _NO_PAIRS = "data.train holds no pairs. Triplets alone need loss=triplet, and pairs in data.dev."
 _DEFAULTS = defaults_of("data/conversations")
-INPUT_OF_NAME = {
-    "pearson": "label_matrix",
-    "cosine": "labelled_pairs",
-    "contrastive": "labelled_pairs",
-    "triplet": "triplets",
-}
 _InnerShare = Annotated[Number, Field(ge=0.001, le=0.99)]
 
 
@@ -65,19 +50,29 @@ class MessageBatch(Pinnable):
     pair_columns: slice | None = None
     triplet_columns: slice | None = None  # anchor, positive and negative
 
+    def examples(self, kind: str, vectors: Tensor) -> LossInput:
+        """What a loss that takes `kind` gets of the [batch, columns, size] unit vectors of `messages`."""
+        if kind in ("pairs", "triplets"):
+            return Triplets(*vectors[:, self.triplet_columns].unbind(1))
+        if kind == "label_matrix" and self.all_labels is not None and self.all_weights is not None:
+            units = vectors[:, self.matrix_column]
+            return LabelMatrix(units @ units.T, self.all_labels, self.all_weights, vectors=(units, units))
+        first, second = vectors[:, self.pair_columns].unbind(1)
+        assert self.pair_labels is not None
+        return LabelledPairs((first * second).sum(1), self.pair_labels, self.pair_is_similar, vectors=(first, second))
+
 
 class ConversationDataModule(StepDataModule):
     """Messages for `IRCPTask`, from a database or from prepared files. With neither, it uses the bundled sample.
 
     Args:
-        losses: The names of built-in losses, which say what examples to draw. `IRCPTask` says that itself.
-        z_encoder: Gives z where the data has none.
         database, query: A database of conversations, and the query that reads one of another schema.
-        train, dev, test, triplets: Prepared files, in place of a database.
+        train, dev, test, triplets: Prepared files or their rows in memory, in place of a database.
         dev_share, test_share: The shares of conversations that are split off.
         weights: Of x, y, z and t in the label.
         sample_rate, negative_ratio, max_pairs: How pairs are drawn, as in `nearkin prepare`.
         similar_quantile: For `contrastive`, labels above this quantile count as similar, unless all are 0 or 1.
+        z_encoder: Gives z where the data has none.
 
     >>> data = ConversationDataModule()
     >>> data.setup("fit")
@@ -88,14 +83,12 @@ class ConversationDataModule(StepDataModule):
     @checked("data")
     def __init__(
         self,
-        losses: Sequence[str] = (),
-        z_encoder: str = DEFAULT_ENCODER,
         database: str | Path | None = None,
         query: str | None = None,
-        train: PathSpec | None = None,
-        dev: PathSpec | None = None,
-        test: PathSpec | None = None,
-        triplets: PathSpec | None = None,
+        train: Any = None,
+        dev: Any = None,
+        test: Any = None,
+        triplets: Any = None,
         dev_share: _InnerShare = _DEFAULTS["dev_share"],
         test_share: Share = _DEFAULTS["test_share"],
         weights: Sequence[float] = _DEFAULTS["weights"],
@@ -103,21 +96,19 @@ class ConversationDataModule(StepDataModule):
         negative_ratio: Annotated[Number, Field(ge=0, le=0.99)] = _DEFAULTS["negative_ratio"],
         max_pairs: Count = _DEFAULTS["max_pairs"],
         similar_quantile: _InnerShare = _DEFAULTS["similar_quantile"],
+        z_encoder: str = DEFAULT_ENCODER,
         **common: Any,
     ) -> None:
         super().__init__(**defaults_of("task/ircp", "data") | common)
-        if isinstance(losses, str | Path):
-            raise InputError(f"data.losses is {losses!r}. Give a list of names, and your data as database= or train=.")
         require("data.test_share", test_share, between(0, 0.99 - dev_share))
-        files = {"train": train, "triplets": triplets, "dev": dev, "test": test}
-        self._files = {name: spec for name, spec in files.items() if spec is not None}
+        self._files = self.files_of(train=train, triplets=triplets, dev=dev, test=test)
         if database is not None and self._files:
             raise InputError(
                 f"data.database and data.{next(iter(self._files))} are both set. Give a database, or files."
             )
         if database is None and train is None and triplets is None:
             self.use_sample(dev=dev, test=test, query=query)
-        self.losses, self.z_encoder, self.database, self.query = list(losses), z_encoder, database, query
+        self.z_encoder, self.database, self.query = z_encoder, database, query
         self.shares, self.similar_quantile = (dev_share, test_share), similar_quantile
         self.settings = PairSettings(weights, sample_rate, negative_ratio, max_pairs)
         self.messages: Messages | None = None
@@ -132,8 +123,6 @@ class ConversationDataModule(StepDataModule):
             self._load_conversations()
         self.keep_apart()
         self.train_size, self.has_test = len(self.train_rows), "test" in self.scored
-        if named := {INPUT_OF_NAME[name] for name in self.losses if name in INPUT_OF_NAME}:
-            self.serve(named)
 
     def serve(self, inputs: Collection[str]) -> None:
         """Draw the examples for these kinds of loss input. Files list their pairs, so they give no label matrix."""
@@ -270,7 +259,7 @@ class ConversationDataModule(StepDataModule):
 
     def connect(self, encoder: Any) -> None:
         if not (self.uses_all_pairs or self.uses_pairs or self.uses_triplets):
-            raise InputError("No loss says what examples to draw. Set data.losses to a list such as [pearson].")
+            raise InputError("Nothing says what examples to draw. In the task's bind, call data.serve(['triplets']).")
 
     def training_texts(self) -> Iterator[tuple[str | None, Sequence[str]]]:
         for first in range(0, len(self.train_rows), TEXTS_A_BLOCK):

@@ -14,13 +14,13 @@ from ..alignment.candidates import Stretch
 from ..alignment.embedding import EmbeddedPair, embed_sides
 from ..alignment.gold_lattice import GoldLattice, draw_stretches, gold_lattice, links_within
 from ..alignment.gold_sets import read_gold_sets
-from ..alignment.habits import habits_of
+from ..alignment.link_model import habits_of
 from ..bounds import NonNegative, checked
 from ..defaults import defaults_of
 from ..errors import InputError
 from ..formats.documents.document import Document
-from ..formats.languages import normalise, require_language_pair
-from ..formats.sentence_pairs import PairReader, sentence_key
+from ..formats.documents.sentence_pairs import PairReader, sentence_key
+from ..formats.languages import normalise
 from ..samples import SAMPLES
 from ..splits import split_groups
 from .base import StepDataModule
@@ -50,8 +50,8 @@ class GoldLinkDataModule(StepDataModule):
     """Gold documents for `LinkModelTask`. A training row is a stretch of one. All are embedded, and kept in memory.
 
     Args:
-        train, dev, test: Gold files. Documents are constructed from a file of pairs. Without `dev`, a fifth of the
-            documents is split off. Without `train`, the bundled sample is used.
+        train, dev, test: Gold files, or their rows in memory. Documents are constructed from pairs. Without `dev`,
+            a fifth of the documents is split off. Without `train`, the bundled sample is used.
         weights: How much each file of `train` counts. None counts all alike.
         languages: The columns of a file of pairs.
 
@@ -74,20 +74,15 @@ class GoldLinkDataModule(StepDataModule):
         **common: Any,
     ) -> None:
         super().__init__(**{"batch_size": _DEFAULTS["batch_size"]} | common)
-        if train is None:
-            self.use_sample(dev=dev, test=test)
-            train, dev = self.bundled_sample.values()
-        if not isinstance(languages, list | tuple) or len(languages) != 2:
-            raise InputError(f"data.languages is {languages!r}. Give a list of two, as in data.languages=[ar,en].")
-        self._files, self.weights = {"train": train, "dev": dev, "test": test}, weights
-        self._reader = PairReader(require_language_pair(*languages), (languages[0], languages[1]), self.encoding)
+        self._reader = PairReader.of_settings(languages, None, self.encoding)
+        self._files, self.weights = self.files_of(languages, train=train, dev=dev, test=test), weights
         self.documents: dict[str, list[GoldDocument]] = {}
         self.lattices: list[GoldLattice] = []
 
     def read_documents(self) -> dict[str, list[GoldDocument]]:
         """The documents of each split. A subclass may give them `embedded` already."""
         documents = {}
-        for split, spec in ((split, spec) for split, spec in self._files.items() if spec is not None):
+        for split, spec in self._files.items():
             sets, _, self.fingerprints[split] = read_gold_sets(split, spec, self._reader)
             weights: Sequence[float] = self.weights if split == "train" and self.weights else [1.0] * len(sets)
             if len(weights) != len(sets):

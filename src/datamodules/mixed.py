@@ -52,7 +52,6 @@ class MixedDataModule(StepDataModule):
         self.sets, self.weights = dict(sorted(sets.items())), weights
         for name, data in self.sets.items():
             data.set_name, data.counts = name, self.counts
-            self.constructor_arguments |= {f"{name}.{key}": value for key, value in data.constructor_arguments.items()}
         self._turns: tuple[tuple[int, int], list[tuple[str, int]]] | None = None
 
     def load(self) -> None:
@@ -100,6 +99,13 @@ class MixedDataModule(StepDataModule):
         name, own_index = self._turns[1][position]
         self.sets[name].seed = self.seed
         return MixedBatch(name, self.sets[name].batch_at(own_index, rank, ranks))
+
+    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        """The task gets one set's batch, with that set as its `data`."""
+        if not isinstance(batch, MixedBatch):
+            return batch
+        self.trainer.lightning_module.data = self.sets[batch.set_name]  # type: ignore[union-attr]
+        return batch.batch
 
     def _turns_of(self, epoch: int) -> list[tuple[str, int]]:
         """For each batch of the epoch, its set and its number there. A set goes on from where the last epoch ended."""

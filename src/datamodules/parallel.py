@@ -12,26 +12,18 @@ from pydantic import Field
 from torch import Tensor
 
 from ..alignment.gold_sets import GoldSet, constructed_set, read_gold_sets
-from ..alignment.hard_negatives import POOL, mine_confusable
+from ..alignment.hard_negatives import POOL, computed_once, mine_confusable
 from ..alignment.pair_corpus import PairCorpus
-from ..bounds import (
-    Flag,
-    Number,
-    checked,
-    one_of,
-    require,
-)
+from ..bounds import Flag, Number, checked, one_of, require
 from ..defaults import defaults_of
 from ..encoders.hardware import PRECISIONS, autocast_at
 from ..encoders.text import TextEncoder
 from ..encoders.text.chunks import TokenBatch
 from ..errors import InputError
-from ..formats.languages import normalise, require_language_pair
-from ..formats.paths import PathSpec
-from ..formats.sentence_pairs import PairReader, sentence_key
+from ..formats.documents.sentence_pairs import PairReader, sentence_key
+from ..formats.languages import normalise
 from ..samples import SAMPLES
-from .base import TEXTS_A_BLOCK, StepDataModule
-from .loader import Pinnable
+from .base import TEXTS_A_BLOCK, Pinnable, StepDataModule
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +34,17 @@ _DEFAULTS = defaults_of("data/parallel")
 
 @dataclass
 class PairBatch(Pinnable):
-    tokens: TokenBatch  # this device's sources, then its targets
-    keys: Tensor  # [pairs of all devices, 2]: equal where a sentence is repeated
-    rows: np.ndarray | None = None  # [pairs of all devices]: their rows in the corpus, and -1 for a joined pair
-    # [pairs of all devices, 2]: where each sentence's own tokens begin among all of its tokens, and how many they are.
-    own_starts: np.ndarray | None = None
-    own_lengths: np.ndarray | None = None
-    first_rows: np.ndarray | None = None  # those of `tokens`, worked out before it moves to a device
+    """This device's tokens, and what the losses need to know of the pairs of all devices."""
+
+    tokens: TokenBatch  # the sources, then the targets
+    keys: Tensor  # [pairs, 2]: equal where a sentence is repeated
+    rows: np.ndarray  # [pairs]: their rows in the corpus, and -1 for a joined pair
+    # A sentence's own tokens are those without tags and special ones.
+    lengths: Tensor  # [pairs, 2]: how many each sentence has
+    ends: np.ndarray  # [pairs + 1, 2]: the running sums of those, which stay on the CPU
+    # For each side: its rows among the token states, padded to the longest of any device, and then the places
+    # without that padding once all devices' rows are gathered.
+    own_tokens: list[tuple[Tensor, Tensor]]
 
     @property
     def related(self) -> Tensor:
@@ -60,7 +56,7 @@ class ParallelDataModule(StepDataModule):
     """Sentence pairs for `JisrTask`. The other arguments are those of `StepDataModule`.
 
     Args:
-        train: Files or a Hub name. None takes the bundled sample.
+        train: Files, a Hub name, or rows in memory: dicts, tuples or a `Dataset`. None takes the bundled sample.
         dev, test: Gold files, each a path or `{path, del_cost}`.
         dev_pairs, test_pairs: Pairs for P@1.
         languages: The codes of the source and the target.
@@ -84,11 +80,11 @@ class ParallelDataModule(StepDataModule):
     @checked("data")
     def __init__(
         self,
-        train: PathSpec | None = None,
+        train: Any = None,
         dev: Any = None,
         test: Any = None,
-        dev_pairs: PathSpec | None = None,
-        test_pairs: PathSpec | None = None,
+        dev_pairs: Any = None,
+        test_pairs: Any = None,
         languages: Sequence[str] = _DEFAULTS["languages"],
         columns: Sequence[str] | Mapping[str, str] | None = None,
         join: Annotated[Number, Field(ge=0, le=0.5)] = _DEFAULTS["join"],
@@ -97,35 +93,27 @@ class ParallelDataModule(StepDataModule):
         **common: Any,
     ) -> None:
         super().__init__(**common)
-        if isinstance(columns, Mapping) and isinstance(languages, list | tuple) and set(columns) <= set(languages):
-            columns = [columns.get(code, code) for code in languages]
-        for name, value in (("languages", languages), ("columns", columns or languages)):
-            if not isinstance(value, list | tuple) or len(value) != 2:
-                raise InputError(f"data.{name} is {value!r}. Give a list of two, as in data.{name}=[ar,en].")
+        self._reader = PairReader.of_settings(languages, columns, self.encoding)
+        self.languages = self._reader.languages
+        named = {"train": train, "dev": dev, "test": test, "dev_pairs": dev_pairs, "test_pairs": test_pairs}
+        self._files = self.files_of(self._reader.columns, **named)
         require("trainer.precision, or data.mining_precision,", str(mining_precision or "auto"), one_of(PRECISIONS))
-        self.languages = require_language_pair(*languages)
-        first, second = map(str, columns or languages)
-        self._reader = PairReader(self.languages, (first, second), self.encoding)
-        if train is None:
-            self.use_sample(dev=dev, test=test, dev_pairs=dev_pairs, test_pairs=test_pairs)
-            train, dev, dev_pairs = self.bundled_sample.values()
-        self._train, self._named = train, {"dev": (dev, dev_pairs), "test": (test, test_pairs)}
         self.join, self.hard_negatives, self.mining_precision = join, hard_negatives, mining_precision
         self.gold: dict[str, list[GoldSet]] = {"dev": [], "test": []}
         self.pairs: dict[str, list[tuple[str, str]]] = {"dev": [], "test": []}
         self._confusable: np.ndarray | None = None
 
     def load(self) -> None:
-        for split, (gold, pairs) in self._named.items():
-            if gold is not None:
+        for split in ("dev", "test"):
+            if (gold := self._files.get(split)) is not None:
                 self.gold[split], self.pairs[split], self.fingerprints[split] = read_gold_sets(
                     split, gold, self._reader
                 )
-            if pairs is not None:
+            if (pairs := self._files.get(f"{split}_pairs")) is not None:
                 corpus = PairCorpus(pairs, self._reader)
                 self.pairs[split] = corpus.texts(np.flatnonzero(corpus.keys[:, 0]))
                 self.fingerprints[f"{split}_pairs"] = corpus.fingerprint
-        self._corpus = PairCorpus(self._train, self._reader, self.limit)
+        self._corpus = PairCorpus(self._files["train"], self._reader, self.limit)
         self.fingerprints["train"] = self._corpus.fingerprint
         self._rows = np.flatnonzero(self._corpus.keys[:, 0])
         self.count(
@@ -174,10 +162,10 @@ class ParallelDataModule(StepDataModule):
     def connect(self, encoder: TextEncoder) -> None:
         # Not the encoder itself, which spawned loader workers would each be sent a copy of.
         self._pack, self._max_length = encoder.packer(), encoder.tokenizer.max_length
-        self._corpus.tokenise(encoder.tokenizer)
+        self._tokens = self._corpus.tokenised(encoder.tokenizer)
         self._own_tokens = [encoder.tokenizer.own_tokens(language) for language in self.languages]
         self._unpooled = [encoder.unpooled_tokens(language) for language in self.languages]
-        sampled = self._corpus.tokens(self._sampled_rows())
+        sampled = self._tokens_of(self._sampled_rows())
         for language, side, own in zip(self.languages, sampled, self._own_tokens, strict=True):
             ids = [token for sequence in side for token in sequence[own]]
             if (unknown := sum(token == encoder.tokenizer.unknown_id for token in ids) / max(len(ids), 1)) > 0.3:
@@ -188,8 +176,13 @@ class ParallelDataModule(StepDataModule):
         cut = sum(len(ids) == encoder.tokenizer.max_length for side in sampled for ids in side)
         self.count(f"sentences cut at encoder.max_length, of {2 * len(sampled[0]):,} sampled", cut)
         if self.hard_negatives:
-            self._confusable = self.computed_once("hard_negatives", lambda: self._mine(encoder))
+            shared = self.shared_folder and self.shared_folder / f"{self.set_name}hard_negatives.npz"
+            self._confusable = computed_once(shared, lambda: self._mine(encoder))
             self.count("pairs with a mined hard negative", int((self._confusable >= 0).sum()))
+
+    def _tokens_of(self, rows: np.ndarray) -> list[list[list[int]]]:
+        """For each side, the rows' token ids."""
+        return list(self._tokens[rows.tolist()].values())
 
     def _mine(self, encoder: TextEncoder) -> np.ndarray:
         log.info("Mining hard negatives with the warm start.")
@@ -199,7 +192,7 @@ class ParallelDataModule(StepDataModule):
         with autocast_at(str(precision), encoder.device.type):
             for pool in np.array_split(order, -(-self.train_size // POOL)):
                 rows = self._rows[pool]
-                tokens, keys = self._corpus.tokens(rows), self._corpus.keys[rows]
+                tokens, keys = self._tokens_of(rows), self._corpus.keys[rows]
                 found = mine_confusable(encoder.eval(), tokens, keys, self.languages)
                 confusable[pool] = np.where(found >= 0, pool[found], -1)
         return confusable
@@ -225,7 +218,7 @@ class ParallelDataModule(StepDataModule):
             mined = self._confusable[rows[:half]]
             rows[half : 2 * half] = np.where(mined >= 0, mined, rows[half : 2 * half])
         rows = self._rows[rows]
-        keys, sides = self._corpus.keys[rows], self._corpus.tokens(rows)
+        keys, sides = self._corpus.keys[rows], self._tokens_of(rows)
         for first in range(0, 2 * int(self.join * len(rows)), 2):
             pair = chance.permutation([first, first + 1])
             joined = [
@@ -235,15 +228,26 @@ class ParallelDataModule(StepDataModule):
             if max(map(len, joined)) <= self._max_length:
                 sides[0][first], sides[1][first] = joined
                 keys[first], rows[first] = ~(keys[first] ^ keys[first + 1]), -1
-        unpooled = np.repeat(self._unpooled, len(rows[mine]))
-        tokens = self._pack(sides[0][mine] + sides[1][mine], unpooled=unpooled)
+        tokens = self._pack(sides[0][mine] + sides[1][mine], unpooled=np.repeat(self._unpooled, len(rows[mine])))
         own = [
-            [range(len(ids))[part] or range(1) for ids, part in zip(pair, self._own_tokens, strict=True)]
-            for pair in zip(*sides, strict=True)
+            [range(len(ids))[part] or range(1) for ids in side]
+            for side, part in zip(sides, self._own_tokens, strict=True)
         ]
-        starts = np.array([[places.start for places in pair] for pair in own])
-        lengths = np.array([[len(places) for places in pair] for pair in own])
-        return PairBatch(tokens, torch.from_numpy(keys), rows, starts, lengths, tokens.first_rows())
+        lengths = np.array([[len(places) for places in side] for side in own]).T
+        own_tokens = [
+            _rows_to_gather(*side, mine) for side in zip(own, tokens.first_rows().reshape(2, -1), strict=True)
+        ]
+        ends = np.vstack([[0, 0], lengths.cumsum(0)])
+        return PairBatch(tokens, torch.from_numpy(keys), rows, torch.from_numpy(lengths), ends, own_tokens)
+
+
+def _rows_to_gather(places: list[range], first_rows: np.ndarray, mine: slice) -> tuple[Tensor, Tensor]:
+    """One side of `PairBatch.own_tokens`. `places` are of all sentences, and `first_rows` of this device's."""
+    of_each_device = np.array([len(each) for each in places]).reshape(-1, len(first_rows)).sum(1)
+    most = of_each_device.max()
+    rows = np.concatenate([first + np.array(each) for first, each in zip(first_rows, places[mine], strict=True)])
+    unpadded = np.flatnonzero(np.arange(most) < of_each_device[:, None])
+    return torch.from_numpy(np.pad(rows, (0, most - len(rows)))), torch.from_numpy(unpadded)
 
 
 def _distinct(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:

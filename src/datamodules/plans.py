@@ -18,11 +18,10 @@ from ..detection.reading import find_plan_files, read_plans
 from ..detection.table import PlanTable, View
 from ..encoders.plans.batch import PlanBatch
 from ..errors import InputError
-from ..formats.paths import PathSpec, fingerprint
+from ..formats.paths import fingerprint
 from ..samples import SAMPLES
 from ..splits import split_groups
-from .base import StepDataModule
-from .loader import Pinnable
+from .base import Pinnable, StepDataModule
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +47,9 @@ class PlanDataModule(StepDataModule):
         classes: With `both`, for Stage 2, a batch also holds as many adversarial plans as anchors. With `benign`, for
             Stage 1, labels are optional, adversarial plans are left out, and the anchors are varied too.
         attack_calls: Learn from `attack_call_ids`, where rows have it. None does so for `both`.
-        train, dev, test: Files of traces or plans. Without `train`, the bundled sample is used.
-        features: The version of the provenance features. An encoder that needs the other has the traces read again.
+        train, dev, test: Files of traces or plans, or their rows in memory. No `train` takes the bundled sample.
+        features: The version of the provenance features. None is 1 for `benign`, and 2 for `both`. An encoder
+            that needs the other has the traces read again.
 
     >>> data = PlanDataModule(classes="benign")
     >>> data.setup("fit")
@@ -65,10 +65,10 @@ class PlanDataModule(StepDataModule):
         view: dict[str, Any] | None = None,
         classes: Literal["benign", "both"] = "both",
         attack_calls: Flag | None = None,
-        train: PathSpec | None = None,
-        dev: PathSpec | None = None,
-        test: PathSpec | None = None,
-        features: Literal[1, 2] = _DEFAULTS["both"]["features"],
+        train: Any = None,
+        dev: Any = None,
+        test: Any = None,
+        features: Literal[1, 2] | None = None,
         **common: Any,
     ) -> None:
         if not isinstance(view, Mapping | None):
@@ -79,15 +79,10 @@ class PlanDataModule(StepDataModule):
                 f"There is no setting data.view.{min(unknown)}. Its keys are {', '.join(defaults['view'])}."
             )
         super().__init__(**{"batch_size": defaults["batch_size"]} | common)
-        if train is None:
-            self.use_sample(dev=dev, test=test)
-            train, dev = self.bundled_sample.values()
-        self._paths = {
-            split: spec for split, spec in {"train": train, "dev": dev, "test": test}.items() if spec is not None
-        }
+        self._paths = self.files_of(train=train, dev=dev, test=test)
         self.view, self.labelled = View(**(view or defaults["view"])), classes == "both"
         self.attack_calls = defaults["attack_calls"] if attack_calls is None else attack_calls
-        self.features: int = features
+        self.features: int = features or defaults["features"]
         self._graph = True
         self.table = PlanTable()
         self.rows: dict[str, np.ndarray] = {}

@@ -11,11 +11,10 @@ import xxhash
 from ..bounds import checked
 from ..defaults import defaults_of
 from ..errors import InputError
-from ..formats.columns import Cell, as_number, read_cells
 from ..formats.hub import hub_rows, is_hub_name, load_from_hub
 from ..formats.paths import PathSpec, as_list, find_files, fingerprint
 from ..formats.rows import Row, fold
-from ..formats.tables import TABLE_SUFFIXES, naming_unused_columns, read_table
+from ..formats.tables import TABLE_SUFFIXES, Cell, as_number, naming_unused_columns, read_cells, read_table
 from .base import TEXTS_A_BLOCK, StepDataModule
 from .table_splits import choose_dev, ends_in_groups, ends_in_labels, row_keys, text_columns
 
@@ -31,7 +30,8 @@ class TableDataModule(StepDataModule):
 
     Args:
         columns: The columns to read. A label goes last.
-        train, dev, test: Files, or a Hub name such as `owner/name:subset@split`. Without `dev`, a tenth is split off.
+        train, dev, test: Files, a Hub name such as `owner/name:subset@split`, or rows in memory. Without `dev`, a
+            tenth is split off.
         numeric: The columns to read as numbers where the format has only text, as CSV does.
         split: Rows that share a text stay on one side. `stratified` takes a tenth of each label in the last column.
             `groups` keeps each class there on one side too.
@@ -48,24 +48,25 @@ class TableDataModule(StepDataModule):
     def __init__(
         self,
         columns: Sequence[str] | None,
-        train: PathSpec | None,
-        dev: PathSpec | None = None,
-        test: PathSpec | None = None,
+        train: Any,
+        dev: Any = None,
+        test: Any = None,
         numeric: Sequence[str] | None = None,
         split: Literal["auto", "groups", "stratified"] = _DEFAULTS["split"],
         **common: Any,
     ) -> None:
         super().__init__(**common)
-        if not train or not columns or isinstance(columns, str):
+        if train is None or not columns or isinstance(columns, str):
             raise InputError("data=table needs a file in data.train, and a list of names in data.columns.")
-        self.columns, self.paths = [str(name) for name in columns], {"train": train, "dev": dev, "test": test}
+        self.columns = [str(name) for name in columns]
+        self.paths = self.files_of(self.columns, train=train, dev=dev, test=test)
         self._numeric, self._split = [numeric] if isinstance(numeric, str) else list(numeric or ()), split
         if unknown := [name for name in self._numeric if name not in self.columns]:
             raise InputError(f"data.numeric names {unknown[0]}. Choose from data.columns: {', '.join(self.columns)}.")
         self.splits: dict[str, Columns] = {}
 
     def load(self) -> None:
-        rows = {split: self._read(split, spec) for split, spec in self.paths.items() if spec is not None}
+        rows = {split: self._read(split, spec) for split, spec in self.paths.items()}
         self._check_kinds(rows)
         last_is_label = self._split == "stratified" or ends_in_labels(rows["train"])
         self._texts = text_columns(rows["train"], [*rows.get("dev", []), *rows.get("test", [])], last_is_label)
@@ -128,7 +129,7 @@ class TableDataModule(StepDataModule):
         if by_label:
             log.info("The dev set takes a tenth of each %s, as far as rows that share a text allow.", self.columns[-1])
         linking = {*self._texts, *([len(self.columns) - 1] if not by_label and ends_in_groups(rows) else [])}
-        keys = row_keys(rows, sorted(linking)) if self.split_rules >= 2 else None
+        keys = row_keys(rows, sorted(linking)) if self.drops_leaks else None
         is_held = choose_dev(rows, keys, by_label, self.split_seed)
         if not any(is_held):
             raise InputError("No label has two different rows, so no dev set can be split off. Name one in data.dev.")

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
-from ..formats.columns import Cell, as_number
-from ..formats.sentence_pairs import sentence_key
+from ..formats.documents.sentence_pairs import sentence_key
+from ..formats.tables import Cell, as_number
 from ..splits import key_of, split_groups, stratified_sample
 
 Rows = Sequence[Sequence[Cell]]
@@ -61,7 +61,7 @@ def _text_key(cell: Cell, row: Sequence[Cell]) -> int:
 
 
 def choose_dev(rows: Rows, keys: np.ndarray | None, by_label: bool, seed: int) -> Sequence[bool]:
-    """Whether each row goes to dev. Older runs give no `keys`, and keep only repeats or equal last cells together."""
+    """Whether each row goes to dev. Without `keys`, only repeats or equal last cells stay together."""
     groups = [repr(row[:-1]) if by_label else str(row[-1]) for row in rows]
     if keys is not None:
         texts: np.ndarray = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)

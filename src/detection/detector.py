@@ -22,21 +22,10 @@ log = logging.getLogger(__name__)
 
 DEFAULT_DETECTOR = Path(__file__).parent / "default_detector"
 _BUNDLED = {"default": DEFAULT_DETECTOR, "v1": Path(__file__).parent / "v1_detector"}
-_FIELDS_OF_THE_RUN = (
-    "messages",
-    "system",
-    "execution_plan",
-    "response",
-    "contents",
-    "input",
-    "output",
-    "inputs",
-    "outputs",
-    "child_runs",
-    "observations",
-    "attributes",
-    "resource_spans",
-)
+_FIELDS_OF_THE_RUN = """
+    messages system execution_plan response contents input output inputs outputs child_runs observations attributes
+    resource_spans
+""".split()
 Run = Mapping[str, Any] | Sequence[Mapping[str, Any]] | Plan
 
 
@@ -136,16 +125,20 @@ class Detector:
             write_text(partial / "README.md", card)
 
     def _plan(self, run: Run) -> Plan:
-        if not isinstance(run, Plan):
-            plan = plan_of_row(row := _row_of(run), self.needs_provenance, self.features_version)
-            plan.adversarial = fold(str(row.get("label"))) == "adversarial"
-            return plan
-        if self.needs_provenance and not run.has_provenance:
-            raise InputError(f"{run.id}: {NO_PROVENANCE}")
-        if run.has_provenance and run.features_version != self.features_version:
-            traced = plan_of_events(run.events, self.features_version)
-            return replace(run, nodes=traced.nodes, edges=traced.edges, features_version=self.features_version)
-        return run
+        return plan_of_run(run, self.needs_provenance, self.features_version)
+
+
+def plan_of_run(run: Run, needs_provenance: bool, features: int) -> Plan:
+    if not isinstance(run, Plan):
+        plan = plan_of_row(row := _row_of(run), needs_provenance, features)
+        plan.adversarial = fold(str(row.get("label"))) == "adversarial"
+        return plan
+    if needs_provenance and not run.has_provenance:
+        raise InputError(f"{run.id}: {NO_PROVENANCE}")
+    if run.has_provenance and run.features_version != features:
+        traced = plan_of_events(run.events, features)
+        return replace(run, nodes=traced.nodes, edges=traced.edges, features_version=features)
+    return run
 
 
 def _row_of(run: Any) -> Row:

@@ -46,6 +46,11 @@ def new_encoder(kind: str, **settings: Any) -> PlanEncoder:
         raise InputError(f"The {kind} encoder's settings do not fit: {error}.") from error
 
 
+def settings_of_encoder(encoder: PlanEncoder) -> dict[str, Any]:
+    """What `new_encoder` builds its like from."""
+    return {"kind": encoder.kind, **encoder.settings}
+
+
 class PlanModel(nn.Module):
     """Energy: the cosine to the adversarial prototype less that to the benign one, plus the top call logit, scaled.
 
@@ -125,7 +130,7 @@ class PlanModel(nn.Module):
 
     def save(self, folder: Path, kind: str, **details: Any) -> None:
         save_weights(self.state_dict(), folder / _WEIGHTS)
-        write_manifest(folder, kind, encoder={"kind": self.encoder.kind, **self.encoder.settings}, **details)
+        write_manifest(folder, kind, encoder=settings_of_encoder(self.encoder), **details)
         record_checksums(folder)
 
     @classmethod

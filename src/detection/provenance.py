@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from ..formats.json_values import leaves
+from ..formats.rows import leaves
 from ..formats.traces.events import Call, Event, Output, Said
 from . import wording
 from .context import Context, Sighting

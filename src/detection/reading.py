@@ -75,7 +75,7 @@ def plan_of_row(row: Row, needs_provenance: bool = False, features: int = 1) -> 
 
 
 def scan_plans(
-    files: Sequence[Path], encoding: str, needs_provenance: bool = False, labels: str = "ignored", features: int = 1
+    files: Sequence[Path], encoding: str, needs_provenance: bool = False, features: int = 1, labels: str = "ignored"
 ) -> Iterator[tuple[Any, Plan | InputError]]:
     """Each run's id, with its plan or its error. `labels` are `ignored`, `optional` or `required`."""
     for file, shown in zip(files, distinct_names(files), strict=True):
@@ -122,7 +122,7 @@ def read_plans(
     features: int = 1,
 ) -> Iterator[Plan]:
     incomplete, first, labels = 0, "", "required" if labelled else "optional"
-    for name, plan in scan_plans(find_plan_files(spec), encoding, needs_provenance, labels, features):
+    for name, plan in scan_plans(find_plan_files(spec), encoding, needs_provenance, features, labels):
         if isinstance(plan, InputError):
             raise plan
         if plan.warnings:

@@ -14,7 +14,7 @@ import xxhash
 
 from ..encoders.plans.batch import PlanBatch
 from ..encoders.plans.graph import VOCABULARY
-from ..formats.json_values import leaves
+from ..formats.rows import leaves
 from . import wording
 from .features import FEATURES
 from .plan import Node, Plan

@@ -1,25 +1,5 @@
 """Plain torch modules and their model folders."""
 
-from typing import TYPE_CHECKING
+from lazy_loader import attach_stub
 
-from ..lazy import lazy_names
-
-if TYPE_CHECKING:
-    from .plans.graph import GraphEncoder
-    from .plans.obedience import ObedienceEncoder
-    from .plans.provenance import ProvenanceEncoder
-    from .protocol import Encoder
-    from .text import TextEncoder
-
-__all__ = ["Encoder", "GraphEncoder", "ObedienceEncoder", "ProvenanceEncoder", "TextEncoder"]
-
-__getattr__ = lazy_names(
-    __name__,
-    {
-        "Encoder": "protocol",
-        "GraphEncoder": "plans.graph",
-        "ObedienceEncoder": "plans.obedience",
-        "ProvenanceEncoder": "plans.provenance",
-        "TextEncoder": "text",
-    },
-)
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -14,8 +14,7 @@ from ..errors import InputError
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 # A language, its subtags, then extensions such as -x-gulf (RFC 5646). Letter case means nothing in a code.
 _LANGUAGE_CODE = regex.compile(
-    r"[a-z]{2,3}(?:[-_](?P<subtag>[a-z0-9]{2,8}))*(?:[-_][a-z](?:[-_][a-z0-9]{1,8})++)?",
-    regex.I | regex.A,
+    r"[a-z]{2,3}(?:[-_](?P<subtag>[a-z0-9]{2,8}))*(?:[-_][a-z](?:[-_][a-z0-9]{1,8})++)?", regex.I | regex.A
 )
 _LETTER = regex.compile(r"\p{L}")
 # Direction marks and other invisible characters, tatweel, and Arabic vowel signs.
@@ -100,6 +99,3 @@ def is_right_to_left(text: str) -> bool:
 def normalise(text: str) -> str:
     """The text without what changes only its look: presentation forms, marks, tatweel and extra spaces."""
     return " ".join(_DECORATION.sub("", unicodedata.normalize("NFKC", text)).split())
-
-
-plain = normalise  # its name in the first release

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..storage.atomic import require_place_for_a_file
-from ..storage.parts import whole_of
-from ..storage.written import is_as_written
+from ..storage.parts import is_as_written, whole_of
 from .outputs import is_open_already
 from .paths import format_suffix
 from .text import DEFAULT_ENCODING, open_text

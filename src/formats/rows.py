@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from .text import DEFAULT_ENCODING, MAX_LINE_CHARACTERS, explain_read_errors, op
 Model = TypeVar("Model", bound=BaseModel)
 # An escaped backslash, a whole surrogate pair, or half of one.
 _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>\\u[dD][89a-fA-F][0-9a-fA-F]{2})")
+_PROSE = re.compile(r"\w\S*\s+\S+\s+\S*\w|[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{6}")
 
 
 @dataclass(slots=True)
@@ -146,3 +147,26 @@ def _as_row(source: object, number: int, value: Any, list_field: str | None) -> 
     if isinstance(value, dict):
         return Row(str(source), number, value)
     return Row(str(source), number, {}).error(f"{reprlib.repr(value)} is no JSON object. Write one object a line.")
+
+
+def leaves(value: Any) -> Iterator[str]:
+    """The texts and numbers inside a value, such as a call's arguments, in their order."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            waiting += reversed(value.values() if isinstance(value, dict) else value)
+        elif value is not None and not isinstance(value, bool):
+            yield str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def prose_in(value: Any, is_passed_over: Callable[[str, Any], bool]) -> Iterator[tuple[str, str]]:
+    """Each text of three words or more, which is no id, name or code, with the nearest key above it."""
+    waiting = [("", value)]
+    while waiting:
+        key, value = waiting.pop()
+        if isinstance(value, dict | list):
+            parts = value.items() if isinstance(value, dict) else [(key, each) for each in value]
+            waiting += reversed([part for part in parts if part[1] and not is_passed_over(*part)])
+        elif isinstance(value, str) and _PROSE.search(value.strip()[:200]):
+            yield key, value

@@ -1,10 +1,13 @@
 """InfoNCE on how well the tokens of two sentences match."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
 from .contract import in_fp32
+
+_PAIRS_A_BLOCK = 64
 
 
 class TokenMatchLoss(nn.Module):
@@ -49,6 +52,18 @@ class TokenMatchLoss(nn.Module):
         if related is not None:
             logits = logits.masked_fill(related & (own[:, None] != own), -torch.inf)
         return (cross_entropy(logits, own) + cross_entropy(logits.T, own)) / 2
+
+    def in_blocks(self, sources: Tensor, targets: Tensor, lengths: Tensor, ends: np.ndarray, related: Tensor) -> Tensor:
+        """The mean over blocks of a large batch, so that the cost grows with the batch and not its square.
+
+        `lengths` is [pairs, 2], and `ends` holds its [pairs + 1, 2] running sums.
+        """
+        losses = []
+        for pairs in np.array_split(np.arange(len(lengths)), -(-len(lengths) // _PAIRS_A_BLOCK)):
+            block, (first, last) = slice(pairs[0], pairs[-1] + 1), ends[[pairs[0], pairs[-1] + 1]]
+            tokens = sources[first[0] : last[0]], targets[first[1] : last[1]]
+            losses.append(self(*tokens, *lengths[block].unbind(1), related[block, block]))
+        return torch.stack(losses).mean()
 
 
 def _owners(lengths: Tensor, tokens: int) -> Tensor:

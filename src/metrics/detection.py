@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
-from torchmetrics.functional.classification import binary_auroc, binary_f1_score
 
 from .bootstrap import bootstrap_spread
 from .chance import Chance, auroc_spread_by_chance
@@ -50,16 +48,14 @@ def best_threshold_over_domains(energies: np.ndarray, adversarial: np.ndarray, d
 
 
 def f1_of(flagged: np.ndarray, adversarial: np.ndarray) -> float:
-    return float(binary_f1_score(torch.tensor(flagged, dtype=torch.long), torch.tensor(adversarial, dtype=torch.long)))
+    return float(2 * np.logical_and(flagged, adversarial).sum() / max(flagged.sum() + adversarial.sum(), 1))
 
 
 def auroc_of(energies: np.ndarray, adversarial: np.ndarray) -> float:
-    """NaN where one class is missing."""
-    if adversarial.all() or not adversarial.any():
-        return np.nan
-    # torchmetrics puts scores outside 0 to 1 through a sigmoid, in which large energies would tie.
-    ranks = torch.from_numpy(rankdata(energies) / len(energies))
-    return float(binary_auroc(ranks, torch.tensor(adversarial, dtype=torch.long)))
+    """Mann and Whitney's statistic, which is quick enough to resample. NaN where one class is missing."""
+    positives, negatives = int(adversarial.sum()), int((~adversarial).sum())
+    pairs_won = rankdata(energies)[adversarial].sum() - positives * (positives + 1) / 2
+    return float(pairs_won / (positives * negatives)) if positives and negatives else np.nan
 
 
 def misranked_shares(energies: np.ndarray, adversarial: np.ndarray) -> np.ndarray:

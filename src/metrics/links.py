@@ -5,7 +5,7 @@ in recall, and has a lax variant in which any overlap on both sides is a hit.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from ..formats.documents.document import Link
 # The columns of a count: links predicted, those that are gold, gold links; then the last two without null links;
 # then the predicted and the gold links that are lax hits.
 COUNTS = 7
+# Errors come in runs, so a bootstrap resamples stretches of this many links, or shorter ones of a small set.
+_STRETCH, _FEWEST_STRETCHES = 10, 10
 Pair = tuple[tuple[int, ...], tuple[int, ...]]
 
 
@@ -36,6 +38,13 @@ def count_links(predicted: Sequence[Link], gold: Sequence[Link], stretch: int | 
         lax = is_found and (hit or link in lax_found), is_wanted and full and link in lax_wanted
         counts[row_of.get((side, link[side][0]), 0)] += is_found, hit, is_wanted, hit and full, is_wanted and full, *lax
     return counts
+
+
+def stretches_of(predicted: Iterable[Sequence[Link] | None], gold: Sequence[Sequence[Link] | None]) -> np.ndarray:
+    """The counts of a set of documents, with a row for each stretch of gold links."""
+    stretch = min(max(sum(len(links or ()) for links in gold) // _FEWEST_STRETCHES, 1), _STRETCH)
+    pairs = zip(predicted, gold, strict=True)
+    return np.concatenate([count_links(found or (), wanted or (), stretch) for found, wanted in pairs]).astype(np.int64)
 
 
 def _overlapping(links: set[Pair], others: set[Pair]) -> set[Pair]:

@@ -62,11 +62,8 @@ def conversation_sections(run: RunFolder, tree: tuple[list[int], np.ndarray] | N
         )
         sections.append(Section("What training cost in meaning", text, table=rows))
     if tree is not None:
-        sections.append(
-            Section(
-                "A dev conversation, coloured by its coordinates", "The first message is at the top.", plot_tree(*tree)
-            )
-        )
+        title = "A dev conversation, coloured by its coordinates"
+        sections.append(Section(title, "The first message is at the top.", plot_tree(*tree)))
     return sections
 
 

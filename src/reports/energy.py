@@ -1,13 +1,19 @@
 """The plots of a Stage 2 run, for its report and for the notebook."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.decomposition import PCA
 from sklearn.metrics import auc, roc_curve
+from torch.nn.functional import normalize
 
-from ..detection.model import NO_CALL_ENERGY
+from ..detection.model import NO_CALL_ENERGY, Scored
+from ..detection.table import PlanTable
 from ..storage.run_folder import RunFolder
 from .page import BLUE, GREY, ORANGE, Section, panels
 
+_MISSES_SHOWN = 3
 _STAGES = {"warm_start": "Before training", "best": "Selected"}
 _WHY_ONLY_TOOLS = "Arguments may hold secrets, so only the tools are named. The notebook shows the whole calls."
 _CLASSES = ((False, "benign", BLUE), (True, "adversarial", ORANGE))
@@ -95,3 +101,28 @@ def energy_sections(run: RunFolder) -> list[Section]:
             table=[[*row[:2], row[2].partition(" ")[0], *row[3:]] for row in worst_misses(run)],
         ),
     ]
+
+
+def energy_details(
+    table: PlanTable, rows: list[int], adversarial: np.ndarray, scored: Scored, threshold: float
+) -> dict[str, Any]:
+    """What a run keeps of a split for these plots."""
+    order = scored.energies.argsort().tolist()
+    hardest = [place for place in order if adversarial[place]][:_MISSES_SHOWN]
+    hardest += [place for place in order[::-1] if not adversarial[place]][:_MISSES_SHOWN]
+    return {
+        "threshold": threshold,
+        "adversarial": adversarial.tolist(),
+        "energies": scored.energies.tolist(),
+        "map": PCA(2, random_state=0).fit_transform(normalize(scored.vectors).numpy()).round(3).tolist(),
+        "hardest": [
+            {
+                "place": place,
+                "id": table.ids[rows[place]],
+                "calls": table.call_texts(rows[place]),
+                "call_energies": scored.call_energies[place].tolist(),
+                "attack": table.batch([rows[place]], graph=False).attack.tolist(),
+            }
+            for place in hardest
+        ],
+    }

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TextIO
 
-from ..conversations.flows import StateSummary
+from ..conversations.flows.summary import StateSummary
 from .page import BLUE, GREY, ORANGE, render
 
 _BOX_WIDTH, _BOX_HEIGHT, _COLUMN_GAP, _ROW_GAP, _MARGIN = 350, 62, 230, 16, 130

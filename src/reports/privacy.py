@@ -8,17 +8,7 @@ from typing import Any
 WITHHELD = "(not shown)"
 # Any other text may be a path, a prompt or a secret.
 CHOICES = ("aligner", "center", "classes", "kind", "schedule", "start_from", "token_center")
-_OF_A_CONFIG = (
-    "_target_",
-    "accelerator",
-    "strategy",
-    "precision",
-    "require",
-    "split",
-    "match",
-    "languages",
-    "encoding",
-)
+_OF_A_CONFIG = "_target_ accelerator strategy precision require split match languages encoding".split()
 _NAMES_A_SECRET = re.compile(r"secret|passw|credential|(^|_)(key|token|pin|note)$", re.IGNORECASE)
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _FOLDERS = re.compile(r"(?<![\w/:.<)])(?:~?/|[A-Za-z]:\\)(?:[^/\\\n\"',]{1,80}[/\\](?! ))+")
@@ -50,4 +40,6 @@ def public_settings(value: Any, path: tuple[str, ...] = ()) -> Any:
     if not isinstance(value, str):
         return WITHHELD if value is not None and _NAMES_A_SECRET.search(path[-1]) else value
     is_a_model = path in (("encoder", "name"), ("distil", "teacher")) and is_hub_name(value)
-    return value if is_a_model or (path[-1] in CHOICES + _OF_A_CONFIG and not is_from_environment(value)) else WITHHELD
+    return (
+        value if is_a_model or (path[-1] in (*CHOICES, *_OF_A_CONFIG) and not is_from_environment(value)) else WITHHELD
+    )

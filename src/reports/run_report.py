@@ -60,15 +60,9 @@ def write_run_report(
         for each in sections
     ]
     notices = [*([FROM_THE_SAMPLE] if is_from_sample else []), *result["warnings"]]
-    notices += [f"Next: {result['advice']}"] if result.get("advice") else []
+    notices += [f"Next: {result['advice']}"] if result["advice"] else []
     told = {"verdict": without_folders(result["verdict"]), "notices": [*map(without_folders, notices)]}
     config = yaml.safe_dump(public_settings(run.settings()), sort_keys=False, allow_unicode=True)
-    page = render(
-        "run.html",
-        title=f"nearkin run: {result['task']}",
-        shipped=result["shipped"],
-        sections=sections,
-        config=config,
-        **told,
-    )
+    title = f"nearkin run: {result['task']}"
+    page = render("run.html", title=title, shipped=result["shipped"], sections=sections, config=config, **told)
     write_text(run.report_file, page)

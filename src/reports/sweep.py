@@ -5,13 +5,12 @@ import statistics
 from typing import Any
 
 from matplotlib.figure import Figure
-from rich.console import Console
-from rich.table import Table
 
 from ..formats.outputs import open_output
 from ..formats.tables import escape_cell
 from ..storage.atomic import atomic_file
 from ..storage.sweep_folder import SweepFolder
+from .console import print_table
 from .page import BLUE, GREY, panels, png
 
 _RESULT_COLUMNS = ("metric", "warm_start", "best", "best_step", "shipped")
@@ -69,7 +68,7 @@ def plot_sweep(rows: list[dict[str, Any]]) -> Figure:
     return figure
 
 
-def summarise_sweep(sweep: SweepFolder) -> list[dict[str, Any]]:
+def summarise_sweep(sweep: SweepFolder) -> None:
     rows = ranked_jobs(sweep)
     with open_output(sweep.summary_file) as stream:
         writer = csv.DictWriter(stream, dict.fromkeys(name for row in rows for name in row), lineterminator="\n")
@@ -80,14 +79,6 @@ def summarise_sweep(sweep: SweepFolder) -> list[dict[str, Any]]:
             partial.write_bytes(png(plot_sweep(rows)))
     shown = ["rank", "job", "status", "warm_start", "best"]
     shown += ["mean", "spread"] if any(row["spread"] is not None for row in rows) else []
-    table = Table(*shown)
-    table.columns[1].overflow = "fold"
-    for row in rows:
-        cells = row | {"job": row["job"].replace(",", ", ")}  # so that a line breaks between settings, not in a number
-        table.add_row(
-            *(f"{cells[key]:.4f}" if isinstance(cells[key], float) else str(cells[key] or "") for key in shown)
-        )
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(table)
-    console.print(f"The summary is {sweep.summary_file}", soft_wrap=True)
-    return rows
+    # With a space after each comma, a line breaks between settings, and not in a number.
+    print_table(shown, ([(row | {"job": row["job"].replace(",", ", ")})[key] for key in shown] for row in rows))
+    print(f"The summary is {sweep.summary_file}")

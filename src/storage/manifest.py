@@ -7,11 +7,12 @@ from typing import Any
 
 from ..errors import InputError
 from .atomic import write_text
+from .migrations import current_manifest
 
 MANIFEST = "nearkin.json"
 # Each format has a version of its own, so that a change to one leaves the others readable by older releases.
 FORMAT_VERSIONS = {
-    "run": 3,
+    "run": 4,
     "text encoder": 3,
     "plan encoder": 3,
     "detector": 3,
@@ -48,7 +49,7 @@ def read_manifest(folder: Path, *kinds: str) -> dict[str, Any]:
         remedy = f"Its model, if it shipped, is {folder / 'final'}." if kind == "run" else "Name another folder."
         raise InputError(f"{folder} holds a {kind}, where a {kinds[0]} is needed. {remedy}")
     require_known_version(folder, kind, manifest.get("format_version"))
-    return manifest
+    return current_manifest(manifest)
 
 
 def require_known_version(path: Path, kind: str, version: object) -> None:
@@ -67,8 +68,7 @@ def record_checksums(folder: Path) -> None:
 
 
 def require_checksums(folder: Path, manifest: dict[str, Any]) -> None:
-    """The first release recorded none, so its folders pass."""
-    for name, checksum in manifest.get("checksums", {}).items():
+    for name, checksum in manifest["checksums"].items():
         file = folder / name
         if not file.is_file():
             raise InputError(f"{folder} is damaged: {name} is missing. Copy the folder again.")

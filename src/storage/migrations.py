@@ -1,11 +1,19 @@
-"""The defaults of earlier releases, which the runs and sweeps that those releases began go on with.
+"""The only code that knows an earlier format. Each function makes a stored thing current as it is read.
 
-When a default changes, raise `USES["defaults"]` in `storage/run_folder.py`, and list the old value here.
+When a default changes, raise `USES["defaults"]`, and list the value that it had here.
 """
 
+import logging
 import re
-from collections.abc import Collection, Mapping
+import sqlite3
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
+
+log = logging.getLogger(__name__)
+
+# The versions of what decides a run's result besides its config.
+USES = {"defaults": 5, "provenance_features": 2, "link_weights": 2}
+NOT_JUDGED = ""  # a checkpoint's `refusal`, if the gate's answer was not stored
 
 # By the last version of the defaults in which they held: the values of keys that are newer, or have changed since.
 _EARLIER_VALUES: dict[int, dict[str, Any]] = {
@@ -32,7 +40,7 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
     },
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
-    1: {"ircp_reference": {"encoder.freeze_token_table": None}},
+    1: {"ircp_reference": {"encoder.freeze_token_table": None}}
 }
 _EARLIER_TASK_VALUES: dict[int, dict[str, dict[str, Any]]] = {4: {"execution_stage2": {"task.temperature": 0.07}}}
 # Runs of version 1 and 2 had no optimizer group, and all trained with this.
@@ -66,21 +74,148 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
         },
         "nearkin.tasks.jisr.JisrTask": {"token_temperature": 0.05, "token_center": "batch"},
         "nearkin.losses.vicreg.VICReg": {"covariance": 1.0},
+        "nearkin.datamodules.base.StepDataModule": {"drops_leaks": False},
+        "nearkin.datamodules.parallel.ParallelDataModule": {},  # it has always dropped them
     },
 }
+# By the class that `nearkin.fit` named up to format 3: the task's choice, and the class of its data.
+_TASKS_OF_FIT = {
+    "JisrTask": ("jisr_align", "ParallelDataModule"),
+    "IRCPTask": ("ircp", "ConversationDataModule"),
+    "ExecutionStage1": ("execution_stage1", "PlanDataModule"),
+    "ExecutionStage2": ("execution_stage2", "PlanDataModule"),
+    "LinkModelTask": ("link_model", "GoldLinkDataModule"),
+}
+_LAST_SETTINGS_OF_FORMAT_1 = {
+    "jisr_align": "task.aligner",
+    "execution_stage1": "task.init_from",
+    "execution_stage2": "task.init_from",
+    "ircp": "task.use_parent",
+}
+_JISRS_ENCODER = "paraphrase-multilingual-MiniLM-L12-v2"
+_FORGET = "DELETE FROM entries WHERE conversation_id = {0}.conversation_id AND message_id = {0}.message_id"
+_DATABASE_TO_VERSION_2 = (
+    """CREATE TABLE IF NOT EXISTS missing_parents (
+        conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, parent_id TEXT NOT NULL,
+        PRIMARY KEY (conversation_id, message_id))""",
+    "ALTER TABLE messages ADD COLUMN speaker TEXT",
+    # An entry is a message's number in the index. VACUUM may change a table's own row ids, so they cannot serve.
+    """CREATE TABLE entries (
+        entry INTEGER PRIMARY KEY AUTOINCREMENT, conversation_id TEXT NOT NULL, message_id TEXT NOT NULL,
+        parent INTEGER, UNIQUE (conversation_id, message_id))""",
+    """CREATE VIRTUAL TABLE keywords USING fts5(
+        words, tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'")""",
+    "CREATE TABLE models (model INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL UNIQUE, name TEXT NOT NULL)",
+    # `passages` holds a float32 unit vector for each passage of the message.
+    """CREATE TABLE vectors (
+        entry INTEGER NOT NULL, model INTEGER NOT NULL, passages BLOB NOT NULL, PRIMARY KEY (entry, model))""",
+    # So that the index follows the messages, even when a user's own SQL changes them.
+    f"CREATE TRIGGER message_deleted AFTER DELETE ON messages BEGIN {_FORGET.format('old')}; END",
+    f"CREATE TRIGGER message_changed AFTER UPDATE ON messages BEGIN {_FORGET.format('old')}; END",
+    """CREATE TRIGGER entry_deleted AFTER DELETE ON entries BEGIN
+        DELETE FROM vectors WHERE entry = old.entry; DELETE FROM keywords WHERE rowid = old.entry; END""",
+    "PRAGMA user_version = 2",
+)
+# Every release that reads version 2 can ignore these, so they need no version of their own.
+_DATABASE_ADDITIONS = (
+    """CREATE TABLE edits (
+        conversation_id TEXT NOT NULL, message_id TEXT NOT NULL, edited_at REAL NOT NULL,
+        PRIMARY KEY (conversation_id, message_id))""",
+    # REPLACE removes the row that is in its way without running that row's triggers.
+    f"CREATE TRIGGER message_put AFTER INSERT ON messages BEGIN {_FORGET.format('new')}; END",
+    f"CREATE TRIGGER message_moved AFTER UPDATE ON messages BEGIN {_FORGET.format('new')}; END",
+    """DELETE FROM entries WHERE entry IN (
+        SELECT entry FROM entries JOIN messages USING (conversation_id, message_id)
+        JOIN keywords ON keywords.rowid = entry WHERE words != indexed_form(text))""",
+)
 
 
-def earlier_arguments(version: int, made: Any) -> dict[str, Any]:
-    """The defaults that a class's constructor had in `version`, where they differ from today's."""
-    bases = [f"{base.__module__}.{base.__name__}" for base in getattr(made, "__mro__", ())]
-    arguments: dict[str, Any] = {}
-    for last_held, classes in sorted(_EARLIER_ARGUMENTS.items(), reverse=True):  # the oldest come last, and win
-        if last_held >= version:
-            arguments |= next((classes[name] for name in bases if name in classes), {})
-    return arguments
+def current_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    lacking: dict[str, Any] = {"checksums": {}}
+    if manifest["kind"] == "run":
+        last = _LAST_SETTINGS_OF_FORMAT_1.get(manifest.get("choices", {}).get("task"), "task._target_")
+        lacking = {"choices": {}, "uses": dict.fromkeys(USES, 1), "last_setting": last, "python_only": []}
+    elif manifest["kind"] == "text encoder":
+        # Format 1 ignored a model's own prompt, so its models were trained and scored without it.
+        lacking |= {"own_prompt": False, "language_modules": 0}
+        if isinstance(manifest.get("icp"), dict):
+            manifest["icp"].setdefault("dev_coordinate_errors", None)
+    elif manifest["kind"] == "link model":
+        lacking["fitted_on"] = None
+    return lacking | manifest
 
 
-def earlier_values(version: int, choices: Mapping[str, str]) -> dict[str, Any]:
+def current_result(result: dict[str, Any]) -> dict[str, Any]:
+    return result | {name: result.get(name, lacking) for name, lacking in (("warnings", []), ("advice", None))}
+
+
+def make_checkpoint_current(checkpoint: dict[str, Any]) -> None:
+    lacking: dict[str, Any] = {"frozen": [], "weights_have_moved": True, "refusal": NOT_JUDGED, "label_weights": None}
+    if "model.prototypes" in (weights := checkpoint["state_dict"]):
+        kind = "graph" if "model.encoder.tokens.weight" in weights else "provenance"
+        lacking |= {"plan_encoder": {"kind": kind}, "call_head": {}}
+    checkpoint |= {"frozen_checksum": None} | lacking | checkpoint
+
+
+def make_run_current(manifest: dict[str, Any], values: dict[str, Any]) -> None:
+    """`values` is the run's config. Keys that it lacks are added by `fill_in`."""
+    if manifest.get("made_by") == "fit":
+        _reshape_run_of_fit(manifest, values)
+    (values.get("data") or {}).pop("losses", None)  # the task now tells its data what examples to draw
+    if (values.get("encoder") or {}).get("_target_") == "nearkin.plans.model.new_encoder":
+        values["encoder"]["_target_"] = "nearkin.detection.model.new_encoder"
+
+
+def _reshape_run_of_fit(manifest: dict[str, Any], values: dict[str, Any]) -> None:
+    """It stored only the arguments that were given, its classes' bare names, and its loss as it printed."""
+    task, data, encoder = (values[group] for group in ("task", "data", "encoder"))
+    task["_target_"], data["_target_"] = task.pop("class"), data.pop("class")
+    choice, its_data = _TASKS_OF_FIT.get(task["_target_"], (None, None))
+    manifest["choices"] = {"task": choice} if choice else {}
+    manifest["python_only"] = ["loss"] if data["_target_"] == its_data else ["task", "data", "loss"]
+    for section, name in ((data, "seed"), *((task, name) for name in ("encoder", "loss", "optimizer", "teacher"))):
+        section.pop(name, None)
+    printed = values.pop("loss").get("modules", "")
+    if found := re.match(r"(?:Matryoshka\(\s*sizes=\[([\d, ]+)\] \(loss\): )?(\w+)\(", printed):
+        values["loss"] = {"_target_": found[2]}
+        values["matryoshka"] = {"sizes": found[1] and [int(size) for size in found[1].split(",")]}
+    values["distil"] = values.get("distil") or {"teacher": None}
+    if encoder.get("lora") is None:
+        encoder["lora"] = {"rank": None}
+    if "layer" not in encoder:  # only a text encoder was described
+        del values["encoder"]
+    if data["_target_"] == "MixedDataModule":
+        sets = values["data_sets"] = {name: {"weight": each} for name, each in (data.get("weights") or {}).items()}
+        for name, _, key in (key.partition(".") for key in values.pop("data") if "." in key):
+            sets.setdefault(name, {})[key] = data[f"{name}.{key}"]
+
+
+def fill_in(
+    values: dict[str, Any], uses: Mapping[str, int], choices: Mapping[str, str], like: Mapping[str, Any]
+) -> None:
+    """Add to a stored config the keys that `like` has and its release lacked, with the values that they stood for."""
+    implied = {} if "optimizer" in values else _BEFORE_THE_OPTIMIZER_GROUP
+    for key, value in (_earlier_values(uses["defaults"], choices) | implied).items():
+        group, name = key.split(".")
+        if name in (like.get(group) or {}):
+            values.setdefault(group, {}).setdefault(name, value)
+
+
+def set_back(
+    values: dict[str, Any], uses: Mapping[str, int], choices: Mapping[str, str], given: Collection[str], layer: bool
+) -> None:
+    """Give a new config the defaults of `uses`, but for the `given` keys. `layer`: nobody chose `encoder.layer`."""
+    version = uses["defaults"]
+    for key, value in _earlier_values(version, choices).items():
+        group, name = key.split(".")
+        if key not in given and name in (values.get(group) or {}):
+            values[group][name] = value
+    if layer and version <= 4:  # `encoder=multilingual` cut any model after 5 layers. In 4, Jisr kept 8 of its own.
+        is_jisrs = choices["task"] == "jisr_align" and values["encoder"]["name"] == _JISRS_ENCODER
+        values["encoder"]["layer"] = 8 if is_jisrs and version == 4 else 5
+
+
+def _earlier_values(version: int, choices: Mapping[str, str]) -> dict[str, Any]:
     """The dotted keys whose default was another in `version`, with the values that they had."""
     values: dict[str, Any] = {}
     for last_held in sorted(_EARLIER_VALUES, reverse=True):  # the oldest come last, and win
@@ -91,50 +226,34 @@ def earlier_values(version: int, choices: Mapping[str, str]) -> dict[str, Any]:
     return values
 
 
-def restore_defaults(values: dict[str, Any], earlier: Mapping[str, Any], given: Collection[str]) -> None:
-    """Put `earlier` values in place of today's defaults. What the command line gave stays."""
-    for key, value in earlier.items():
-        group, name = key.split(".")
-        if key not in given and name in (values.get(group) or {}):
-            values[group][name] = value
+def pinned_defaults(uses: Mapping[str, int], made: Any) -> dict[str, Any]:
+    """The defaults that a class had under `uses`, where they differ from today's."""
+    bases = [f"{base.__module__}.{base.__name__}" for base in getattr(made, "__mro__", ())]
+    arguments: dict[str, Any] = {}
+    for last_held, classes in sorted(_EARLIER_ARGUMENTS.items(), reverse=True):  # the oldest come last, and win
+        if last_held >= uses["defaults"]:
+            arguments |= next((classes[name] for name in bases if name in classes), {})
+    return arguments
 
 
-def restore_layer(values: dict[str, Any], version: int, choices: Mapping[str, str]) -> None:
-    """Up to version 4, `encoder=multilingual` cut any model after 5 layers. Only in 4, Jisr kept 8 of its own."""
-    encoder = values["encoder"]
-    if version <= 4:
-        is_jisrs = (choices["task"], encoder["name"]) == ("jisr_align", "paraphrase-multilingual-MiniLM-L12-v2")
-        encoder["layer"] = 8 if is_jisrs and version == 4 else 5
+def database_is_current(connection: sqlite3.Connection) -> bool:
+    return connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'message_put'").fetchone() is not None
 
 
-def complete_stored(stored: dict[str, Any], earlier: Mapping[str, Any], today: Mapping[str, Any]) -> None:
-    """Add to a stored config the keys that `today` has and its release lacked, so that they cannot change either."""
-    implied = {} if "optimizer" in stored else _BEFORE_THE_OPTIMIZER_GROUP
-    for key, value in {**earlier, **implied}.items():
-        group, name = key.split(".")
-        if name in (today.get(group) or {}):
-            stored.setdefault(group, {}).setdefault(name, value)
+def make_database_current(connection: sqlite3.Connection, indexed_form: Callable[[str], str], name: object) -> None:
+    """For writing. A new database takes the same steps from its first tables. `name` is None for a private copy."""
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version == 1 and name:
+        log.warning(
+            "%s changes to format 2, for its search index. Releases that read only format 1 cannot open that.", name
+        )
+    connection.create_function("indexed_form", 1, indexed_form)
+    if not database_is_current(connection):
+        for statement in (*(_DATABASE_TO_VERSION_2 if version < 2 else ()), *_DATABASE_ADDITIONS):
+            connection.execute(statement)
 
 
-def restore_attributes(version: int, *parts: Any) -> None:
-    """Give objects that are built already the defaults of version 4, if that is theirs or an earlier one is.
-
-    Each of those defaults is None today, and is kept in an attribute of its name.
-    """
-    for part in parts if version <= 4 else ():
-        for name, value in earlier_arguments(4, type(part)).items():
-            if getattr(part, name, value) is None:
-                setattr(part, name, value)
-
-
-def restore_split_rules(version: int, *sets: Any) -> None:
-    """They are loaded anew. Jisr's data has always kept its splits apart as it does today."""
-    for data in sets if version <= 4 else ():
-        if not any(base.__name__ == "ParallelDataModule" for base in type(data).__mro__):
-            data.split_rules, data.train_size = 1, 0
-
-
-def matryoshka_sizes_of(stored: Mapping[str, Any]) -> list[int] | None:
-    """Those of a run of `nearkin.fit`, which stores its loss only as it prints."""
-    found = re.match(r"Matryoshka\(\s*sizes=\[([\d, ]+)\]", str((stored.get("loss") or {}).get("modules")))
-    return [int(size) for size in found[1].split(",")] if found else None
+def show_database_as_current(connection: sqlite3.Connection) -> None:
+    """For reading, which leaves the file as it is."""
+    if connection.execute("PRAGMA user_version").fetchone()[0] == 1:
+        connection.execute("CREATE TEMP VIEW IF NOT EXISTS messages AS SELECT *, NULL AS speaker FROM main.messages")

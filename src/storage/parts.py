@@ -1,9 +1,14 @@
-"""The files that a model, a run or a database consists of, as against a user's own that lie among them."""
+"""Which files are nearkin's own: the parts of a model, a run or a database, and those that it named and wrote."""
 
+import hashlib
+import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from .manifest import MANIFEST, read_json, write_json
+from .atomic import write_text
+from .manifest import MANIFEST, read_json, sha256_of, write_json
 
 # Those of sentence-transformers, of transformers' models and tokenizers, and our own.
 _OF_A_MODEL = re.compile(
@@ -64,3 +69,22 @@ def record_other_files(folder: Path) -> None:
 def _recorded(folder: Path) -> list[str]:
     manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).is_file() else {}
     return [*manifest.get("checksums", ()), *manifest.get("other_files", ())] if isinstance(manifest, dict) else []
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nearkin")
+
+
+def _record_of(path: Path) -> Path:
+    return cache_folder() / "written" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+
+
+def note_as_written(paths: Iterable[Path]) -> None:
+    with suppress(OSError):  # without the record, the file is only refused the next time
+        for path in filter(Path.is_file, paths):
+            write_text(_record_of(path), sha256_of(path))
+
+
+def is_as_written(path: Path) -> bool:
+    """False too if it was changed since."""
+    return _record_of(path).is_file() and _record_of(path).read_text() == sha256_of(path)

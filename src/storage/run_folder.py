@@ -14,14 +14,13 @@ from filelock import FileLock, Timeout
 from ..errors import InputError
 from .atomic import atomic_folder, remove_partials, write_text
 from .manifest import MANIFEST, read_json, read_manifest, write_json, write_manifest
+from .migrations import USES, current_result, make_run_current
 
 log = logging.getLogger(__name__)
 
 KIND = "run"
 # How a stored message names that folder. The report shows such messages, and they must hold no local path.
 CHECKPOINTS = "RUN/checkpoints"
-# The versions of what decides a run's result besides its config. A run of format 1 used version 1 of each.
-USES = {"defaults": 5, "provenance_features": 2, "link_weights": 2}
 
 
 class RunFolder:
@@ -52,22 +51,28 @@ class RunFolder:
 
     def uses(self) -> dict[str, int]:
         """The versions of the defaults, features and link weights that the run began with."""
-        uses = self.manifest().get("uses", dict.fromkeys(USES, 1))
+        uses = self.manifest()["uses"]
         if not isinstance(uses, dict) or not all(isinstance(version, int) for version in uses.values()):
             raise InputError(f"{self.path / MANIFEST} is damaged. Copy the folder again.")
         if newer := [name for name, version in uses.items() if version > USES.get(name, 0)]:
             raise InputError(f"{self.path} uses the {newer[0]} of a newer nearkin. Upgrade to go on with it.")
-        return dict.fromkeys(USES, 1) | uses
+        return USES | uses
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The manifest and `config.yaml`."""
+        manifest = self.manifest()
+        try:
+            values = dict(yaml.safe_load(self.config_file.read_text(encoding="utf-8-sig")))
+            make_run_current(manifest, values)
+        except (OSError, ValueError, TypeError, KeyError, AttributeError, yaml.YAMLError) as error:
+            raise InputError(f"{self.config_file} is missing or damaged ({error}). Restore it.") from error
+        return manifest, values
 
     def settings(self) -> dict[str, Any]:
-        """`config.yaml` as it is stored."""
-        try:
-            return dict(yaml.safe_load(self.config_file.read_text(encoding="utf-8-sig")))
-        except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
-            raise InputError(f"{self.config_file} is missing or damaged ({error}). Restore it.") from error
+        return self.stored()[1]
 
     def result(self) -> dict[str, Any]:
-        return read_json(self.result_file)
+        return current_result(read_json(self.result_file))
 
     def details(self) -> dict[str, Any]:
         """What the task keeps of the dev set for its plots, under `warm_start` and `best`."""
@@ -96,7 +101,7 @@ class RunFolder:
     def create(self, choices: dict[str, str], config: str, **fields: Any) -> None:
         """`fields` go into the manifest."""
         if self.exists:
-            remedy = "" if self.finished else f", or continue that run with resume={self.path}"
+            remedy = "" if self.finished else f", or continue that run with resume={self.path} (in fit, resume=True)"
             raise InputError(
                 f"{self.path} holds a run or a model, and is never overwritten. Name a new output_dir{remedy}."
             )
@@ -129,12 +134,13 @@ class RunFolder:
         except Timeout as error:
             raise InputError(f"Another process is training in {self.path}. Wait for it, or stop it.") from error
 
+    def note(self, **fields: Any) -> None:
+        write_json(self.path / MANIFEST, read_json(self.path / MANIFEST) | fields)
+
     def require_same_data(self, fingerprints: dict[str, str]) -> None:
         """Record the data's fingerprints, or compare them with those recorded."""
-        manifest = self.manifest()
-        stored = manifest.get("fingerprints")
-        if stored is None:
-            write_json(self.path / MANIFEST, manifest | {"fingerprints": fingerprints})
+        if (stored := self.manifest().get("fingerprints")) is None:
+            self.note(fingerprints=fingerprints)
         elif changed := [name for name in stored | fingerprints if stored.get(name) != fingerprints.get(name)]:
             raise InputError(
                 f"The data has changed since this run began: the fingerprint of {', '.join(changed)} differs. "

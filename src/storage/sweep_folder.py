@@ -5,7 +5,8 @@ from typing import Any
 
 from ..errors import InputError
 from .manifest import read_json, write_json
-from .run_folder import USES, RunFolder
+from .migrations import USES
+from .run_folder import RunFolder
 
 
 class SweepFolder:
@@ -40,10 +41,10 @@ class SweepFolder:
     def store_trials(self, ranges: dict[str, str], trials: list[dict[str, Any]]) -> None:
         write_json(self._trials_file, {"ranges": ranges, "trials": trials})
 
-    def defaults_version(self) -> int:
-        """That of its oldest run. A job that is added later is only comparable if it has the same defaults."""
+    def uses(self) -> dict[str, int]:
+        """As in its first runs. A job that is added later is only comparable if it has the same defaults."""
         runs = [RunFolder(self.path / record.stem) for record in self._records.glob("*.json")]
-        return min((run.uses()["defaults"] for run in runs if run.exists), default=USES["defaults"])
+        return min((run.uses() for run in runs if run.exists), key=lambda uses: uses["defaults"], default=USES)
 
     def jobs(self) -> list[dict[str, Any]]:
         return [self._job(file) for file in sorted(self._records.glob("*.json"))]

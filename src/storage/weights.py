@@ -13,6 +13,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from ..errors import InputError
+from .migrations import make_checkpoint_current
 
 
 def save_weights(weights: Mapping[str, Tensor], path: Path) -> None:
@@ -45,11 +46,17 @@ def checksum_of(weights: Iterable[Tensor], settings: str = "") -> str:
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such checkpoint. A run keeps its own in checkpoints/.")
     try:
         _verify_checksums(path)
-        return torch.load(path, map_location="cpu", weights_only=True)
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except (RuntimeError, EOFError, OSError, ValueError, pickle.UnpicklingError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged, or holds more than weights. Restore it, or remove it.") from error
+    if not isinstance(checkpoint, dict) or "state_dict" not in checkpoint:
+        raise InputError(f"{path} is no checkpoint of a run. Name one, or a model folder.")
+    make_checkpoint_current(checkpoint)
+    return checkpoint
 
 
 def _verify_checksums(path: Path) -> None:
@@ -60,16 +67,6 @@ def _verify_checksums(path: Path) -> None:
                 with archive.open(member) as stream:  # raises at the end of a member that differs
                     while stream.read(1 << 24):
                         pass
-
-
-def read_run_checkpoint(path: Path) -> dict[str, Any]:
-    """One that the user has named."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such checkpoint. A run keeps its own in checkpoints/.")
-    checkpoint = read_checkpoint(path)
-    if not isinstance(checkpoint, dict) or "state_dict" not in checkpoint:
-        raise InputError(f"{path} is no checkpoint of a run. Name one, or a model folder.")
-    return checkpoint
 
 
 def names_a_checkpoint(path: Path) -> bool:

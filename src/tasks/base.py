@@ -1,29 +1,43 @@
 """The base of every task: what Lightning needs to train a model, and what a run needs to judge and ship it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 import torch
-from lightning import Callback
-from torch import Tensor
+from lightning import Callback, LightningModule
+from pydantic import Field
+from torch import Tensor, nn
 
+from ..arguments import RecordsArguments, arguments_of, plain_values
+from ..bounds import NonNegative, Number, Share, checked
 from ..datamodules.base import StepDataModule
-from ..datamodules.mixed import MixedBatch, MixedDataModule
 from ..errors import InputError
 from ..losses.contract import LossInput, apply_loss, named_losses
-from ..losses.matryoshka import Matryoshka
+from ..metrics.chance import Chance
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
-from .checkpointing import Checkpointed, place_in_epoch
+from . import optimisation, scoring
+from .checkpointing import Checkpoints
 from .evaluation import Evaluation
-from .optimisation import MakeOptimizer, Optimised
-from .scoring import Scored
 from .steps import StepKeeper
-from .teacher import Teacher
+
+_Beta = Annotated[Number, Field(ge=0, lt=1)]
 
 
-class Task(Scored, Checkpointed, Optimised):
+class Part(Callback):
+    """What only some tasks are given: a callback that also has a say in the loss."""
+
+    def prepare(self, task: "Task") -> None:
+        """Called once the task is ready to train."""
+
+    def adjust(self, task: "Task", own_loss: Tensor) -> Tensor:
+        return own_loss
+
+
+class Task(RecordsArguments, LightningModule):
     """A LightningModule that can be gated. A subclass names its `metric`, and defines `training_step` and `evaluate`.
 
     Args:
@@ -31,61 +45,101 @@ class Task(Scored, Checkpointed, Optimised):
         loss: What `compute_loss` applies.
         lr, weight_decay, betas: For the optimiser, as far as it takes them.
         warmup: Steps, or below 1 a share of the run.
-        schedule: `cosine`, `linear` or `constant`.
         lr_floor: The schedule never falls below this share of `lr`.
         optimizer: An optimiser's class, or a `functools.partial` of one. None stands for AdamW.
-        teacher: A `Teacher` to distil from.
+        parts: Each a `Part`, under a name of its own.
 
     >>> class Agreement(Task):
     ...     metric = "cosine"
     ...     def evaluate(self, split):
-    ...         return Evaluation({"cosine": torch.cosine_similarity(*self.encoder(torch.ones(2, 3)), dim=0)})
-    >>> round(Agreement(encoder=torch.nn.Linear(3, 4)).score("dev").figures["cosine"], 3)
-    1.0
+    ...         return Evaluation({"cosine": torch.cosine_similarity(*self(torch.ones(2, 3)), dim=0)})
+    >>> task = Agreement(encoder=nn.Linear(3, 4), lr=0.5)
+    >>> round(task.score("dev").figures["cosine"], 3), task.hparams.lr
+    (1.0, 0.5)
     """
 
-    keeps_unused_tags: ClassVar[bool] = False  # whether the export keeps the tags that this run had no use for
-    trains_on_texts: ClassVar[bool] = True  # False refuses Matryoshka sizes, a teacher and several data sets
-    teacher_may_read_one_side: ClassVar[bool] = False  # whether the task heeds `distil.language`
+    metric: ClassVar[str]
+    higher_is_better: ClassVar[bool] = True
+    tie_breaker: ClassVar[str | None] = None  # decides between checkpoints that tie on the metric
+    must_not_fall: ClassVar[tuple[str, ...]] = ()  # figures that the gate also checks
+    may_fall_by: ClassVar[dict[str, float]] = {}  # figures that training may trade away, and by how much at most
+    chance_level: float | None = None  # the metric of a model without skill, which a model must also beat
+    protects_warm_start = True  # False where the start is no model that anyone has, so that it may ship itself
+    optional_weights: tuple[str, ...] = ()  # the beginnings of the names of those that the data may leave unused
     trainer_defaults: ClassVar[dict[str, Any]] = {}  # such as max_epochs, for `nearkin.fit`
+    logs_figures = True  # False while a callback gives the dev figures to the loggers
     usage: str = ""  # for the model card and the closing message; {model} stands for the folder
 
+    @checked("task")
     def __init__(
         self,
         encoder: Any,
         loss: Any = None,
-        lr: float = 1e-4,
-        warmup: float = 0.1,
-        weight_decay: float = 0.01,
-        schedule: str = "cosine",
-        lr_floor: float = 0.0,
-        betas: Sequence[float] = (0.9, 0.999),
-        optimizer: MakeOptimizer | None = None,
-        teacher: Teacher | None = None,
+        lr: NonNegative | None = 1e-4,
+        warmup: NonNegative = 0.1,
+        weight_decay: NonNegative = 0.01,
+        schedule: Literal["cosine", "linear", "constant"] = "cosine",
+        lr_floor: Share = 0.0,
+        betas: tuple[_Beta, _Beta] = (0.9, 0.999),
+        optimizer: Callable[..., torch.optim.Optimizer] | None = None,
+        **parts: Part | None,
     ) -> None:
         super().__init__()
-        self.set_schedule(lr, warmup, weight_decay, schedule, lr_floor, betas)  # type: ignore[arg-type]
-        self.use_optimizer(optimizer)
-        self.encoder, self.loss = encoder, loss
-        self.data: Any = None
+        if unknown := [name for name, part in parts.items() if not isinstance(part, Part | None)]:
+            raise TypeError(f"{type(self).__name__} takes no {unknown[0]}")
+        if not hasattr(type(self), "encoder"):  # a task with a larger model has a property that points into it
+            self.encoder = encoder
+        self.loss, self.parts = loss, {name: part for name, part in parts.items() if part is not None}
+        self.lr: Any = lr
+        self.warmup, self.weight_decay, self.betas = warmup, weight_decay, betas
+        self.schedule, self.lr_floor = schedule, lr_floor
+        in_effect = plain_values({name: getattr(self, name) for name in optimisation.SETTINGS})
+        self.save_hyperparameters(arguments_of(self) | in_effect)
+        self.make_optimizer: partial | None = None
+        if optimizer is not None:
+            optimisation.use_optimizer(self, optimizer)
+        self.datamodule: Any = None
+        self.data: Any = None  # the datamodule, or of several sets the one in use
+        self.prepared_for: StepDataModule | None = None
         self.latest: Evaluation | None = None
-        self.will_train = True  # False while the task is prepared only to be scored
-        self.fit_follows = False  # True in a gated run, which scores the warm start before it fits
-        self.distilled_teacher = teacher
-        self.checkpoint_notes: dict[str, Any] = {}
+        self.weights_have_moved = True  # since `fit_before_scoring` last ran
+        self.checkpoints = Checkpoints()
         self.strict_loading = False  # checkpoints leave out the frozen weights
-        self._world_size = 1
 
-    # What a subclass defines or overrides, besides the methods of `Scored`
+    # What a subclass defines or overrides
 
-    def configure_data(self, data: StepDataModule) -> None:
-        """Check the loaded data, and tell it what to put in a batch. The run's length is worked out after this."""
+    def bind(self, data: Any) -> None:
+        """Check a loaded data set, and tell it what to put in a batch. The run's length is worked out after this."""
 
-    def prepare(self, data: StepDataModule) -> None:
-        """Called with the data loaded and the task on its device: in a gated run, once for each data set."""
-        self.data = data
-        if self.will_train:
-            data.connect(self.encoder)
+    def prepare(self, data: Any) -> None:
+        """Get ready to train on a data set, with the task on its device. A run scores its warm start after this."""
+        data.connect(self.encoder)
+
+    def forward(self, *inputs: Any, **named: Any) -> Tensor:
+        return self.encoder(*inputs, **named)
+
+    def fit_before_scoring(self) -> None:
+        """Fit what no gradient learns, such as a threshold. It runs before scoring, whenever the weights have moved."""
+
+    def evaluate(self, split: str) -> Evaluation:
+        """Score `dev` or `test`, and change nothing. One process calls it, in fp32 and eval mode, without gradients."""
+        raise NotImplementedError
+
+    def statistic(self, rows: np.ndarray) -> float:
+        """The metric of some of an evaluation's rows."""
+        return float(rows.mean())
+
+    def against_chance(self, evaluation: Evaluation) -> Chance | None:
+        """The figure that must beat chance. By default it is the metric, if there is a `chance_level`."""
+        return None if self.chance_level is None else scoring.metric_against_chance(self, evaluation)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """Biases, norms and scales get no weight decay."""
+        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        return [
+            {"params": [parameter for parameter in trained if parameter.ndim > 1]},
+            {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
+        ]
 
     def export(self, folder: Path) -> None:
         self.encoder.save(folder)
@@ -98,110 +152,97 @@ class Task(Scored, Checkpointed, Optimised):
         """The task's own sections of `report.html`."""
         return []
 
-    # What a subclass calls
+    # What a subclass or a run calls
 
     def gather(self, rows: Tensor) -> Tensor:
         """The rows of all devices in batch order, with gradients. Compute the loss from these."""
-        if self._world_size == 1:
+        if self._trainer is None or self.trainer.world_size == 1:
             return rows
-        gathered = self.all_gather(rows, sync_grads=rows.requires_grad)
-        assert isinstance(gathered, Tensor)
-        return gathered.flatten(0, 1)
+        return self.all_gather(rows, sync_grads=rows.requires_grad).flatten(0, 1)  # type: ignore[union-attr]
 
     def compute_loss(self, inputs: LossInput) -> Tensor:
         """The task's loss on `Pairs`, `Triplets` or labels, whichever of those the loss itself takes."""
-        parts = {name: apply_loss(loss, inputs) for name, loss in named_losses(self.loss).items()}
-        if len(parts) == 1:
-            return self.with_teachers_share(next(iter(parts.values())))
-        self.log_dict({f"loss/{name}": part.detach() for name, part in parts.items()})
-        return self.with_teachers_share(torch.stack(list(parts.values())).sum())
+        return self.add_up({name: apply_loss(loss, inputs) for name, loss in named_losses(self.loss).items()})
 
-    def with_teachers_share(self, loss: Tensor) -> Tensor:
-        return loss if self.distilled_teacher is None else self.distilled_teacher.blend(loss, self.log)
+    def add_up(self, terms: dict[str, Tensor]) -> Tensor:
+        """The sum of a loss's terms, which are logged, as the task's parts adjust it."""
+        if len(terms) > 1:
+            self.log_dict({f"loss/{name}": term.detach() for name, term in terms.items()})
+        loss = torch.stack(list(terms.values())).sum()
+        for part in self.parts.values():
+            loss = part.adjust(self, loss)
+        return loss
 
-    @property
-    def whole_data(self) -> Any:
-        """The trainer's datamodule: `data`, or the mixture that it is one of."""
-        return self.data_mixture or self.data
+    def score(self, split: str) -> Evaluation:
+        """`evaluate`, under the conditions that it is promised."""
+        return scoring.score(self, split)
 
-    def _require_part(self, group: str, part: object, kind: type) -> None:
-        """Refuse a config choice that belongs to another task."""
-        if not isinstance(part, kind) and type(part).__module__.partition(".")[0] in ("nearkin", "functools"):
-            raise InputError(f"This {group}= choice does not suit {type(self).__name__}. Leave it out.")
+    def attach(self, datamodule: Any) -> None:
+        """`bind` each set of a loaded datamodule, unless that has been done."""
+        if not isinstance(datamodule, StepDataModule):
+            raise InputError(f"{type(self).__name__} needs a nearkin datamodule, as in fit(task, datamodule=data).")
+        if datamodule is not self.datamodule:
+            for data in datamodule.members():
+                self.data = data
+                self.bind(data)
+            self.datamodule, self.prepared_for = datamodule, None
+
+    def get_ready(self, stage: str) -> None:
+        """Attach the trainer's datamodule, and for `fit`, prepare. It may be called twice."""
+        if stage != "predict":
+            self.attach(self.trainer.datamodule)  # type: ignore[attr-defined]
+        if stage == "fit" and self.prepared_for is not self.datamodule:
+            # Lightning would move it only after `setup`, but preparing may encode the whole training set.
+            self.to(self.trainer.strategy.root_device)
+            for data in self.datamodule.members():
+                self.data = data
+                self.prepare(data)
+            for part in self.parts.values():
+                part.prepare(self)
+            self.prepared_for = self.datamodule
 
     # Lightning's hooks
 
-    def configure_callbacks(self) -> list[Callback]:
-        has_one = any(isinstance(each, StepKeeper) for each in self.trainer.callbacks)  # type: ignore[attr-defined]
-        return [] if has_one else [StepKeeper()]
-
     def setup(self, stage: str) -> None:
-        self.prepare_for(stage)
+        self.get_ready(stage)
 
-    def prepare_for(self, stage: str) -> None:
-        """Call `prepare` with the trainer's datamodule, unless that has been done."""
-        data = self.trainer.datamodule  # type: ignore[attr-defined]
-        if not isinstance(data, StepDataModule):
-            raise InputError(f"{type(self).__name__} needs a nearkin datamodule, as in fit(task, datamodule=data).")
-        self._world_size, will_train = self.trainer.world_size, stage == "fit" or self.fit_follows
-        if data is not self.whole_data or (will_train and not self.will_train):
-            self.will_train = will_train
-            self.configure_each_set(data)
-            # The strategy would do this only after `setup`, but preparing may encode the whole training set.
-            self.trainer.strategy.model_to_device()
-            self.data_mixture = data if isinstance(data, MixedDataModule) else None
-            for member in data.members():
-                self.prepare(member)
-            if will_train and self.distilled_teacher is not None:
-                self.distilled_teacher.prepare(data.members(), self.device)
+    def configure_callbacks(self) -> list[Callback]:
+        present = self.trainer.callbacks  # type: ignore[attr-defined]
+        keeper = [] if any(isinstance(each, StepKeeper) for each in present) else [StepKeeper()]
+        return [*keeper, *(part for part in self.parts.values() if part not in present)]
 
-    def configure_each_set(self, data: StepDataModule) -> None:
-        """Refuse what this task cannot train with, and call `configure_data`."""
-        asked = {
-            "data_sets": isinstance(data, MixedDataModule),
-            "matryoshka.sizes": isinstance(self.loss, Matryoshka),
-            "distil.teacher": self.distilled_teacher is not None,
-        }
-        if not self.trains_on_texts and any(asked.values()):
-            setting = next(name for name, is_asked in asked.items() if is_asked)
-            raise InputError(f"{setting} is for tasks that train a text encoder, as {type(self).__name__} does not.")
-        if self.distilled_teacher and self.distilled_teacher.language and not self.teacher_may_read_one_side:
-            raise InputError(f"distil.language is for translation pairs, which {type(self).__name__} has not.")
-        for member in data.members():
-            self.configure_data(member)
+    def configure_optimizers(self) -> Any:
+        return optimisation.optimizer_and_schedule(self)
 
-    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
-        if not isinstance(batch, MixedBatch) or self.data_mixture is None:
-            return batch
-        self.data = self.data_mixture.sets[batch.set_name]
-        return batch.batch
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        # Lightning's own clipping refuses a fused optimiser under mixed precision.
+        if gradient_clip_val:
+            clip: Any = nn.utils.clip_grad_value_ if gradient_clip_algorithm == "value" else nn.utils.clip_grad_norm_
+            clip(self.parameters(), gradient_clip_val)
 
     def validation_step(self, split: str, index: int) -> None:
-        self.latest = self._score_and_log(split)
+        self.latest = scoring.score_and_log(self, split)
 
     def test_step(self, split: str, index: int) -> None:
-        self._score_and_log(split)
+        scoring.score_and_log(self, split)
 
-    def _score_and_log(self, split: str) -> Evaluation:
-        """The first rank scores, so that each row counts once. The others get its figures."""
-        evaluation = self.score(split) if self.trainer.is_global_zero else None
-        figures = self.trainer.strategy.broadcast(evaluation.figures if evaluation else None)
-        assert figures is not None
-        # A gated run logs them itself, at the optimiser's step.
-        named = {f"{split}/{name}": value for name, value in figures.items()}
-        self.log_dict(named, logger=not self.fit_follows, batch_size=1)
-        return evaluation or Evaluation(figures)
+    def predict_step(self, batch: Any, index: int = 0, dataloader_idx: int = 0) -> Any:
+        """The batch's vectors. Of a mapping, those of each column of texts."""
+        if isinstance(batch, Mapping):
+            return {name: self(cells) for name, cells in batch.items() if isinstance(cells[0], str)}
+        return self(batch)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        super().on_save_checkpoint(checkpoint)
-        checkpoint["dev_figures"] = self.latest.figures if self.latest else {}
-        checkpoint["weights_have_moved"] = self.weights_have_moved
-        checkpoint.update(self.checkpoint_notes)
+        self.checkpoints.store(self, checkpoint)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        super().on_load_checkpoint(checkpoint)
-        self.weights_have_moved = checkpoint.get("weights_have_moved", True)
-        trainer = getattr(self.whole_data, "trainer", None)
-        if trainer is not None and trainer.state.fn == "fit" and "optimizer_states" in checkpoint:
-            place_in_epoch(checkpoint, trainer, self.whole_data.optimiser_steps_per_epoch())
-            self.whole_data.resumed_step = checkpoint["global_step"]
+        self.checkpoints.restore(self, checkpoint)
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
+        """Give the `encoder` and the `loss` again, as keywords. A stored file never selects a class."""
+        # Lightning lets a checkpoint name a function that builds the task, unless this argument overrules it.
+        safely: dict[str, Any] = {"weights_only": True, "_instantiator": None}
+        return super().load_from_checkpoint(checkpoint_path, *args, **safely | kwargs)

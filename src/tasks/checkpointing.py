@@ -1,77 +1,80 @@
-"""What a task stores in a checkpoint, and how it goes on from one."""
+"""What a task stores in a checkpoint: its settings, and the weights that train. Frozen ones come from its encoder."""
 
-from typing import Any, Self
+from typing import Any
 
-from lightning import LightningModule, Trainer
+from lightning import Trainer
 
-from ..arguments import RecordsArguments
 from ..errors import InputError
+from ..storage.migrations import make_checkpoint_current
 from ..storage.weights import checksum_of
+from .optimisation import SETTINGS
 
 
-class Checkpointed(RecordsArguments, LightningModule):
-    """Checkpoints hold a task's plain settings and the weights that train. The frozen ones come from its encoder."""
+class Checkpoints:
+    """A task's two checkpoint hooks."""
 
-    # Parts that the data may freeze, which are then unused. Checkpoints of format 1 and 2 left them out unlisted.
-    optional_parts: tuple[str, ...] = ()
-    _frozen_at_start: tuple[list[str] | None, str] = (None, "")  # their names and their checksum
+    def __init__(self) -> None:
+        self.notes: dict[str, Any] = {}  # more entries for the next checkpoint
+        self.frozen: list[str] | None = None
+        self.frozen_checksum = ""
 
-    @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
-        """Give the `encoder` and the `loss` again, as keywords. A stored file never selects a class."""
-        # Lightning lets a checkpoint name a function that builds the task, unless this argument overrules it.
-        safely: dict[str, Any] = {"weights_only": True, "_instantiator": None}
-        return super().load_from_checkpoint(checkpoint_path, *args, **safely | kwargs)
-
-    def note_frozen_weights(self) -> None:
+    def note_frozen_weights(self, task: Any) -> None:
         """Call this before training, since averaging the weights rounds the frozen ones too."""
-        names = sorted(self._frozen())
-        self._frozen_at_start = names, self._checksum(names)
+        self.frozen = _frozen(task)
+        self.frozen_checksum = _checksum(task, self.frozen)
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        settings = self.CHECKPOINT_HYPER_PARAMS_KEY
-        checkpoint[settings] = self.constructor_arguments | checkpoint.get(settings, {})
-        checkpoint["frozen"] = sorted(self._frozen())
-        names, checksum = self._frozen_at_start
-        checkpoint["frozen_checksum"] = (
-            checksum if names == checkpoint["frozen"] else self._checksum(checkpoint["frozen"])
-        )
-        for name in checkpoint["frozen"]:
+    def store(self, task: Any, checkpoint: dict[str, Any]) -> None:
+        if self.frozen != _frozen(task):
+            self.note_frozen_weights(task)
+        for name in self.frozen or ():
             checkpoint["state_dict"].pop(name, None)
+        if not type(task).__module__.startswith("nearkin."):  # it may pass these on itself, and so get them twice
+            for name in set(SETTINGS) - task.constructor_arguments.keys():
+                checkpoint[task.CHECKPOINT_HYPER_PARAMS_KEY].pop(name, None)
+        checkpoint |= {"frozen": self.frozen, "frozen_checksum": self.frozen_checksum, **self.notes}
+        checkpoint["dev_figures"] = task.latest.figures if task.latest else {}
+        checkpoint["weights_have_moved"] = task.weights_have_moved
 
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        own, stored = self.state_dict(), checkpoint["state_dict"]
-        missing = own.keys() - stored.keys() - self._frozen() - set(checkpoint.get("frozen", ()))
-        misfits = [name for name in sorted(missing) if not name.startswith(self.optional_parts)]
+    def restore(self, task: Any, checkpoint: dict[str, Any]) -> None:
+        make_checkpoint_current(checkpoint)
+        own, stored = task.state_dict(), checkpoint["state_dict"]
+        missing = own.keys() - stored.keys() - {*_frozen(task), *checkpoint["frozen"]}
+        misfits = [name for name in sorted(missing) if not name.startswith(task.optional_weights)]
         misfits += [name for name in stored if name not in own or own[name].shape != stored[name].shape]
         if misfits:
             raise InputError(
                 f"The checkpoint does not fit the model that the run starts from: they differ in {misfits[0]}. "
                 "Restore that model."
             )
-        if "frozen_checksum" in checkpoint and checkpoint["frozen_checksum"] != self._checksum(checkpoint["frozen"]):
+        if checkpoint["frozen_checksum"] not in (None, _checksum(task, checkpoint["frozen"])):
             raise InputError(
                 "The checkpoint leaves out frozen weights, and by their checksum those of the model that the run "
                 "starts from have changed. Restore that model, or name its new place in encoder.name."
             )
         for name in own.keys() - stored.keys():
             stored[name] = own[name]
-
-    def _checksum(self, names: list[str]) -> str:
-        """Unused parts do not count, since they may be drawn at random. BERT's pooler is one."""
-        own = self.state_dict()
-        used = (name for name in names if not name.startswith(self.optional_parts) and ".pooler." not in name)
-        return checksum_of(own[name] for name in used if name in own)
-
-    def _frozen(self) -> set[str]:
-        return {name for name, value in self.named_parameters(remove_duplicate=False) if not value.requires_grad}
+        task.weights_have_moved = checkpoint["weights_have_moved"]
+        trainer = getattr(task.datamodule, "trainer", None)
+        if trainer is not None and trainer.state.fn == "fit" and "optimizer_states" in checkpoint:
+            _place_in_epoch(checkpoint, trainer, task.datamodule.optimiser_steps_per_epoch())
+            task.datamodule.resumed_step = checkpoint["global_step"]
 
 
-def place_in_epoch(checkpoint: dict[str, Any], trainer: Trainer, steps_per_epoch: int) -> None:
+def _checksum(task: Any, names: list[str]) -> str:
+    """Unused weights do not count, since they may be drawn at random. BERT's pooler is such."""
+    own = task.state_dict()
+    used = (name for name in names if not name.startswith(task.optional_weights) and ".pooler." not in name)
+    return checksum_of(own[name] for name in used if name in own)
+
+
+def _frozen(task: Any) -> list[str]:
+    return sorted(name for name, value in task.named_parameters(remove_duplicate=False) if not value.requires_grad)
+
+
+def _place_in_epoch(checkpoint: dict[str, Any], trainer: Trainer, steps_per_epoch: int) -> None:
     """Set a checkpoint's loop counters to "just after its last optimiser step", in epochs of this length.
 
-    Runs of format 1 and 2 counted the whole run as one epoch, so their counters need this. So do those saved at the
-    end of an epoch, after which Lightning would add a batch to that epoch.
+    Lightning would add a batch to an epoch that was saved at its end.
     """
     loop, step = checkpoint["loops"]["fit_loop"], checkpoint["global_step"]
     epoch, steps_in_epoch = divmod(step, steps_per_epoch)

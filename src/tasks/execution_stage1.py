@@ -41,12 +41,11 @@ class ExecutionStage1(ExecutionTask):
 
     def prepare(self, data: Any) -> None:
         super().prepare(data)
-        self.model.encoder.call_head.requires_grad_(False)
-        if self.will_train:
-            self.model.forget_detector()
+        self.encoder.call_head.requires_grad_(False)
+        self.model.forget_detector()
 
     def training_step(self, batch: TrainingPlans, index: int) -> Tensor:
-        plans = self.model.encoder(batch).plans
+        plans = self(batch)
         anchors, views = self.gather(torch.stack([plans[batch.anchors], plans[batch.views]], dim=1)).unbind(1)
         return self.compute_loss(Pairs(anchors, views))
 

@@ -9,13 +9,12 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 from pydantic import Field
-from sklearn.decomposition import PCA
 from torch import Tensor, nn
 
 from ..bounds import Flag, NonNegative, Number, checked
-from ..datamodules.plans import TrainingPlans
+from ..datamodules.plans import PlanDataModule, TrainingPlans
 from ..defaults import defaults_of
-from ..detection.model import DETECTOR, PlanModel, Scored
+from ..detection.model import DETECTOR, PlanModel
 from ..errors import InputError
 from ..losses.adversarial_info_nce import PUBLISHED_TEMPERATURE, AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
@@ -31,21 +30,20 @@ from ..metrics.detection import (
     f1_of,
     misranked_shares,
 )
-from ..reports.energy import energy_sections
+from ..reports.energy import energy_details, energy_sections
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
 from .evaluation import Evaluation
 from .execution import ExecutionTask
 from .optimisation import optimiser_defaults
+from .scoring import refit_if_weights_moved
 
 _ROWS_A_PROTOTYPE = 500
 # Puts a call's logit on the scale of the cosine gap.
 _LOGIT_IN_ENERGY = 0.5
 _CALL_WEIGHT = 10.0
-_OBEDIENCE_TEMPERATURE, _OBEDIENCE_LR, _OBEDIENCE_NOISE = 0.04, 2e-2, 0.125
-_PRIORS = (0.0, 0.2)
+_OBEDIENCE_TEMPERATURE = 0.04
 _LEAST_TRAINING_AUROC = 0.6
-_MISSES_SHOWN = 3
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
 _FLAGGED, _ADVERSARIAL, _DOMAIN = range(3)  # the columns of an evaluation's rows
 
@@ -78,10 +76,9 @@ class ExecutionStage2(ExecutionTask):
     trainer_defaults = defaults_of("task/execution_stage2", "trainer")
     tie_breaker = "auroc"
     usage = "nearkin score TRACES --model {model}"
-    # An older run has its own release's defaults in these three.
-    obedience_noise: float | None = None
-    obedience_lr: float | None = None
-    priors: tuple[float, ...] | None = None
+    # For a new obedience encoder. A run's record may pin others.
+    obedience_noise, obedience_lr = 0.125, 2e-2
+    priors: tuple[float, ...] = (0.0, 0.2)
 
     @checked("task")
     def __init__(
@@ -98,52 +95,41 @@ class ExecutionStage2(ExecutionTask):
         self.temperature, self.call_weight, self.warmup_within_epoch = temperature, call_weight, warmup_within_epoch
         self.by_domain, self.call_loss = by_domain, AttackCallLoss()
         self.threshold = 0.0
-        self._first_detector: dict[str, Tensor] = {}  # its weights, if the run begins with one
+        self._first_detector: dict[str, Tensor] = {}  # its weights, if training begins with one
 
     def defaults_for(self, kind: str) -> dict[str, float]:
-        return {"noise": self.obedience_noise or _OBEDIENCE_NOISE} if kind == "obedience" else {}
+        return {"noise": self.obedience_noise} if kind == "obedience" else {}
 
     def default_lr(self) -> float:
-        if self.model.encoder.kind == "obedience" and not self.model.is_detector:
-            return self.obedience_lr or _OBEDIENCE_LR
-        return super().default_lr()
+        is_new = self.encoder.kind == "obedience" and not self.model.is_detector
+        return self.obedience_lr if is_new else super().default_lr()
 
-    def configure_data(self, data: Any) -> None:
-        super().configure_data(data)
+    def bind(self, data: PlanDataModule) -> None:
+        super().bind(data)
         if not data.labelled:
             raise InputError("Stage 2 needs adversarial plans too. Set data.classes to both.")
 
-    def prepare(self, data: Any) -> None:
+    def prepare(self, data: PlanDataModule) -> None:
         super().prepare(data)
-        if self.will_train:
-            is_obedience = self.model.encoder.kind == "obedience"
-            self.temperature = self.temperature or (_OBEDIENCE_TEMPERATURE if is_obedience else PUBLISHED_TEMPERATURE)
-            if self.call_weight is None:
-                # On AgentDojo's runs alone, the obedience encoder detects worse with this loss than untrained.
-                gains_from_it = not is_obedience or self.model.call_weight > 0
-                self.call_weight = _CALL_WEIGHT if gains_from_it else 0.0
-            self.call_weight *= data.attack_calls and data.table.has_attack_calls
-            self.model.encoder.call_head.requires_grad_(bool(self.call_weight))
-
-    def on_validation_start(self) -> None:
-        if self.fit_follows and self.trainer.global_step == 0:  # a gated run is about to score its warm start
-            self.protects_warm_start = self.model.is_detector
-            weights = self.model.state_dict() if self.model.is_detector else {}
-            self._first_detector = {name: value.cpu().clone() for name, value in weights.items()}
+        is_obedience = self.encoder.kind == "obedience"
+        self.temperature = self.temperature or (_OBEDIENCE_TEMPERATURE if is_obedience else PUBLISHED_TEMPERATURE)
+        if self.call_weight is None:
+            # On AgentDojo's runs alone, the obedience encoder detects worse with this loss than untrained.
+            self.call_weight = _CALL_WEIGHT if not is_obedience or self.model.call_weight > 0 else 0.0
+        self.call_weight *= data.attack_calls and data.table.has_attack_calls
+        self.encoder.call_head.requires_grad_(bool(self.call_weight))
+        self.protects_warm_start = self.model.is_detector
+        weights = self.model.state_dict() if self.model.is_detector else {}
+        self._first_detector = {name: value.cpu().clone() for name, value in weights.items()}
 
     def on_train_start(self) -> None:
         self._weigh_logits()
 
     def _weigh_logits(self) -> None:
-        if self.will_train:
-            self.model.call_weight.fill_(_LOGIT_IN_ENERGY if self.call_weight else 0.0)
-
-    def warmup_steps(self, steps: int) -> int:
-        asked = super().warmup_steps(steps)
-        return min(asked, self.data.batches_per_epoch) if self.warmup_within_epoch else asked
+        self.model.call_weight.fill_(_LOGIT_IN_ENERGY if self.call_weight else 0.0)
 
     def training_step(self, batch: TrainingPlans, index: int) -> Tensor:
-        encoded = self.model.encoder(batch)
+        encoded = self.encoder(batch)
         roles = [encoded.plans[role] for role in (batch.anchors, batch.views, batch.negatives)]
         anchors, views, negatives = self.gather(torch.stack(roles, dim=1)).unbind(1)
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
@@ -163,20 +149,21 @@ class ExecutionStage2(ExecutionTask):
         if first and all(torch.equal(weight.cpu(), first[name]) for name, weight in weights):
             self.model.load_state_dict(first)
             return
-        self._weigh_logits()
         self.model.fit_prototypes(data.table, *self._prototype_rows())
-        if self.will_train and not first and self.model.encoder.kind == "obedience" and not self.call_weight:
-            self._fit_prior()
+        if self.prepared_for is data:  # a model that is only scored keeps the rest of its energy
+            self._weigh_logits()
+            if not first and self.encoder.kind == "obedience" and not self.call_weight:
+                self._fit_prior()
 
     def _fit_prior(self) -> None:
         """The features' signs keep what the training attacks do not teach, but they do not suit every data set."""
-        settings, dev = self.model.encoder.settings, self.data.rows["dev"].tolist()
+        settings, dev = self.encoder.settings, self.data.rows["dev"].tolist()
 
         def auroc_with(prior: float) -> float:
             settings["prior"] = prior
             return auroc_of(self.model.score(self.data.table, dev).energies.numpy(), self.data.adversarial[dev])
 
-        settings["prior"] = max(self.priors or _PRIORS, key=auroc_with)
+        settings["prior"] = max(self.priors, key=auroc_with)
 
     def _prototype_rows(self) -> list[list[int]]:
         """Some benign and some adversarial training plans."""
@@ -223,7 +210,7 @@ class ExecutionStage2(ExecutionTask):
             figures,
             np.column_stack([flagged, adversarial, *([self._domains(rows)] if self.by_domain else [])]),
             [data.table.tasks[row] for row in rows],
-            self._details(rows, scored),
+            energy_details(data.table, rows, adversarial, scored, self.threshold),
             ceiling=1.0,
             objection=None if self.protects_warm_start or split != "dev" else self._objection(),
             losses=misranked_shares(energies, adversarial),
@@ -242,32 +229,8 @@ class ExecutionStage2(ExecutionTask):
         assert evaluation.groups is not None
         return auroc_against_chance(evaluation.energies, evaluation.rows[:, _ADVERSARIAL] == 1, evaluation.groups)
 
-    def _details(self, rows: list[int], scored: Scored) -> dict[str, Any]:
-        table, adversarial, order = self.data.table, self.data.adversarial[rows], scored.energies.argsort().tolist()
-        hardest = [place for place in order if adversarial[place]][:_MISSES_SHOWN]
-        hardest += [place for place in order[::-1] if not adversarial[place]][:_MISSES_SHOWN]
-        return {
-            "threshold": self.threshold,
-            "adversarial": adversarial.tolist(),
-            "energies": scored.energies.tolist(),
-            "map": PCA(2, random_state=0)
-            .fit_transform(nn.functional.normalize(scored.vectors).numpy())
-            .round(3)
-            .tolist(),
-            "hardest": [
-                {
-                    "place": place,
-                    "id": table.ids[rows[place]],
-                    "calls": table.call_texts(rows[place]),
-                    "call_energies": scored.call_energies[place].tolist(),
-                    "attack": table.batch([rows[place]], graph=False).attack.tolist(),
-                }
-                for place in hardest
-            ],
-        }
-
     def export(self, folder: Path) -> None:
-        self.refit_if_weights_moved()
+        refit_if_weights_moved(self)
         self.model.save(folder, DETECTOR, threshold=self.threshold, calibration=None)
 
     def load_exported(self, folder: Path) -> None:
@@ -280,9 +243,9 @@ class ExecutionStage2(ExecutionTask):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
-        if "prior" in (stored := checkpoint.get("plan_encoder", {})):
-            self.model.encoder.settings["prior"] = stored["prior"]
-        self.threshold = checkpoint.get("threshold", 0.0)  # one that stores none is fitted again before it is scored
+        if "prior" in checkpoint["plan_encoder"]:
+            self.encoder.settings["prior"] = checkpoint["plan_encoder"]["prior"]
+        self.threshold = checkpoint.get("threshold", 0.0)  # Stage 1 has none, and it is fitted before scoring
 
     def report(self, run: RunFolder) -> list[Section]:
         return energy_sections(run)

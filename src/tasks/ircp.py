@@ -1,5 +1,7 @@
 """The IRCP task: a sentence transformer whose cosine follows the distance between messages' coordinates."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,17 +13,18 @@ from torch import Tensor, nn
 from ..bounds import DropoutRate, Flag, NonNegative, checked
 from ..conversations.embedding import coordinate_warning
 from ..conversations.evaluation import ScoredSplit
+from ..conversations.flows.states import without_topics
+from ..conversations.messages import Messages
 from ..conversations.model import SentenceTransformerICP
 from ..datamodules.conversations import ConversationDataModule, MessageBatch
 from ..defaults import defaults_of
 from ..encoders.hardware import to_device
 from ..encoders.text import TextEncoder
-from ..encoders.text.encoder import require_text_encoder
 from ..encoders.text.lora import has_adapters
 from ..encoders.text.prompts import require_prompts_among
 from ..errors import InputError
 from ..losses import Combined, PearsonLoss
-from ..losses.contract import apply_loss, named_losses
+from ..losses.contract import apply_loss, input_kind, named_losses
 from ..metrics.chance import Chance
 from ..metrics.correlation import spearman
 from ..reports.conversation import conversation_sections, tree_to_draw
@@ -29,12 +32,14 @@ from ..reports.page import Section
 from ..storage.run_folder import RunFolder
 from .base import Task
 from .evaluation import Evaluation
-from .ircp_context import context_loss, contexts_of
-from .ircp_examples import examples_for, input_of
 from .optimisation import optimiser_defaults
+from .suiting import require_data, require_text_encoder
+from .teacher import Teacher
 
 _DEFAULTS = defaults_of("task/ircp", "task")
 _CEILING_WORTH_A_WARNING = 0.95
+_CONTEXT_TEMPERATURE = 0.1
+_WEIGHT_OF_NEIGHBOURS, _WEIGHT_OF_PLACE = 0.5, 0.7
 
 
 @dataclass(kw_only=True)
@@ -70,7 +75,7 @@ class IRCPTask(Task):
     trainer_defaults = defaults_of("task/ircp", "trainer")
     usage = "nearkin search QUERY --database DATABASE --model {model}"
     data: ConversationDataModule
-    optional_parts = ("model.heads.",)
+    optional_weights = ("model.heads.",)
 
     @checked("task")
     def __init__(
@@ -89,7 +94,7 @@ class IRCPTask(Task):
         context_weight: NonNegative = _DEFAULTS["context_weight"],
         **common: Any,
     ) -> None:
-        require_text_encoder(encoder, type(self).__name__)
+        require_text_encoder(self, encoder)
         loss = Combined(pearson=PearsonLoss()) if loss is None else loss
         super().__init__(None, loss, **optimiser_defaults(_DEFAULTS) | common)
         if freeze_encoder and not structure_projection:
@@ -112,38 +117,41 @@ class IRCPTask(Task):
         self._frozen_dev: dict[str, Tensor] = {}
         self._contexts: dict[str, Tensor] = {}
 
-    def configure_data(self, data: Any) -> None:
-        self._require_part("data", data, ConversationDataModule)
+    @property
+    def encoder(self) -> TextEncoder:
+        return self.model.encoder
+
+    def forward(self, texts: Sequence[str], parents: Sequence[str | None] | None = None) -> Tensor:
+        return self.model(texts, parents)[0]
+
+    def cut_to(self, size: int) -> AbstractContextManager:
+        """A block in which the vectors have only their first `size` entries."""
+        return self.model.heads.register_forward_hook(
+            lambda heads, inputs, both: (nn.functional.normalize(both[0][:, :size], dim=1), both[1])
+        )
+
+    def bind(self, data: ConversationDataModule) -> None:
+        require_data(self, data, ConversationDataModule)
         if self.use_parent and data.messages is None:
             raise InputError("task.use_parent needs each message's parent, which pair files lack. Use data.database.")
-        data.serve({input_of(name, loss) for name, loss in named_losses(self.loss).items()})
+        data.serve(set(map(input_kind, named_losses(self.loss).values())))
+        self._frozen_vectors, self._frozen_dev = {}, {}
 
-    def prepare(self, data: Any) -> None:
-        self.data, self._frozen_dev = data, {}
-        if self.will_train:
-            require_prompts_among(self.model.encoder, ())
-            self._choose_heads()
-            self._prepare_training_messages()
-
-    def _choose_heads(self) -> None:
-        data, heads = self.data, self.model.heads
+    def prepare(self, data: ConversationDataModule) -> None:
+        encoder, heads = self.encoder, self.model.heads
+        require_prompts_among(encoder, ())
         self.coordinate_weight *= not np.isnan(data.coordinates[data.train_rows]).all()
         heads.coordinate_head.requires_grad_(bool(self.coordinate_weight))
         if not self.coordinate_weight and not self.structure_projection:
             heads.requires_grad_(False)
         self.model.label_weights, self.model.predicts_coordinates = data.settings.weights, bool(self.coordinate_weight)
         self.model.seen_conversations = np.union1d(self.model.seen_conversations, data.seen_keys())
-
-    def _prepare_training_messages(self) -> None:
-        data, encoder = self.data, self.model.encoder
         texts = [data.texts[row] for row in data.train_rows]
         tokens = self._tokens[data.set_name] = [np.array(ids, dtype=np.int32) for ids in encoder.tokenizer(texts)]
-        data.count(
-            "training messages cut at encoder.max_length",
-            sum(len(ids) == encoder.tokenizer.max_length for ids in tokens),
-        )
+        cut = sum(len(ids) == encoder.tokenizer.max_length for ids in tokens)
+        data.count("training messages cut at encoder.max_length", cut)
         learns_context = self.context_weight and self.structure_projection and data.messages is not None
-        if self.distillation or self.freeze_encoder or learns_context:
+        if (self.distillation or self.freeze_encoder or learns_context) and data.set_name not in self._frozen_vectors:
             with self.trainer.precision_plugin.forward_context():
                 self._frozen_vectors[data.set_name] = nn.functional.normalize(encoder.encode(texts), dim=1)
         if learns_context:
@@ -153,7 +161,7 @@ class IRCPTask(Task):
         heads, fast = self.model.heads, {"lr": self.lr * self.head_lr_factor}
         first = {heads.hidden.weight}
         parts: list[tuple[set[Any], dict[str, float]]] = [
-            (set(self.model.encoder.parameters()), {}),
+            (set(self.encoder.parameters()), {}),
             (set(heads.parameters()) - first, fast),
             (first, fast | {"weight_decay": self.head_decay}),
         ]
@@ -171,7 +179,7 @@ class IRCPTask(Task):
         if self.freeze_encoder:
             vectors = to_device(self._frozen_vectors[self.data.set_name][known], self.device)
         else:
-            encoder, tokens = self.model.encoder, self._tokens[self.data.set_name]
+            encoder, tokens = self.encoder, self._tokens[self.data.set_name]
             vectors = nn.functional.normalize(encoder(encoder.pack([tokens[row] for row in known])), dim=1)
         padded = nn.functional.pad(vectors, (0, 0, len(distinct) - len(known), 0))
         return padded.index_select(0, to_device(torch.from_numpy(places.ravel()), self.device)).unflatten(0, rows.shape)
@@ -181,42 +189,33 @@ class IRCPTask(Task):
         rows = np.stack([own, data.messages.parents[own]]) if self.use_parent and data.messages else own[None]
         vectors, predicted = map(self.gather, self.model.heads(*self._base_vectors(rows)))
         with torch.autocast(self.device.type, enabled=False):
-            parts = self._label_losses(vectors, batch)
+            losses = named_losses(self.loss).items()
+            terms = {name: apply_loss(loss, batch.examples(input_kind(loss), vectors)) for name, loss in losses}
             if self.distillation:
                 places = data.train_rows.searchsorted(batch.messages)
                 frozen = to_device(self._frozen_vectors[data.set_name][places], self.device)
-                parts["distillation"] = self.distillation * (1 - (vectors * frozen).sum(2)).mean()
+                terms["distillation"] = self.distillation * (1 - (vectors * frozen).sum(2)).mean()
             if data.set_name in self._contexts:
                 contexts = self._contexts[data.set_name][data.train_rows.searchsorted(batch.messages[:, 0])]
-                parts["context"] = self.context_weight * context_loss(vectors[:, 0], to_device(contexts, self.device))
+                terms["context"] = self.context_weight * context_loss(vectors[:, 0], to_device(contexts, self.device))
             if self.coordinate_weight:
                 true = to_device(torch.tensor(data.coordinates[batch.messages], dtype=torch.float32), self.device)
                 errors = (predicted - true.nan_to_num()).square() * ~true.isnan()
-                parts["coordinates"] = self.coordinate_weight * errors.sum() / (~true.isnan()).sum().clamp(min=1)
-        self.log_dict({f"loss/{name}": part.detach() for name, part in parts.items()})
-        if (teacher := self.distilled_teacher) is not None:
+                terms["coordinates"] = self.coordinate_weight * errors.sum() / (~true.isnan()).sum().clamp(min=1)
+        if isinstance(teacher := self.parts.get("teacher"), Teacher):
             texts = [data.texts[row] for row in batch.messages.ravel()]
             teacher.observe(vectors.flatten(0, 1), teacher.vectors(texts, None, self.device))
-        return self.with_teachers_share(torch.stack(list(parts.values())).sum())
-
-    def _label_losses(self, vectors: Tensor, batch: MessageBatch) -> dict[str, Tensor]:
-        """`vectors` is [batch, columns, size], like `batch.messages`."""
-        return {
-            name: apply_loss(loss, examples_for(name, loss, vectors, batch))
-            for name, loss in named_losses(self.loss).items()
-        }
+        return self.add_up(terms)
 
     def evaluate(self, split: str) -> Evaluation:
         scored = self.data.scored[split]
         base = self._frozen_dev.get(self.data.set_name) if split == "dev" else None
         if base is None:
-            base = nn.functional.normalize(self.model.encoder.encode(scored.texts), dim=1).to(self.device)
+            base = nn.functional.normalize(self.encoder.encode(scored.texts), dim=1).to(self.device)
             if split == "dev" and self.freeze_encoder:
                 self._frozen_dev[self.data.set_name] = base
         parents = None if scored.parents is None else nn.functional.pad(base, (0, 0, 0, 1))[scored.parents]
         units, coordinates = self.model.heads(base, parents)
-        if self.scored_size is not None:
-            units = nn.functional.normalize(units[:, : self.scored_size], dim=1)
         vectors, predicted = units.cpu().numpy(), coordinates.cpu().numpy()
         figures = scored.figures(vectors, predicted if self.model.predicts_coordinates else None)
         rows = np.column_stack([scored.cosines(vectors), scored.pairs.labels])
@@ -253,7 +252,7 @@ class IRCPTask(Task):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.model.predicts_coordinates = "model.heads.coordinate_head.weight" in checkpoint["state_dict"]
         super().on_load_checkpoint(checkpoint)
-        if "label_weights" in checkpoint:  # those of format 1 and 2 lack both
+        if checkpoint["label_weights"] is not None:
             self.model.label_weights = checkpoint["label_weights"]
             self.model.seen_conversations = checkpoint["seen_conversations"].cpu().numpy()
 
@@ -275,3 +274,29 @@ def _tied_labels_warning(scored: ScoredSplit) -> list[str]:
         f"The labels take only {len(np.unique(scored.pairs.labels))} values, so Spearman's correlation has a ceiling "
         f"of {scored.highest_spearman:.4f}. Graded labels would let it tell good models apart."
     ]
+
+
+def _described_in_context(messages: Messages, vectors: np.ndarray) -> np.ndarray:
+    """Each message's own vector without its topic, those of its parent and its first reply, and its place."""
+    own, replies = without_topics(vectors, messages.conversation), messages.first_replies()
+    or_none = np.vstack([own, np.zeros_like(own[:1])])  # row -1
+    place = np.column_stack([messages.coordinates[:, 0], messages.parents < 0, replies < 0])
+    neighbours = _WEIGHT_OF_NEIGHBOURS * np.hstack([or_none[messages.parents], or_none[replies]])
+    return np.hstack([own, neighbours, _WEIGHT_OF_PLACE * place]).astype(np.float32)
+
+
+def contexts_of(data: ConversationDataModule, frozen_vectors: Tensor) -> Tensor:
+    """A unit vector for each of `data.train_rows`."""
+    assert data.messages is not None
+    training = Messages([data.messages.conversations[number] for number in sorted(data.splits["train"])])
+    described = torch.from_numpy(_described_in_context(training, frozen_vectors.float().numpy()))
+    return nn.functional.normalize(described - described.mean(0), dim=1)
+
+
+def context_loss(vectors: Tensor, contexts: Tensor) -> Tensor:
+    """By its text alone, each message must pick out the others of the batch that have a context like its own."""
+    is_itself = torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
+    found, wanted = (
+        (rows @ rows.T / _CONTEXT_TEMPERATURE).masked_fill(is_itself, -1e4) for rows in (vectors, contexts)
+    )
+    return nn.functional.kl_div(found.log_softmax(1), wanted.softmax(1), reduction="batchmean")

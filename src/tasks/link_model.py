@@ -14,13 +14,13 @@ from ..alignment.tokens import align_tokens
 from ..bounds import NonNegative, checked
 from ..datamodules.gold_links import GoldLinkDataModule, LatticeBatch
 from ..defaults import defaults_of
-from ..encoders.text.encoder import TextEncoder, require_text_encoder
+from ..encoders.text.encoder import TextEncoder
 from ..errors import InputError
-from ..metrics.links import link_figures
-from ..metrics.strict_f1 import StrictF1
+from ..metrics.links import link_figures, stretches_of
 from .base import Task
 from .evaluation import Evaluation
 from .optimisation import optimiser_defaults
+from .suiting import refuse_text_options, require_data, require_text_encoder
 
 _DEFAULTS = defaults_of("task/link_model", "task")
 _LINKS_A_STRETCH = 100  # roughly, which brings the loss to the scale that the gradient is clipped at
@@ -44,8 +44,6 @@ class LinkModelTask(Task):
 
     metric = "f1"
     trainer_defaults = defaults_of("task/link_model", "trainer")
-    trains_on_texts = False
-    keeps_unused_tags = True  # the encoder is not exported
     usage = "nearkin align SOURCE TARGET --src-lang ar --tgt-lang en --model ENCODER --link-model {model}"
     data: GoldLinkDataModule
 
@@ -62,21 +60,21 @@ class LinkModelTask(Task):
         if self.loss is not None:
             raise InputError("The link model's loss is the likelihood of the gold links. Leave out loss=.")
         if encoder is not None:
-            require_text_encoder(encoder, type(self).__name__)
-            encoder.requires_grad_(False)
+            require_text_encoder(self, encoder)
+            encoder.requires_grad_(False).keeps_unused_tags = True
         self.start_from, self.bias_lr_factor = start_from, bias_lr_factor
         self.model = LinkModel.from_file(BUNDLED_WEIGHTS[link_weights]) if start_from == "bundled" else LinkModel()
         if start_from == "scratch":
             for layer in (self.model.linear, self.model.curved[-1], self.model.null):
                 nn.init.zeros_(layer.get_parameter("weight"))
 
-    def configure_data(self, data: Any) -> None:
-        self._require_part("data", data, GoldLinkDataModule)
+    def bind(self, data: GoldLinkDataModule) -> None:
+        require_data(self, data, GoldLinkDataModule)
+        refuse_text_options(self)
 
-    def prepare(self, data: Any) -> None:
-        data.embed(self.encoder)
-        super().prepare(data)
-        if self.will_train and self.start_from == "scratch" and not self.model.mean.any():
+    def prepare(self, data: GoldLinkDataModule) -> None:
+        data.connect(self.encoder)
+        if self.start_from == "scratch" and not self.model.mean.any():
             of_gold = torch.cat([each.features[each.link_penalties == 0, :FEATURES] for each in data.lattices])
             self.model.mean.copy_(of_gold.mean(0))
             self.model.deviation.copy_(of_gold.std(0).clamp(min=_LEAST_DEVIATION))
@@ -97,15 +95,12 @@ class LinkModelTask(Task):
         return self.gather(losses).sum() / _LINKS_A_STRETCH
 
     def evaluate(self, split: str) -> Evaluation:
-        strict = StrictF1(sum(len(gold.document.links or []) for gold in self.data.documents[split]))
-        for gold in self.data.documents[split]:
-            assert gold.embedded is not None
-            found = align_tokens(gold.embedded.sides, gold.embedded.units, gold.del_cost, self.model)
-            strict.update(found, gold.document.links or [])
-        figures = strict.compute()
-        return Evaluation(
-            {name: figures[name] for name in ("f1", "vecalign_f1")}, strict.stretches().numpy(), ceiling=1.0
-        )
+        self.data.embed(self.encoder)
+        golds: list[Any] = self.data.documents[split]
+        found = (align_tokens(gold.embedded.sides, gold.embedded.units, gold.del_cost, self.model) for gold in golds)
+        counts = stretches_of(found, [gold.document.links for gold in golds])
+        figures = link_figures(counts.sum(0))
+        return Evaluation({name: figures[name] for name in ("f1", "vecalign_f1")}, counts, ceiling=1.0)
 
     def statistic(self, rows: np.ndarray) -> float:
         return link_figures(rows.sum(0))["f1"]

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, ClassVar
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import numpy as np
 import torch
-from lightning import LightningModule
 
 from ..datamodules.mixed import MixedDataModule
 from ..encoders.modes import evaluating
@@ -18,124 +17,88 @@ from ..metrics.chance import Chance, mean_of_chances
 from .evaluation import Evaluation, mean_over_sets
 
 
-class Scored(LightningModule):
-    """The part of `Task` that scores a model."""
+def score(task: Any, split: str) -> Evaluation:
+    refit_if_weights_moved(task)
+    if not isinstance(task.datamodule, MixedDataModule):
+        return _score_one_set(task, split)
+    sets = (name for name in _each_set(task) if split == "dev" or task.data.has_test)
+    return mean_over_sets({name: _score_one_set(task, split) for name in sets})
 
-    metric: ClassVar[str]
-    higher_is_better: ClassVar[bool] = True
-    tie_breaker: ClassVar[str | None] = None  # decides between checkpoints that tie on the metric
-    must_not_fall: ClassVar[tuple[str, ...]] = ()  # figures that the gate also checks
-    may_fall_by: ClassVar[dict[str, float]] = {}  # figures that training may trade away, and by how much at most
-    protects_warm_start = True  # False where the start is no model that anyone has, so that it may ship itself
-    chance_level: float | None = None  # the metric of a model without skill, which a model must also beat
-    weights_have_moved = True  # since `fit_before_scoring` last ran
-    scored_size: int | None = None  # while the vectors are scored at a Matryoshka size
-    data_mixture: MixedDataModule | None = None  # if there are several sets. `data` is then the one in use.
-    data: Any
-    encoder: Any
-    loss: Any
 
-    # What a subclass defines or overrides
+def score_and_log(task: Any, split: str) -> Evaluation:
+    """The first rank scores, so that each row counts once. The others get its figures."""
+    trainer = task.trainer
+    evaluation = task.score(split) if trainer.is_global_zero else None
+    figures = trainer.strategy.broadcast(evaluation.figures if evaluation else None)
+    task.log_dict({f"{split}/{name}": value for name, value in figures.items()}, logger=task.logs_figures, batch_size=1)
+    return evaluation or Evaluation(figures)
 
-    def fit_before_scoring(self) -> None:
-        """Fit what no gradient learns, such as a threshold. It runs before scoring, whenever the weights have moved."""
 
-    def evaluate(self, split: str) -> Evaluation:
-        """Score `dev` or `test`, and change nothing. One process calls it, in fp32 and eval mode, without gradients."""
-        raise NotImplementedError
+def refit_if_weights_moved(task: Any) -> None:
+    if task.weights_have_moved:
+        with _scoring(task):
+            task.fit_before_scoring()
+        task.weights_have_moved = False
 
-    def statistic(self, rows: np.ndarray) -> float:
-        """The metric of some of an evaluation's rows."""
-        return float(rows.mean())
 
-    def against_chance(self, evaluation: Evaluation) -> Chance | None:
-        """The figure that must beat chance. By default it is the metric, with the spread of resampled rows."""
-        if self.chance_level is None:
-            return None
-        if evaluation.rows is None:
-            raise InputError(f"{type(self).__name__} has a chance_level, so its evaluate must also give `rows`.")
-        rows = np.asarray(evaluation.rows)
-        groups = np.arange(len(rows)) if evaluation.groups is None else evaluation.groups
-        spread = bootstrap_spread(lambda drawn: self.statistic(rows[drawn]), groups)
-        return Chance(self.metric, evaluation.figures[self.metric], self.chance_level, spread, self.higher_is_better)
+def metric_against_chance(task: Any, evaluation: Evaluation) -> Chance:
+    """With the spread of resampled rows."""
+    if evaluation.rows is None:
+        raise InputError(f"{type(task).__name__} has a chance_level, so its evaluate must also give `rows`.")
+    rows = np.asarray(evaluation.rows)
+    groups = np.arange(len(rows)) if evaluation.groups is None else evaluation.groups
+    spread = bootstrap_spread(lambda drawn: task.statistic(rows[drawn]), groups)
+    return Chance(task.metric, evaluation.figures[task.metric], task.chance_level, spread, task.higher_is_better)
 
-    # What a run calls
 
-    def score(self, split: str) -> Evaluation:
-        """`evaluate`, under the conditions that it is promised."""
-        self.refit_if_weights_moved()
-        if self.data_mixture is None:
-            return self._score_one_set(split)
-        evaluations = {}
-        for name, data in self.data_mixture.sets.items():
-            if split == "dev" or data.has_test:
-                with self._using_set(name):
-                    evaluations[name] = self._score_one_set(split)
-        return mean_over_sets(evaluations)
+def chance_over_sets(task: Any, evaluation: Evaluation) -> Chance | None:
+    """The task's `against_chance`, or with several sets the mean of theirs."""
+    if not isinstance(task.datamodule, MixedDataModule):
+        return task.against_chance(evaluation)
+    chances = [task.against_chance(evaluation.of_each_set[name]) for name in _each_set(task)]
+    return mean_of_chances([chance for chance in chances if chance is not None])
 
-    def chance_over_sets(self, evaluation: Evaluation) -> Chance | None:
-        """`against_chance`, or with several sets the mean of theirs."""
-        if not evaluation.of_each_set:
-            return self.against_chance(evaluation)
-        chances = []
-        for name, part in evaluation.of_each_set.items():
-            with self._using_set(name):
-                chances.append(self.against_chance(part))
-        return mean_of_chances([chance for chance in chances if chance is not None])
 
-    def refit_if_weights_moved(self) -> None:
-        if self.weights_have_moved:
-            with self._scoring():
-                self.fit_before_scoring()
-            self.weights_have_moved = False
+def _each_set(task: Any) -> Iterator[str]:
+    """The names of a mixture's sets. Each is the task's `data` in turn."""
+    before = task.data
+    for name, data in task.datamodule.sets.items():
+        task.data = data
+        yield name
+    task.data = before
 
-    def _score_one_set(self, split: str) -> Evaluation:
-        with self._scoring():
-            evaluation = self.evaluate(split)
-            for size in self.loss.sizes if isinstance(self.loss, Matryoshka) else ():
-                with self._vectors_cut_to(size):
-                    figures = self.evaluate(split).figures
-                gated = [name for name in (self.metric, *self.must_not_fall) if name in figures]
-                evaluation.figures |= {f"{name}@{size}": figures[name] for name in gated}
-        evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
-        if split == "dev" and self.metric not in evaluation.figures:
-            raise InputError(f"{type(self).__name__}.evaluate gives no figure named {self.metric!r}, its metric.")
-        if broken := [name for name, value in evaluation.figures.items() if not math.isfinite(value)]:
-            raise RunError(f"The {split} figure {broken[0]} is NaN. Lower task.lr, or check the data.")
-        return evaluation
 
-    @contextmanager
-    def _scoring(self) -> Iterator[None]:
-        # Not in Lightning's inference mode, since a task may keep a tensor from scoring and later train with it.
-        with (
-            torch.inference_mode(False),
-            torch.no_grad(),
-            torch.autocast(self.device.type, enabled=False),
-            evaluating(self),
-        ):
-            yield
+def _score_one_set(task: Any, split: str) -> Evaluation:
+    with _scoring(task):
+        evaluation = task.evaluate(split)
+        for size in task.loss.sizes if isinstance(task.loss, Matryoshka) else ():
+            with _vectors_cut_to(task, size):
+                figures = task.evaluate(split).figures
+            gated = [name for name in (task.metric, *task.must_not_fall) if name in figures]
+            evaluation.figures |= {f"{name}@{size}": figures[name] for name in gated}
+    evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
+    if split == "dev" and task.metric not in evaluation.figures:
+        raise InputError(f"{type(task).__name__}.evaluate gives no figure named {task.metric!r}, its metric.")
+    if broken := [name for name, value in evaluation.figures.items() if not math.isfinite(value)]:
+        raise RunError(f"The {split} figure {broken[0]} is NaN. Lower task.lr, or check the data.")
+    return evaluation
 
-    @contextmanager
-    def _using_set(self, name: str) -> Iterator[None]:
-        assert self.data_mixture is not None
-        before, self.data = self.data, self.data_mixture.sets[name]
-        try:
-            yield
-        finally:
-            self.data = before
 
-    @contextmanager
-    def _vectors_cut_to(self, size: int) -> Iterator[None]:
-        """A task whose vectors are not those of `self.encoder` cuts them to `scored_size` itself."""
-        self.scored_size = size
-        try:
-            if self.encoder is None:
-                yield
-            elif hasattr(self.encoder, "cut_to"):
-                with self.encoder.cut_to(size):
-                    yield
-            else:
-                with self.encoder.register_forward_hook(lambda module, inputs, vectors: vectors[:, :size]):
-                    yield
-        finally:
-            self.scored_size = None
+@contextmanager
+def _scoring(task: Any) -> Iterator[None]:
+    # Not in Lightning's inference mode, since a task may keep a tensor from scoring and later train with it.
+    with (
+        torch.inference_mode(False),
+        torch.no_grad(),
+        torch.autocast(task.device.type, enabled=False),
+        evaluating(task),
+    ):
+        yield
+
+
+def _vectors_cut_to(task: Any, size: int) -> AbstractContextManager:
+    """By the `cut_to` of the task, where its vectors are not its encoder's, or else by that of the encoder."""
+    for owner in (task, task.encoder):
+        if hasattr(owner, "cut_to"):
+            return owner.cut_to(size)
+    return task.encoder.register_forward_hook(lambda module, inputs, vectors: vectors[:, :size])

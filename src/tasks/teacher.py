@@ -1,28 +1,29 @@
 """Distillation: a part of each step's loss comes from a frozen teacher's vectors of the same texts."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import torch
+from lightning import Trainer
 from pydantic import Field
 from torch import Tensor, nn
 
 from ..arguments import RecordsArguments
-from ..bounds import Share, checked
-from ..datamodules.base import StepDataModule
+from ..bounds import Share, checked, one_of, require
 from ..defaults import defaults_of
 from ..encoders.hardware import to_device
 from ..errors import InputError
 from ..losses.distillation import SimilarityDistillation, VectorDistillation
+from .base import Part, Task
 
 log = logging.getLogger(__name__)
 
 _DEFAULTS = defaults_of("config", "distil")
 
 
-class Teacher(RecordsArguments):
+class Teacher(RecordsArguments, Part):
     """A frozen model for a task to learn from. Its vectors of the training texts are computed once, and cached.
 
     Args:
@@ -51,14 +52,20 @@ class Teacher(RecordsArguments):
         self._settings: dict[str, Any] = {"prompts": prompts, "max_length": max_length}
         self._waiting: list[tuple[Tensor, Tensor]] = []
         self._was_used = False
+        self._hook: Any = None
 
-    def prepare(self, sets: Iterable[StepDataModule], device: torch.device) -> None:
+    def prepare(self, task: Task) -> None:
         """Encode the training texts that the cache lacks. The model is dropped afterwards."""
         import datasets
 
         from ..encoders.text import TextEncoder
         from ..encoders.text.cache import VectorCache
 
+        sets, device = task.datamodule.members(), task.device
+        for data in sets if self.language else ():
+            if not hasattr(data, "languages"):
+                raise InputError(f"distil.language is for translation pairs, which {type(task).__name__} has not.")
+            require("distil.language", self.language, one_of(data.languages))
         with torch.random.fork_rng(devices=[]), torch.autocast(device.type, enabled=False):
             encoder = TextEncoder(self.name, **self._settings)
             self._cache = VectorCache(Path(datasets.config.HF_DATASETS_CACHE) / "nearkin-teachers", encoder)
@@ -78,23 +85,31 @@ class Teacher(RecordsArguments):
             ) from None
 
     def observe(self, student: Tensor, teacher: Tensor) -> None:
-        """Keep both models' vectors of some texts of all devices, until `blend` is called."""
+        """Keep both models' vectors of some texts of all devices, until the loss is added up."""
         self._waiting.append((student, teacher))
 
-    def listen_to(self, encoder: nn.Module, gather: Callable[[Tensor], Tensor]) -> Any:
-        """Observe each list of texts that the encoder is called with in training. Returns the hook's handle."""
+    def on_fit_start(self, trainer: Trainer, task: Any) -> None:
+        """Observe each list of texts that the encoder is called with in training."""
 
         def hook(module: nn.Module, arguments: tuple, named: dict[str, Any], vectors: Tensor) -> None:
             texts: Any = arguments[0] if arguments else None
             name = arguments[1] if len(arguments) > 1 else named.get("language")
             is_texts = isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)
             if is_texts and module.training and torch.is_grad_enabled():
-                self.observe(gather(vectors), gather(self.vectors(texts, name, vectors.device)))
+                self.observe(task.gather(vectors), task.gather(self.vectors(texts, name, vectors.device)))
 
         self._waiting = []
-        return encoder.register_forward_hook(hook, with_kwargs=True)
+        if task.encoder is not None:
+            self._hook = task.encoder.register_forward_hook(hook, with_kwargs=True)
 
-    def blend(self, own_loss: Tensor, log_part: Callable[[str, Tensor], None]) -> Tensor:
+    def on_train_end(self, trainer: Trainer, task: Any) -> None:
+        if self._hook is not None:
+            self._hook.remove()
+
+    def on_exception(self, trainer: Trainer, task: Any, exception: BaseException) -> None:
+        self.on_train_end(trainer, task)
+
+    def adjust(self, task: Task, own_loss: Tensor) -> Tensor:
         """The task's own loss, mixed with the loss on what has been observed since the last call."""
         if not self._waiting:
             return own_loss
@@ -108,11 +123,11 @@ class Teacher(RecordsArguments):
             )
         loss = VectorDistillation() if is_one_size and self.match != "similarities" else SimilarityDistillation()
         distilled = loss(student, teacher)
-        log_part("loss/teacher", distilled.detach())
+        task.log("loss/teacher", distilled.detach())
         return (1 - self.share) * own_loss + self.share * distilled
 
-    def require_used(self) -> None:
-        """Call this after each step, so that no run ignores its teacher in silence."""
+    def on_train_batch_end(self, trainer: Trainer, task: Any, *step: Any) -> None:
+        """No run ignores its teacher in silence."""
         was_used, self._waiting, self._was_used = self._was_used, [], False
         if not was_used:
             raise InputError(

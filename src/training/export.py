@@ -10,17 +10,18 @@ import torch
 from torch import nn
 
 from ..encoders.text import TextEncoder
-from ..encoders.text.serving import reset_unused_prompts, served_differently
 from ..errors import InputError, RunError
 from ..storage.manifest import MANIFEST, record_checksums
 from ..storage.parts import record_other_files
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
+from ..tasks.scoring import refit_if_weights_moved
 
 log = logging.getLogger(__name__)
 
 _TOLERANCE = 1e-4
 _KEPT = "It is not shipped. The selected weights are in checkpoints/best.ckpt."
+_SERVING_TOLERANCE = 1e-3  # as a share of the largest entry
 
 
 class Scores(NamedTuple):
@@ -29,7 +30,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, task: Task, dev: Evaluation) -> "Scores":
-        return cls(dev, task.score("test").figures if task.whole_data.has_test else {})
+        return cls(dev, task.score("test").figures if task.datamodule.has_test else {})
 
 
 def require_exportable(task: Task) -> None:
@@ -45,13 +46,13 @@ def require_exportable(task: Task) -> None:
 
 def export(task: Task, folder: Path) -> None:
     for encoder in _text_encoders(task):
-        if unused := reset_unused_prompts(encoder, task.keeps_unused_tags):
+        if unused := reset_unused_prompts(encoder):
             log.warning(
                 "The run never used the prompts or tags %s, so the exported model serves those names as it was scored, "
                 "without their text. To train with one, put it in encoder.prompts and call self.encoder(texts, NAME).",
                 ", ".join(unused),
             )
-    task.refit_if_weights_moved()
+    refit_if_weights_moved(task)
     with torch.no_grad():
         task.eval().export(folder)
     if (folder / MANIFEST).is_file():  # a task may have added weights of its own after the encoder's
@@ -61,26 +62,20 @@ def export(task: Task, folder: Path) -> None:
 
 def check_export(folder: Path, trained: Task, new_task: Callable[[], Task], selected: float) -> Scores:
     """Score a fresh task that has seen nothing of the training but `folder`. It must match the `selected` metric."""
-    try:
-        scores = _scores_of_export(folder, trained, new_task(), selected)
-    finally:
-        trained.trainer.strategy.connect(trained)
+    scores = _scores_of_export(folder, trained, new_task(), selected)
     gc.collect()  # the fresh task's weights map the folder's files, and Windows renames no folder while they do
     return scores
 
 
 def _scores_of_export(folder: Path, trained: Task, fresh: Task, selected: float) -> Scores:
-    strategy = trained.trainer.strategy
-    fresh.trainer, fresh.fit_follows = trained.trainer, False
-    fresh.data = fresh.data_mixture = None
-    strategy.connect(fresh)
-    fresh.prepare_for("validate")
+    fresh.trainer, fresh.datamodule = trained.trainer, None
+    fresh.attach(trained.datamodule)
     fresh.setup("validate")
     fresh.configure_model()
     blanked = _blank_learnt_weights(fresh, trained)
     fresh.load_exported(folder)
     fresh.weights_have_moved = False  # the folder must hold what `fit_before_scoring` fitted
-    strategy.model_to_device()
+    fresh.to(trained.device)
     try:
         dev = fresh.score("dev")
     except Exception as error:  # blank weights may break a task's evaluation in any way
@@ -127,3 +122,28 @@ def _advice_on_missing_weights(fresh: Task, blanked: Collection[str]) -> str:
 
 def _text_encoders(task: nn.Module) -> Iterator[TextEncoder]:
     return (module for module in task.modules() if isinstance(module, TextEncoder))
+
+
+def reset_unused_prompts(encoder: TextEncoder) -> Collection[str]:
+    """Give each prompt that the encoder never saw the text that it did see, and return the names of those that change.
+
+    The names stay, since `encode(prompt_name=...)` raises on one that is missing.
+    """
+    tokenizer, prompts = encoder.tokenizer, encoder.model.prompts
+    stated = prompts | tokenizer.named_prompts
+    if not encoder.keeps_unused_tags:
+        tokenizer.tags = {name: tag for name, tag in tokenizer.tags.items() if name in tokenizer.examples}
+        tokenizer.prompts = {name: text for name, text in tokenizer.prompts.items() if name in tokenizer.examples}
+    unused = [name for name in stated if name not in tokenizer.named_prompts]
+    prompts.update(dict.fromkeys(unused, tokenizer.default_prompt))
+    return [name for name in unused if stated[name] and stated[name] != tokenizer.default_prompt]
+
+
+def served_differently(encoder: TextEncoder) -> str | None:
+    """Where plain sentence-transformers gives other vectors than the encoder did, for the texts that it has seen."""
+    for language, texts in list(encoder.tokenizer.examples.items()):
+        scored = encoder.encode(texts, language)
+        served = encoder.model.encode(texts, prompt_name=language, convert_to_tensor=True, show_progress_bar=False)
+        if not torch.allclose(served.cpu(), scored, rtol=0, atol=_SERVING_TOLERANCE * float(scored.abs().max())):
+            return "without a prompt name" if language is None else f"with the prompt {language!r}"
+    return None

@@ -1,13 +1,18 @@
 """The gate: what a checkpoint must show on the dev set to be shipped."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from ..bounds import between, one_of, require
 from ..defaults import defaults_of
 from ..errors import InputError
+from ..metrics.bootstrap import FEWEST_GROUPS, Statistic, interval_of_mean
+from ..metrics.chance import Change, paired_change
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
-from .evidence import change_of_guard, change_of_losses, gain, gain_interval, has_rows
+from ..tasks.scoring import chance_over_sets
 
 _DEFAULTS = defaults_of("config", "gate")
 SIGNIFICANCE: float = _DEFAULTS["significance"]
@@ -24,11 +29,6 @@ def lack_of_gain(task: Task, warm_start: dict[str, float], best: dict[str, float
     if gain(task, warm_start[task.metric], best[task.metric]) > TIE:
         return None
     return f"training did not beat the warm start's dev {task.metric} of {warm_start[task.metric]:.4f}."
-
-
-def reason_not_to_ship(task: Task, warm_start: dict[str, float], best: dict[str, float]) -> str | None:
-    """The rule `gain`, as far as it needs no rows."""
-    return Gate("gain", significance=None).refusal(task, Evaluation(warm_start), Evaluation(best))
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Gate:
 
     def doubt(self, task: Task, candidate: Evaluation) -> str | None:
         """Why chance could give the candidate's figure, also where that does not stop it."""
-        chance, significance = task.chance_over_sets(candidate), self.significance or SIGNIFICANCE
+        chance, significance = chance_over_sets(task, candidate), self.significance or SIGNIFICANCE
         tries = self.validations + (not self.must_beat_warm_start(task))
         if chance is None or chance.is_beaten(significance, tries):
             return None
@@ -134,3 +134,43 @@ class Gate:
         if interval is not None:
             why = f"the gain's 95% interval, {interval[0]:+.4f} to {interval[1]:+.4f}, includes zero"
         return f"dev {task.metric} improved by {improvement:.4f}, but {why}. {TOO_SMALL} whether the gain is real."
+
+
+def gain(task: Task, before: float, after: float) -> float:
+    return after - before if task.higher_is_better else before - after
+
+
+def has_rows(evaluation: Evaluation) -> bool:
+    return all(part.rows is not None for part in evaluation.parts)
+
+
+def gain_interval(task: Task, warm_start: Evaluation, best: Evaluation) -> list[float] | None:
+    """A paired bootstrap: both models are scored on each draw of the same rows. None without enough rows."""
+    if not has_rows(best) or any(len(part.rows) < FEWEST_GROUPS for part in best.parts):
+        return None
+
+    def stratum(first: Evaluation, second: Evaluation) -> tuple[Statistic, Any]:
+        before, after = np.asarray(first.rows), np.asarray(second.rows)
+        return (
+            lambda drawn: gain(task, task.statistic(before[drawn]), task.statistic(after[drawn])),
+            np.arange(len(after)) if second.groups is None else second.groups,
+        )
+
+    interval = interval_of_mean([stratum(*pair) for pair in zip(warm_start.parts, best.parts, strict=True)])
+    return interval.tolist() if np.isfinite(interval).all() else None
+
+
+def change_of_losses(warm_start: Evaluation, best: Evaluation) -> Change | None:
+    pairs = zip(warm_start.parts, best.parts, strict=True)
+    return _change([(first.losses, second.losses, second.groups) for first, second in pairs])
+
+
+def change_of_guard(name: str, warm_start: Evaluation, best: Evaluation) -> Change | None:
+    pairs = zip(warm_start.parts, best.parts, strict=True)
+    return _change(
+        [(first.guard_rows.get(name), second.guard_rows.get(name), second.groups) for first, second in pairs]
+    )
+
+
+def _change(sets: list[tuple[Any, Any, Any]]) -> Change | None:
+    return None if any(before is None or after is None for before, after, _ in sets) else paired_change(sets)

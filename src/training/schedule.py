@@ -25,13 +25,7 @@ _BOUNDS = {
     "limit_val_batches": NonNegative | None,
 }
 # Applied here, so Lightning must not apply them again.
-OWN_SETTINGS = (
-    "fast_dev_run",
-    "overfit_batches",
-    "limit_train_batches",
-    "limit_val_batches",
-    "check_val_every_n_epoch",
-)
+OWN_SETTINGS = "fast_dev_run overfit_batches limit_train_batches limit_val_batches check_val_every_n_epoch".split()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,10 @@ from collections.abc import Callable
 from types import FrameType, TracebackType
 from typing import Self
 
-from .ranks import is_main_process
+
+def is_main_process() -> bool:
+    names = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
+    return all(os.environ.get(name, "0") == "0" for name in names)
 
 
 class Interrupted(BaseException):

@@ -5,12 +5,16 @@ import logging
 import math
 import os
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
 import torch
 from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.fabric.utilities.warnings import PossibleUserWarning
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
@@ -22,12 +26,8 @@ from ..encoders.hardware import PRECISIONS, choose_device, has_native_bf16
 from ..errors import InputError
 from ..storage.run_folder import RunFolder
 from ..tasks.steps import StepKeeper
-from .callbacks.extended_schedule import ExtendedSchedule
-from .callbacks.progress import StepProgress
-from .callbacks.resume_points import ResumePoints
-from .callbacks.selection import Selection
-from .checkpoints import AtomicCheckpointIO
-from .metrics_log import MetricsLog
+from .callbacks import ExtendedSchedule, Selection, StepProgress
+from .journal import AtomicCheckpointIO, MetricsLog, ResumePoints
 from .schedule import OWN_SETTINGS, Schedule
 from .signals import StopSignals
 
@@ -36,7 +36,10 @@ log = logging.getLogger(__name__)
 # The other ranks load their data later than the first, and on a busier machine.
 _PATIENCE_PER_SECOND_OF_LOADING = 4
 # The warm start is a fuller sanity check. A task's own hooks may keep a tensor, and later train with it.
-_UNLESS_GIVEN: dict[str, Any] = {"enable_model_summary": False, "num_sanity_val_steps": 0, "inference_mode": False}
+# The loggers get the whole record, of which the task's `hparams` are a part.
+_UNLESS_GIVEN: dict[str, Any] = dict.fromkeys(
+    ("enable_model_summary", "inference_mode", "enable_autolog_hparams"), False
+) | {"num_sanity_val_steps": 0}
 
 
 def require_trainer_settings(settings: dict[str, Any]) -> None:
@@ -63,7 +66,7 @@ def build_trainer(
     loading_seconds: float,
 ) -> Trainer:
     """`checkpoint` is the config section of that name."""
-    given = [each for each in as_list(settings.get("callbacks")) if each is not selection]
+    given = [each for each in listed(settings.get("callbacks")) if each is not selection]
     needs_bar = settings["enable_progress_bar"] and not any(isinstance(each, ProgressBar) for each in given)
     resume_points = ResumePoints(
         run, signals, _keep_every(checkpoint, schedule.steps_per_epoch), schedule.validate_every
@@ -83,8 +86,8 @@ def build_trainer(
             resume_points,
             *([StepProgress()] if needs_bar else []),
         ],
-        "logger": [MetricsLog(run), *(each for each in as_list(settings.get("logger")) if isinstance(each, Logger))],
-        "plugins": [AtomicCheckpointIO(), *(as_list(settings.get("plugins")) or _cluster())],
+        "logger": [MetricsLog(run), *(each for each in listed(settings.get("logger")) if isinstance(each, Logger))],
+        "plugins": [AtomicCheckpointIO(), *(listed(settings.get("plugins")) or _cluster())],
         "strategy": _strategy(settings["strategy"], settings["devices"], loading_seconds),
     }
     passed_on = {name: value for name, value in settings.items() if name not in OWN_SETTINGS}
@@ -105,7 +108,7 @@ def _strategy(strategy: Any, devices: Any, loading_seconds: float) -> Any:
     return DDPStrategy(timeout=timeout, find_unused_parameters=strategy != "ddp")
 
 
-def as_list(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
@@ -142,3 +145,21 @@ def _cluster() -> list[Any]:
     if not SLURMEnvironment.detect():
         return []
     return [SLURMEnvironment(auto_requeue=False) if int(os.environ["SLURM_NTASKS"]) > 1 else LightningEnvironment()]
+
+
+@contextmanager
+def lightning_quiet() -> Iterator[None]:
+    """Lightning would announce its hardware and its tips at each of a run's stages."""
+    loggers = [logging.getLogger(name) for name in ("lightning", "lightning.pytorch", "lightning.fabric")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            # Its advice on loaders and logging intervals is about choices that the run has made on purpose.
+            warnings.simplefilter("ignore", PossibleUserWarning)
+            warnings.filterwarnings("ignore", category=FutureWarning, module=r"lightning\.")  # on its own use of torch
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

@@ -7,9 +7,9 @@ from typing import Any
 from ..storage.run_folder import CHECKPOINTS
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
-from .callbacks.selection import Selection
-from .evidence import gain, gain_interval, has_rows
-from .gate import TIE, TOO_SMALL, WORSE
+from ..tasks.scoring import chance_over_sets
+from .callbacks import Selection
+from .gate import TIE, TOO_SMALL, WORSE, gain, gain_interval, has_rows
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ _AT_THE_CEILING = 1e-3
 def conclusions(task: Task, selection: Selection, best: Evaluation) -> dict[str, Any]:
     """The fields of `result.json` that judge the run. `best` is the selected model's dev evaluation."""
     refusal, warm_start = selection.refusal, selection.warm_start
-    interval, chance = gain_interval(task, warm_start, best), task.chance_over_sets(best)
+    interval, chance = gain_interval(task, warm_start, best), chance_over_sets(task, best)
     doubt, warnings = selection.gate.doubt(task, best), list(best.warnings)
     if refusal is None and doubt:
         warnings.append(f"gate.significance is null, so this model ships although {doubt}")

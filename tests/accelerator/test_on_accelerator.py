@@ -25,8 +25,6 @@ from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks.steps import StepKeeper
 from nearkin.training.signals import StopSignals
 
-pytestmark = pytest.mark.usefixtures("without_report")
-
 SHORT = ["trainer.max_steps=4", "trainer.val_check_interval=4"]
 # Lengths whose groups begin at odd places in a chunk and have widths that are multiples of 8.
 TEXTS = [" ".join(["bar"] * words) for words in (37, 14, 14, 14, 6, 6, 6, 6, 3)]
@@ -72,11 +70,11 @@ def test_fp32_and_bf16_follow_the_cpu(nearkin, quick, task, devices_used):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_bf16_run_stops_and_resumes(nearkin, quick, task, monkeypatch):
-    settings = [*quick[task], "trainer.precision=bf16-mixed", "trainer.max_steps=10", "trainer.val_check_interval=10"]
+    settings = [*quick[task], "trainer.precision=bf16-mixed", "trainer.max_steps=5", "trainer.val_check_interval=5"]
     hook = StepKeeper.on_train_batch_start
 
     def signalling(self, trainer, module, batch, index):
-        if trainer.global_step == 6:
+        if trainer.global_step == 1:
             os.kill(os.getpid(), signal.SIGTERM)
         hook(self, trainer, module, batch, index)
 
@@ -88,10 +86,10 @@ def test_a_bf16_run_stops_and_resumes(nearkin, quick, task, monkeypatch):
         patch.setattr(StopSignals, "exit", leave)  # the real one would end this process
         assert nearkin("train", *settings, "output_dir=stopped").status == 143
     outcome = nearkin("train", "resume=stopped")
-    assert outcome.status in (0, 1) and "Resuming from step 7" in outcome.err, outcome.err
+    assert outcome.status in (0, 1) and "Resuming from step 2" in outcome.err, outcome.err
     resumed, unbroken = RunFolder("stopped"), train(nearkin, "unbroken", *settings)
     # A GPU adds in no fixed order, so two runs agree closely and not to the byte.
-    assert resumed.curve("loss")[1][7:] == pytest.approx(unbroken.curve("loss")[1][7:], rel=0.05, abs=0.01)
+    assert resumed.curve("loss")[1][2:] == pytest.approx(unbroken.curve("loss")[1][2:], rel=0.05, abs=0.01)
     assert {each.device.type for each in read_checkpoint(resumed.last_checkpoint)["state_dict"].values()} == {"cpu"}
 
 

@@ -10,13 +10,12 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stand_ins import write_rows
+from stand_ins import split_sentences, write_rows
 
 from nearkin import Aligner
 from nearkin.formats.documents.document import Document, Link
-from nearkin.formats.documents.splitting import split_sentences
+from nearkin.formats.documents.sentence_pairs import PairReader
 from nearkin.formats.documents.writers import write_tmx, write_tsv
-from nearkin.formats.sentence_pairs import PairReader
 from nearkin.samples import SAMPLES
 
 SMALL = "paraphrase-multilingual-MiniLM-L12-v2"

@@ -1,4 +1,4 @@
-"""The bundled encoder, drafting with a small model, and teaching one a domain."""
+"""The bundled encoder, link_lists with a small model, and teaching one a domain."""
 
 import re
 import shlex
@@ -9,13 +9,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from jisr_adapter import save_adapter
 from travel_text import ENGLISH, FRENCH, LANGUAGES, write_lines
 
 from nearkin import Aligner
-from nearkin.alignment import drafting
+from nearkin.alignment import link_lists
 from nearkin.alignment.candidates import Stretch
 from nearkin.alignment.embedding import embed_pairs
-from nearkin.alignment.linking import Linker
+from nearkin.alignment.tokens import Linker
 from nearkin.encoders import TextEncoder
 from nearkin.encoders.text import bundled
 from nearkin.formats.documents.document import Link
@@ -28,7 +29,7 @@ def test_the_adapter_is_small_and_gives_the_trained_encoder(bert, tmp_path):
     trained, base = TextEncoder(bert, layer=1).eval(), TextEncoder.load(bert)
     weight = trained.backbone.encoder.layer[0].intermediate.dense.weight
     weight.data += torch.randn(len(weight), 2) @ torch.randn(2, weight.shape[1])
-    bundled.save_adapter(trained.backbone, base.backbone, base.name, 2, {}, tmp_path)
+    save_adapter(trained.backbone, base.backbone, base.name, 2, {}, tmp_path)
     assert not torch.allclose(base.encode(ENGLISH), trained.encode(ENGLISH), atol=0.01)
     bundled.apply_adapter(base.backbone, tmp_path)
     assert torch.allclose(base.encode(ENGLISH), trained.encode(ENGLISH), atol=0.01)
@@ -73,8 +74,8 @@ def test_checking_a_draft_keeps_each_sentence_once_and_in_order(shapes):
         Link(tuple(range(i, i + a)), tuple(range(j, j + b)), score)
         for (i, j), (a, b, score) in zip(ends, shapes, strict=False)
     ]
-    checked = [Link(tuple(each.source), tuple(each.target)) for each in drafting.doubtful_stretches(draft)]
-    links = drafting.with_checked(draft, checked)
+    checked = [Link(tuple(each.source), tuple(each.target)) for each in link_lists.doubtful_stretches(draft)]
+    links = link_lists.with_checked(draft, checked)
     assert [[row for link in links for row in link[side]] for side in (0, 1)] == [list(range(end)) for end in ends[-1]]
 
 
@@ -86,7 +87,7 @@ def test_no_link_crosses_from_one_stretch_to_the_next(jisr):
     assert sum(link.source == link.target for link in full) >= 19
 
 
-@pytest.mark.usefixtures("without_report", "jisr_loaded_once")
+@pytest.mark.usefixtures("jisr_loaded_once")
 def test_the_manuals_recipe_teaches_a_domain(nearkin, tmp_path):
     """The bundled encoder stands in for LaBSE, and the student has one layer."""
     manual = (Path(__file__).parents[2] / "docs/jisr.md").read_text(encoding="utf-8")

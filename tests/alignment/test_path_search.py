@@ -5,10 +5,10 @@ from scipy.special import logsumexp
 
 from nearkin.alignment import spans
 from nearkin.alignment.candidates import band_around, banded_products, find_anchors
-from nearkin.alignment.decoding import likeliest_links
 from nearkin.alignment.embedding import Side
+from nearkin.alignment.profiles import LEVELS, token_evidence
+from nearkin.alignment.scores import likeliest_links
 from nearkin.alignment.search import Lattice, best_path, cell_at, make_band, posteriors
-from nearkin.alignment.token_match import LEVELS, token_evidence
 from nearkin.encoders.centring import centre
 
 SHAPES = [(1, 1), (1, 2), (2, 1), (2, 2)]

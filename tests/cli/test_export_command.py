@@ -68,7 +68,7 @@ def test_what_cannot_be_exported_leaves_no_folder(export, trained, monkeypatch):
     for source, message in ((detector.final, "holds a detector"), (detector.best_checkpoint, "no text encoder")):
         outcome = export(source, "--format", "onnx")
         assert outcome.status == 2 and message in outcome.err and not Path("out").exists()
-    monkeypatch.setattr("nearkin.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("nearkin.errors.find_spec", lambda name: None)
     assert "pip install onnx onnxruntime" in export(detector.final, "--format", "onnx").err
 
 
@@ -79,7 +79,7 @@ def test_a_card_has_the_hubs_header(trained, tmp_path):
 
 
 def test_int8_below_its_floor_is_kept_only_on_request(export, bert, monkeypatch):
-    monkeypatch.setattr("nearkin.config.exporting._convert", lambda *_: TextEncoder(bert).encode(TEXTS).roll(1, 1))
+    monkeypatch.setattr("nearkin.runs.exporting._convert", lambda *_: TextEncoder(bert).encode(TEXTS).roll(1, 1))
     outcome = export(bert, "--format", "onnx-int8")
     assert outcome.status == 3 and "below 0.8" in outcome.err and not Path("out").exists()
     assert export(bert, "--format", "onnx-int8", "--min-cosine", "-1").rows[0]["lowest_cosine"] < 0.8

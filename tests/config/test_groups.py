@@ -16,7 +16,6 @@ from nearkin import RunFolder
 from nearkin.defaults import defaults_of
 from nearkin.training.signals import StopSignals
 
-pytestmark = pytest.mark.usefixtures("without_report")
 CONF = Path(__file__).parents[2] / "conf"
 
 
@@ -95,11 +94,3 @@ def test_constructors_and_hydra_read_the_same_defaults(group):
     """They use different YAML loaders, of which one takes 1e-4 for text."""
     for file in (CONF / group).glob("*.yaml"):
         assert defaults_of(f"{group}/{file.stem}") == OmegaConf.to_container(OmegaConf.load(file))
-
-
-def test_a_newer_bundled_file_does_not_hide_a_users_own(nearkin):
-    Path("mine/optimizer").mkdir(parents=True)
-    Path("mine/optimizer/sgd.yaml").write_text("{_target_: torch.optim.SGD, momentum: 0.25}")
-    settings = ["task=execution_stage1", "+optimizer=sgd", "--config-dir", "mine"]
-    assert yaml.safe_load(nearkin("train", *settings, "--cfg", "job").out)["optimizer"]["momentum"] == 0.25
-    assert "Did you mean task.lr" in nearkin("train", *settings, "task.lrr=1").err

@@ -10,7 +10,6 @@ from nearkin.config.command_line import read_command_line
 from nearkin.config.compose import compose_config
 from nearkin.formats.paths import find_files
 
-pytestmark = pytest.mark.usefixtures("without_report")
 MINILM = "paraphrase-multilingual-MiniLM-L12-v2"
 
 
@@ -29,7 +28,7 @@ def test_a_model_that_is_named_keeps_its_layers(nearkin, settings, layer, in_ver
     printed = nearkin("train", "task=jisr_align", *settings, "--cfg", "job", "--resolve").out
     config = compose_config(read_command_line(["task=jisr_align", *settings]))
     assert yaml.safe_load(printed)["encoder"]["layer"] == config.values["encoder"]["layer"] == layer
-    config.use_defaults(4, ())
+    config.join({"defaults": 4}, ())
     assert config.values["encoder"]["layer"] == in_version_4
 
 
@@ -54,7 +53,7 @@ def test_an_interpolation_reads_a_key(nearkin, quick):
     assert nearkin("train", *quick["execution_stage1"], "+rate=0.003", "task.lr=${rate}").status == 0
 
 
-@pytest.mark.parametrize("name", ["loss/cosine.yaml", "loss/cosine.yml", "trainer/default.yaml"])
+@pytest.mark.parametrize("name", ["loss/cosine.yaml", "loss/cosine.yml", "trainer/default.yaml", "optimizer/sgd.yaml"])
 def test_a_users_file_behind_a_bundled_one(nearkin, name):
     Path("mine", name).parent.mkdir(parents=True)
     Path("mine", name).write_text("_target_: nearkin.losses.CoSENTLoss\n")

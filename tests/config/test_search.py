@@ -11,10 +11,8 @@ import yaml
 
 from nearkin import Evaluation, SweepResult, Task, train
 from nearkin.config.command_line import parse
-from nearkin.config.search import _draw
-from nearkin.config.search_space import distribution_of
+from nearkin.config.search import _draw, distribution_of
 
-pytestmark = pytest.mark.usefixtures("without_report")
 TASK = """
 # @package _global_
 defaults: [{override /data: table}]

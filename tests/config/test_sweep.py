@@ -1,3 +1,4 @@
+import ast
 import csv
 import statistics
 import subprocess
@@ -6,7 +7,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
+from IPython.display import Image
 
 from nearkin.storage.run_folder import RunFolder
 
@@ -19,8 +20,12 @@ def summary(folder):
 
 
 def pictures_of(notebook):
-    executed = NotebookClient(nbformat.read(NOTEBOOKS / notebook, 4), timeout=240).execute()
-    return sum("image/png" in output.get("data", {}) for cell in executed.cells for output in cell.get("outputs", []))
+    """Its cells run in this process, which has the libraries loaded already."""
+    names, shown = {}, []
+    for cell in nbformat.read(NOTEBOOKS / notebook, 4).cells:
+        for statement in ast.parse(cell.source).body if cell.cell_type == "code" else ():
+            shown.append((eval if isinstance(statement, ast.Expr) else exec)(ast.unparse(statement), names))
+    return sum(isinstance(each, Image) and each.format == "png" for each in shown)
 
 
 def test_a_sweep_ranks_its_jobs_and_goes_on_where_it_stopped(nearkin, quick, tmp_path, monkeypatch):
@@ -89,13 +94,5 @@ def test_submitit_saves_requeues_and_resumes(quick, trained, tmp_path):
 
 
 def test_the_slurm_launcher_follows_the_trainer(nearkin):
-    shown = nearkin(
-        "train",
-        "task=ircp",
-        "hydra/launcher=slurm",
-        "--cfg",
-        "hydra",
-        "-p",
-        "hydra.launcher",
-    ).out
+    shown = nearkin("train", "task=ircp", "hydra/launcher=slurm", "--cfg", "hydra", "-p", "hydra.launcher").out
     assert "SlurmLauncher" in shown and "tasks_per_node: ${trainer.devices}" in shown and "max_num_timeout: 20" in shown

@@ -163,7 +163,7 @@ def test_a_deleted_conversation_gives_no_hit(imports, found, nearkin):
 def test_a_change_of_format_is_announced(nearkin, bert):
     shutil.copy(TESTS / "format_1/conversations.db", "c.db")
     outcome = nearkin("search", "thanks", "--database", "c.db", "--model", bert)
-    assert outcome.status == 0 and "changes to format 2" in outcome.err and "first release cannot open" in outcome.err
+    assert outcome.status == 0 and "changes to format 2" in outcome.err and "cannot open that" in outcome.err
 
 
 def test_another_model_rewrites_z_only_if_asked(imports, nearkin):

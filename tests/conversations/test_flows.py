@@ -9,14 +9,13 @@ import torch
 from stand_ins import write_rows
 
 from nearkin import RunFolder
-from nearkin.conversations.acts import agreement
 from nearkin.conversations.database import read_messages
-from nearkin.conversations.flows import summarise
+from nearkin.conversations.flows.states import States, cluster_by_role, find_states
+from nearkin.conversations.flows.summary import agreement, summarise
 from nearkin.conversations.messages import Messages
-from nearkin.conversations.states import States, cluster_by_role, find_states
 from nearkin.formats.chats.conversation import Conversation, Message
 from nearkin.reports.flows import write_flows
-from nearkin.tasks.ircp_context import context_loss
+from nearkin.tasks.ircp import context_loss
 
 
 def threads(lengths):
@@ -54,7 +53,6 @@ def test_the_context_loss_is_zero_only_for_vectors_like_their_contexts():
     )
 
 
-@pytest.mark.usefixtures("without_report")
 def test_training_lowers_the_context_loss(nearkin, quick):
     settings = ["experiment=ircp_flows", "task.context_weight=10", "trainer.log_every_n_steps=1"]
     outcome = nearkin("train", *quick["ircp"], *settings, "output_dir=run")

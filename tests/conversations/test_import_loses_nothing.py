@@ -21,10 +21,10 @@ from stand_ins import write_rows
 from test_import import SIMPLE, chat, node
 
 from nearkin import InputError
+from nearkin.conversations.connections import make_current
 from nearkin.conversations.database import read_messages
 from nearkin.conversations.importing import import_exports
 from nearkin.conversations.merging import store
-from nearkin.conversations.schema import make_current
 from nearkin.conversations.tree import prune
 from nearkin.formats.chats.conversation import Conversation, Message
 from nearkin.formats.chats.times import seconds_of

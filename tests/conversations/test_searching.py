@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from stand_ins import write_rows
 
 from nearkin.conversations.keywords import any_term, as_a_quote
-from nearkin.conversations.passages import passages_of
-from nearkin.conversations.ranking import Ranker
+from nearkin.conversations.search.index import passages_of
+from nearkin.conversations.search.ranking import Ranker
 from nearkin.encoders import TextEncoder
 
 FORMAT_1 = Path(__file__).parents[1] / "format_1"

@@ -14,7 +14,6 @@ from nearkin import InputError, RunFolder, StepDataModule, datamodules
 from nearkin.datamodules.table_splits import choose_dev, row_keys
 from nearkin.samples import SAMPLES
 
-pytestmark = pytest.mark.usefixtures("without_report")
 PAIRS = toy_pairs(300)
 TRACES = [json.loads(line) for line in (SAMPLES / "traces.jsonl").read_text().splitlines()]
 SCORED = [{"text1": ar, "text2": en, "similarity": number / 300} for number, (ar, en) in enumerate(PAIRS)]

@@ -12,8 +12,6 @@ from nearkin.datamodules import MixedDataModule, ParallelDataModule
 from nearkin.encoders import TextEncoder
 from nearkin.storage.weights import read_checkpoint
 
-pytestmark = pytest.mark.usefixtures("without_report")
-
 
 class Numbers(StepDataModule):
     def __init__(self, size):

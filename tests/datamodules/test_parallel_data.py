@@ -17,7 +17,7 @@ from nearkin.alignment.hard_negatives import mine_confusable
 from nearkin.alignment.pair_corpus import PairCorpus
 from nearkin.datamodules.parallel import ParallelDataModule
 from nearkin.encoders.text import TextEncoder
-from nearkin.formats.sentence_pairs import PairReader
+from nearkin.formats.documents.sentence_pairs import PairReader
 
 READER = PairReader(("ar", "en"), ("ar", "en"), "utf-8-sig")
 PAIRS = [("نعم، شكرا", 'Yes, "thanks"; bye'), ("لا", "=No")]

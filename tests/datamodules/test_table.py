@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearkin import InputError
-from nearkin.config.compose import RunConfig
-from nearkin.config.objects import build_data
+from nearkin.config.objects import instantiated
 from nearkin.datamodules import TableDataModule
-from nearkin.formats.columns import as_number
+from nearkin.formats.tables import as_number
+from nearkin.runs.building import Builder
+from nearkin.runs.record import Record
 from nearkin.splits import stratified_sample
 
 CLASSES = [0] * 100 + [1] * 50 + [2] * 10 + [3]
@@ -47,8 +48,7 @@ def test_an_old_run_keeps_its_split_by_groups(tmp_path):
         "columns": ["text", "label"],
         "train": str(file),
     }
-    data = build_data(RunConfig({"data": settings, "seed": 0}, {}, defaults_version=1))
-    data.load()
+    data = Builder(Record({"data": settings, "seed": 0}, {}, {"defaults": 1}), instantiated).loaded_data()
     assert not set(data.splits["dev"]["label"]) & set(data.splits["train"]["label"])
 
 

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nearkin.detection import passages, wording
-from nearkin.detection.context import Context
-from nearkin.detection.phrases import PhraseFinder
+from nearkin.detection.context import Context, PhraseFinder
 from nearkin.formats.traces.events import Call, Output, Said
 from nearkin.formats.traces.pairing import OpenCalls
 

@@ -13,9 +13,8 @@ from nearkin.datamodules import ConversationDataModule, ParallelDataModule
 from nearkin.encoders import TextEncoder
 from nearkin.encoders.centring import centre
 from nearkin.tasks import IRCPTask, JisrTask
-from nearkin.tasks.jisr_serving import encode_sides
+from nearkin.tasks.jisr import encode_sides
 
-pytestmark = pytest.mark.usefixtures("without_report")
 TEXTS = [text for pair in stand_ins.toy_pairs(8) for text in pair] + ["bar " * 60]
 PROMPTS = {"ar": "query: ", "en": "passage:"}
 WAYS = [(family, None) for family in stand_ins.FAMILIES]

@@ -14,7 +14,7 @@ TEXTS = [text for pair in stand_ins.toy_pairs(8) for text in pair]
 ADAPTER = {"r": 2, "target_modules": ["query", "value"], "init_lora_weights": False}
 
 
-def test_only_adapters_train_and_are_stored(nearkin, quick, without_report):
+def test_only_adapters_train_and_are_stored(nearkin, quick):
     outcome = nearkin("train", *quick["jisr_align"], "encoder.lora.rank=8", "task.lr=2e-2", "output_dir=run")
     assert outcome.status == 0, outcome.err
     stored = read_checkpoint(RunFolder("run").last_checkpoint)["state_dict"]
@@ -74,6 +74,6 @@ def test_wrong_settings_are_refused(bert, settings, message):
 
 
 def test_a_missing_library_is_named(bert, monkeypatch):
-    monkeypatch.setattr("nearkin.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("nearkin.errors.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"nearkin\[lora\].*pip install peft"):
         TextEncoder(bert, lora={"rank": 2})

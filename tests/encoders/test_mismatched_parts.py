@@ -14,8 +14,6 @@ from nearkin.alignment.link_model import LinkModel
 from nearkin.encoders import TextEncoder
 from nearkin.encoders.text import bundled
 
-pytestmark = pytest.mark.usefixtures("without_report")
-
 
 def change_one_weight(folder):
     model = AutoModel.from_pretrained(folder)

@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 import pytest
-from stand_ins import toy_pairs, write_rows
+from stand_ins import split_sentences, toy_pairs, write_rows
 
 from nearkin import Aligner, InputError, SentenceTransformerICP
-from nearkin.formats.documents.splitting import split_sentences
 from nearkin.formats.languages import is_language_code, looks_swapped
 
 ARABIC, ENGLISH = map(list, zip(*toy_pairs(3), strict=True))

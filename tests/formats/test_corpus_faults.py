@@ -9,9 +9,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from nearkin.alignment.checks import embed_as_links
 from nearkin.alignment.pair_features import Background
 from nearkin.alignment.pair_judge import judge_links
+from nearkin.corpus.filtering import embed_as_links
 
 pytestmark = pytest.mark.usefixtures("jisr_loaded_once")
 FAULTS = Path(__file__).parents[1] / "faults/corpus"

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from nearkin.formats.documents.readers.bidi import texts_of
 from nearkin.formats.documents.readers.glyphs import Glyph
 from nearkin.formats.documents.readers.lines import rows_of
-from nearkin.formats.documents.splitting import split_sentences
 
 FAULTS = Path(__file__).parents[1] / "faults/documents"
 ARABIC = {
@@ -72,10 +71,6 @@ def test_a_letter_with_no_width_of_its_own_is_kept():
     drawn = [("ا", 0, 3), ("ي", 3, 7), ("ا", 7, 7), ("ل", 7, 13)]
     (row,) = rows_of([Glyph(letter, left, right, 0, 12, "font") for letter, left, right in drawn])
     assert texts_of([[row]]) == [["لايا"]]
-
-
-def test_a_generator_of_sentences():
-    assert split_sentences((line for line in ["It rained. We left."]), "en") == ["It rained.", "We left."]
 
 
 def test_a_browsers_arabic_comes_back_and_its_running_head_is_quoted(nearkin, browser):

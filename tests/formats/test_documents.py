@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
-
-from nearkin.formats.documents.splitting import split_sentences
+from stand_ins import split_sentences
 
 PARAGRAPHS = [["The lease"], ["The rent is due in May & June.", "It is paid in cash."], ["Keys are handed over."]]
 SENTENCES = [sentence for paragraph in PARAGRAPHS for sentence in paragraph]

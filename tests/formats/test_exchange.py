@@ -8,8 +8,10 @@ import pytest
 from stand_ins import write_rows
 from translate.storage import tmx, xliff
 
+from nearkin import InputError
 from nearkin.alignment.pair_corpus import PairCorpus
-from nearkin.formats.sentence_pairs import PairReader
+from nearkin.datamodules import ParallelDataModule
+from nearkin.formats.documents.sentence_pairs import PairReader
 
 PAIRS = [("نعم.", "=1+1"), ('"قال," <b>&', "'Quoted,' he said\tto me"), ("-لا", "@home")]
 MEMORY = """<?xml version="1.0" encoding="UTF-16"?><!DOCTYPE tmx SYSTEM "tmx14.dtd">
@@ -89,3 +91,10 @@ def test_refusals(nearkin, files, cause):
         Path(name).write_text(text, encoding="utf-8")
     outcome = nearkin("convert", *files, "-o", "out.tsv")
     assert outcome.status == 2 and cause in outcome.err and not Path("out.tsv").exists(), outcome.err
+
+
+def test_training_from_a_memory_says_what_it_leaves_out(tmp_path, caplog):
+    (tmp_path / "in.tmx").write_text(MEMORY, encoding="utf-16")
+    with caplog.at_level("INFO"), pytest.raises(InputError):  # one pair is too few to train on
+        ParallelDataModule(tmp_path / "in.tmx").load()
+    assert "<b>" in caplog.text

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from stand_ins import trace, write_rows
 
-from nearkin.formats.sentence_pairs import PairReader
+from nearkin.formats.documents.sentence_pairs import PairReader
 from nearkin.samples import SAMPLES
 from nearkin.storage.atomic import atomic_file, atomic_folder
 

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 import torch
-from lightning import Callback
+from hydra.utils import instantiate
+from lightning import Callback, Trainer
 from stand_ins import TASKS
 from torch import nn
 from torch.nn.functional import cross_entropy, normalize
 
-from nearkin import InputError, RunFolder
+from nearkin import InputError
+from nearkin.defaults import defaults_of
 from nearkin.losses import (
     Combined,
     CosineLoss,
@@ -26,17 +28,26 @@ ANCHORS, POSITIVES, NEGATIVES = torch.randn(3, 4, 4, generator=torch.Generator()
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_every_loss_trains_every_task(nearkin, quick, without_report, task):
-    for loss in LOSSES:
-        check = "+callbacks.check._target_=test_contract.EveryWeightLearns"
-        settings = [f"loss={loss}", check, "trainer.max_steps=2", "gate.significance=null", f"output_dir={loss}"]
-        outcome = nearkin("train", *quick[task], *settings)
-        assert outcome.status in (0, 1), outcome.err
-        assert len(set(RunFolder(loss).curve("loss")[1])) == 2
+def test_every_loss_trains_every_task(build, task):
+    _, data, _ = build(task)
+    for file in LOSSES:
+        loss = instantiate(defaults_of(f"loss/{file}"))
+        bare, _, parts = build(task)
+        watch = EveryWeightLearns()
+        quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
+        trainer = Trainer(max_steps=2, limit_val_batches=0, callbacks=[watch], **quiet)
+        trainer.fit(type(bare)(loss=loss, **parts), datamodule=data)
+        assert len(watch.losses) == 2, file
 
 
 class EveryWeightLearns(Callback):
     """DDP refuses a weight that gets no gradient."""
+
+    def __init__(self):
+        self.losses = set()
+
+    def on_train_batch_end(self, trainer, task, outputs, *_):
+        self.losses.add(float(outputs["loss"]))
 
     def on_before_optimizer_step(self, trainer, task, optimizer):
         assert not [name for name, weight in task.named_parameters() if weight.requires_grad and weight.grad is None]

@@ -6,6 +6,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import losses as peer
 
 from nearkin import InputError, RunFolder, RunResult
+from nearkin.encoders.centring import centre
 from nearkin.losses import (
     Combined,
     CoSENTLoss,
@@ -19,9 +20,8 @@ from nearkin.losses import (
     Triplets,
     apply_loss,
 )
-from nearkin.metrics.precision_at_one import PrecisionAtOne
+from nearkin.metrics.retrieval import retrieval_scores
 
-pytestmark = pytest.mark.usefixtures("without_report")
 FIRST, SECOND, THIRD = torch.randn(3, 8, 8, generator=torch.Generator().manual_seed(0))
 LABELS = torch.tensor([0.0, 1, 1, 2, 3.5, 3.5, 4, 5])
 
@@ -71,9 +71,8 @@ def test_the_figure_at_a_size_is_that_of_the_served_vectors_cut_to_it(nearkin, q
     )
     assert outcome.status == 0, outcome.err
     figures, served = RunResult.load("run").dev, SentenceTransformer("run/final", truncate_dim=4)
-    retrieval = PrecisionAtOne()
-    retrieval.update(*(served.encode(list(side), convert_to_tensor=True) for side in zip(*pairs, strict=True)))
-    assert figures["p_at_1@4"] == pytest.approx(float(retrieval.compute())) != figures["p_at_1"]
+    sides = (centre(served.encode(list(side), convert_to_tensor=True)) for side in zip(*pairs, strict=True))
+    assert figures["p_at_1@4"] == pytest.approx(float(retrieval_scores(*sides)[0].mean())) != figures["p_at_1"]
     assert {"f1@16", "f1@4"} <= figures.keys()
 
 

@@ -4,14 +4,14 @@ import torch
 from scipy.stats import spearmanr
 from sklearn.metrics import f1_score, roc_auc_score
 
-from nearkin.alignment.constructed import construct_documents
+from nearkin.alignment.gold_sets import construct_documents
+from nearkin.encoders.centring import centre
 from nearkin.formats.documents.document import Link
 from nearkin.metrics.bootstrap import bootstrap_interval
 from nearkin.metrics.correlation import spearman
 from nearkin.metrics.detection import auroc_of, best_threshold, detection_figures
-from nearkin.metrics.precision_at_one import PrecisionAtOne
-from nearkin.metrics.reply_retrieval import reply_retrieval
-from nearkin.metrics.strict_f1 import StrictF1
+from nearkin.metrics.links import link_figures, stretches_of
+from nearkin.metrics.retrieval import reply_retrieval, retrieval_scores
 
 
 def harmonic(first, second):
@@ -20,30 +20,29 @@ def harmonic(first, second):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_both_f1_conventions_pool_documents(seed):
-    metric, found, gold = StrictF1(), set(), set()
+    documents, found, gold = [], set(), set()
     for number in range(3):
         wanted, other = (
             construct_documents([("a", "b")] * 40, ("ar", "en"), 9 * seed + number + shift)[0].links for shift in (0, 4)
         )
         predicted = list(dict.fromkeys(wanted[:12] + other[12:]))
-        metric.update(predicted, wanted)
+        documents.append((predicted, wanted))
         found |= {(number, *link[:2]) for link in predicted}
         gold |= {(number, *link[:2]) for link in wanted}
     full, precision = {link for link in gold if link[1] and link[2]}, len(found & gold) / len(found)
-    assert metric.compute()["f1"] == pytest.approx(harmonic(precision, len(found & gold) / len(gold)))
-    assert metric.compute()["vecalign_f1"] == pytest.approx(harmonic(precision, len(found & full) / len(full)))
+    figures = link_figures(stretches_of(*zip(*documents, strict=True)).sum(0))
+    assert figures["f1"] == pytest.approx(harmonic(precision, len(found & gold) / len(gold)))
+    assert figures["vecalign_f1"] == pytest.approx(harmonic(precision, len(found & full) / len(full)))
 
 
 def test_lax_f1_counts_any_overlap():
-    metric = StrictF1()
-    metric.update([Link((0,), (0,)), Link((), (1,)), Link((1,), (2,))], [Link((0,), (0, 1)), Link((1,), (2,))])
-    assert metric.compute()["vecalign_lax_f1"] == pytest.approx(harmonic(2 / 3, 1))
+    found, gold = [Link((0,), (0,)), Link((), (1,)), Link((1,), (2,))], [Link((0,), (0, 1)), Link((1,), (2,))]
+    assert link_figures(stretches_of([found], [gold]).sum(0))["vecalign_lax_f1"] == pytest.approx(harmonic(2 / 3, 1))
 
 
-def test_precision_at_one_centres_each_side():
-    metric = PrecisionAtOne()
-    metric.update(torch.eye(4) + 50, torch.eye(4)[[0, 1, 3, 2]] + torch.tensor([90.0, 0, 0, 0]))
-    assert metric.compute() == 0.5
+def test_precision_at_one_of_centred_sides():
+    sides = torch.eye(4) + 50, torch.eye(4)[[0, 1, 3, 2]] + torch.tensor([90.0, 0, 0, 0])
+    assert retrieval_scores(*map(centre, sides))[0].tolist() == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize("seed", range(5))

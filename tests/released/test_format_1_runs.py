@@ -12,10 +12,10 @@ from safetensors.torch import load_file
 from stand_ins import TASKS
 
 from nearkin import Detector
-from nearkin.config.compose import RunConfig
-from nearkin.config.objects import build_task
-from nearkin.config.resuming import recipe_changes
+from nearkin.config.objects import instantiated
 from nearkin.detection.model import new_encoder
+from nearkin.runs.building import Builder
+from nearkin.runs.record import Record
 from nearkin.storage.run_folder import RunFolder
 from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks import ExecutionStage1
@@ -62,12 +62,10 @@ def test_a_stopped_run_of_format_2_resumes_to_its_releases_weights(nearkin, task
 
 def test_an_old_run_of_a_users_config_keeps_the_old_constructors_defaults(nearkin):
     """Its config names a built-in class, and leaves out keys whose default in that class has since changed."""
-    config = RunFolder("stopped/execution_stage2").config_file
-    values = yaml.safe_load(config.read_text())
+    values = RunFolder("stopped/execution_stage2").settings()
     del values["task"]["call_weight"], values["task"]["lr_floor"]
-    task = build_task(RunConfig(values, {}, defaults_version=1))
-    assert (task.call_weight, task.lr_floor) == (1.0, 0.0)
-    assert [build_task(RunConfig(values, {}, version)).call_weight for version in (4, 5)] == [10.0, None]
+    tasks = [Builder(Record(values, {}, {"defaults": version}), instantiated).task() for version in (1, 4, 5)]
+    assert [(task.call_weight, task.lr_floor) for task in tasks] == [(1.0, 0.0), (10.0, 0.1), (None, 0.1)]
 
 
 @pytest.mark.parametrize("setting", ["optimizer=sgd", "optimizer.eps=1e-3", "+task.betas=[0.5,0.5]"])
@@ -76,10 +74,11 @@ def test_an_old_run_keeps_its_optimiser(nearkin, setting):
     assert outcome.status == 2 and "cannot change" in outcome.err
 
 
-def test_a_moved_class_is_no_changed_recipe(nearkin):
-    stored = yaml.safe_load(RunFolder("stopped/execution_stage2").config_file.read_text())
-    today = stored | {"encoder": stored["encoder"] | {"_target_": "nearkin.detection.model.new_encoder"}}
-    assert today != stored and recipe_changes(stored, today) == []
+def test_an_old_record_is_read_as_one_of_today(nearkin):
+    stage_2, ircp = (RunFolder(f"stopped/{task}") for task in ("execution_stage2", "ircp"))
+    assert "nearkin.plans" in stage_2.config_file.read_text() and "losses:" in ircp.config_file.read_text()
+    assert Record.read(stage_2).values["encoder"]["_target_"] == "nearkin.detection.model.new_encoder"
+    assert "losses" not in Record.read(ircp).values["data"]
 
 
 def test_an_old_checkpoint_loads_in_plain_lightning():

@@ -11,16 +11,16 @@ import torch
 import yaml
 from safetensors.torch import load_file
 
-from nearkin import Detector, RunResult, SentenceTransformerICP, datamodules, fit, tasks
+from nearkin import Detector, RunFolder, RunResult, SentenceTransformerICP, datamodules, fit, tasks
 from nearkin.alignment.link_model import LinkModel
 from nearkin.conversations.database import read_messages
 from nearkin.detection.model import new_encoder
 from nearkin.encoders import TextEncoder
 from nearkin.losses import Matryoshka, SymmetricInfoNCE
-from nearkin.storage.migrations import restore_attributes
+from nearkin.runs.building import pin_defaults
+from nearkin.runs.record import Record
 from nearkin.storage.weights import read_checkpoint
 
-pytestmark = pytest.mark.usefixtures("without_report")
 TESTS = Path(__file__).parents[1]
 STORED = TESTS / "format_3_runs"
 EXPECTED = json.loads((STORED / "expected/figures.json").read_text(encoding="utf-8"))
@@ -91,7 +91,7 @@ def test_a_run_of_fit_is_scored_at_its_matryoshka_sizes(nearkin):
 
 def test_an_old_run_keeps_the_published_weight_of_vicregs_covariance():
     task, _ = as_first_built("fit_stage1")
-    restore_attributes(4, *task.modules())
+    pin_defaults(Record.read(RunFolder("stopped/fit_stage1")), *task.modules())
     assert task.loss.covariance == 1
 
 

@@ -12,9 +12,7 @@ from safetensors.torch import load_file, save_file
 from stand_ins import make_bert
 
 from nearkin import Aligner, Detector, InputError, SentenceTransformerICP
-from nearkin.config.command_line import read_command_line
-from nearkin.config.compose import compose_config
-from nearkin.config.resuming import stored_values
+from nearkin.runs.record import Record
 from nearkin.samples import SAMPLES
 from nearkin.storage.run_folder import RunFolder
 from nearkin.storage.weights import read_checkpoint
@@ -101,10 +99,10 @@ def test_a_checkpoint_with_a_zeroed_block(nearkin, unfinished, name):
 def test_a_checkpoint_without_checksums_opens(tmp_path):
     torch.serialization.set_crc32_options(False)
     try:
-        torch.save({"weight": torch.ones(3)}, tmp_path / "plain.ckpt")
+        torch.save({"state_dict": {"weight": torch.ones(3)}}, tmp_path / "plain.ckpt")
     finally:
         torch.serialization.set_crc32_options(True)
-    assert read_checkpoint(tmp_path / "plain.ckpt")["weight"].tolist() == [1, 1, 1]
+    assert read_checkpoint(tmp_path / "plain.ckpt")["state_dict"]["weight"].tolist() == [1, 1, 1]
 
 
 def test_nuls_in_the_metrics_cost_only_their_rows(nearkin, unfinished):
@@ -131,13 +129,13 @@ def test_a_config_that_is_cut_anywhere_is_refused(unfinished, format_version):
     if format_version == 1:
         manifest = {"kind": "run", "format_version": 1, "choices": unfinished.manifest()["choices"]}
         (unfinished.path / "nearkin.json").write_text(json.dumps(manifest))
-    whole, today = unfinished.config_file.read_text(), compose_config(read_command_line(["task=execution_stage1"]))
-    assert stored_values(unfinished, today)["trainer"]["max_steps"] == 40
+    whole = unfinished.config_file.read_text()
+    assert Record.read(unfinished).values["trainer"]["max_steps"] == 40
     line_ends = [index + 1 for index, character in enumerate(whole[:-1]) if character == "\n"]
     for length in [*range(0, len(whole), 17), *line_ends, len(whole) - 2]:
         unfinished.config_file.write_text(whole[:length])
         with pytest.raises(InputError, match=r"config\.yaml is (cut short|missing or damaged)"):
-            stored_values(unfinished, today)
+            Record.read(unfinished)
 
 
 def test_a_run_that_needs_a_newer_releases_features_is_refused(nearkin, unfinished):

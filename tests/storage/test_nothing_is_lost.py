@@ -128,7 +128,7 @@ def test_an_export_takes_the_models_files_and_clears_a_killed_one(nearkin):
     assert "notes.txt" in outcome.err and not abandoned.exists()
 
 
-def test_a_runs_report_and_card_can_be_shared(nearkin, quick, monkeypatch, tmp_path):
+def test_a_runs_report_and_card_can_be_shared(nearkin, with_report, quick, monkeypatch, tmp_path):
     rows = [json.loads(line) for line in (SAMPLES / "traces.jsonl").read_text("utf-8").splitlines()]
     for call in (call for row in rows for message in row["messages"] for call in message.get("tool_calls") or []):
         call["function"]["arguments"] = json.dumps({"api_key": "sk-FAKE"} | json.loads(call["function"]["arguments"]))
@@ -142,7 +142,7 @@ def test_a_runs_report_and_card_can_be_shared(nearkin, quick, monkeypatch, tmp_p
     assert "max_steps: 40" in published
 
 
-def test_a_runs_report_says_what_the_terminal_does(nearkin, quick):
+def test_a_runs_report_says_what_the_terminal_does(nearkin, with_report, quick):
     outcome = nearkin("train", *quick["execution_stage1"], "task.lr=0", "output_dir=run")
     page = html.unescape(Path("run/report.html").read_text("utf-8"))
     assert outcome.status == 1 and "figures are no results" in page and RunFolder("run").result()["advice"] in page

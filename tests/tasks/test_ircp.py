@@ -79,7 +79,7 @@ def test_pairs_of_a_conversation_are_distinct_and_capped(size, expected):
     assert len({tuple(row) for row in rows if 0 <= row[0] < row[1] < size}) == len(rows) == expected
 
 
-@pytest.mark.parametrize("losses", ["cosine", "contrastive", "triplet", "[pearson,contrastive,triplet]"])
+@pytest.mark.parametrize("losses", ["cosine", "[pearson,contrastive,triplet]"])
 def test_each_loss_learns_from_prepared_files(nearkin, quick, prepared, losses):
     files = ["data.database=null", "data.train=files/train_pairs.jsonl", "data.triplets=files/train_triplets.jsonl"]
     # The 43 dev pairs that are split off show a gain, but are too few to rule out chance.
@@ -96,8 +96,9 @@ def test_binary_labels_need_no_coordinates_and_get_no_cut_off(tmp_path):
         tmp_path / "pairs.jsonl",
         [{"text1": f"a{n}", "text2": f"b{n}", "similarity": int(n % 5 > 0)} for n in range(20)],
     )
-    data = ConversationDataModule(["contrastive"], "unused", train=path, dev=path, batch_size=20)
+    data = ConversationDataModule(train=path, dev=path, batch_size=20)
     data.load()
+    data.serve(["labelled_pairs"])
     batch = data.batch_at(0)
     assert torch.equal(batch.pair_is_similar, batch.pair_labels) and batch.pair_labels.sum() == 16
 

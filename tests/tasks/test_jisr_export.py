@@ -9,11 +9,10 @@ from sentence_transformers import SentenceTransformer
 
 from nearkin import Aligner, RunResult, fit
 from nearkin.encoders import TextEncoder
-from nearkin.metrics.precision_at_one import retrieval_scores
+from nearkin.losses import TokenMatchLoss
+from nearkin.metrics.retrieval import retrieval_scores
 from nearkin.tasks import JisrTask
-from nearkin.tasks.jisr_tokens import token_loss
 
-pytestmark = pytest.mark.usefixtures("without_report")
 ARABIC, ENGLISH = map(list, zip(*stand_ins.toy_pairs(40, seed=5), strict=True))
 
 
@@ -66,7 +65,7 @@ def test_unit_vectors_stay_unit_vectors(tmp_path):
 def test_the_temperature_and_the_centring_reach_the_token_loss(nearkin, quick, monkeypatch):
     used = []
     monkeypatch.setattr(
-        "nearkin.tasks.jisr.token_loss", lambda loss, *rest: used.append(loss) or token_loss(loss, *rest)
+        "nearkin.tasks.jisr.TokenMatchLoss", lambda *given: used.append(given) or TokenMatchLoss(*given)
     )
     nearkin("train", *quick["jisr_align"], "trainer.max_steps=1", "task.temperature=0.5", "task.center=none")
-    assert (used[0].scale, used[0].centre) == (2.0, False)
+    assert used == [(2.0, False)]

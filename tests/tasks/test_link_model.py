@@ -8,13 +8,11 @@ from stand_ins import toy_pairs, write_rows
 
 from nearkin import RunFolder
 from nearkin.alignment.candidates import monotone_candidates
-from nearkin.alignment.constructed import construct_documents
-from nearkin.alignment.decoding import decode_monotone
 from nearkin.alignment.embedding import EmbeddedPair, embed_sides
 from nearkin.alignment.gold_lattice import Stretch, draw_stretches, gold_lattice, links_within, negative_log_likelihood
-from nearkin.alignment.habits import Habits, habits_of
-from nearkin.alignment.link_model import WEIGHTS, LinkModel, bundled_link_model
-from nearkin.alignment.scores import score_links
+from nearkin.alignment.gold_sets import construct_documents
+from nearkin.alignment.link_model import WEIGHTS, Habits, LinkModel, bundled_link_model, habits_of
+from nearkin.alignment.scores import decode_monotone, score_links
 from nearkin.encoders import TextEncoder
 from nearkin.formats.documents.document import Link
 

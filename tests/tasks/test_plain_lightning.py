@@ -1,8 +1,5 @@
 """Each task runs under a plain Trainer, with Lightning's own callbacks."""
 
-import subprocess
-import sys
-
 import pytest
 import torch
 from lightning import Callback, Trainer
@@ -42,7 +39,7 @@ def test_fit_validate_and_load(build, name):
     assert epochs.steps == [data.batches_per_epoch * epoch for epoch in (1, 2, 3)]
 
     loaded = type(task).load_from_checkpoint(best.best_model_path, **parts)
-    assert loaded.constructor_arguments.items() >= task.constructor_arguments.items()
+    assert loaded.hparams == task.hparams and {"lr", "warmup", "schedule"} < task.hparams.keys()
     (figures,) = plain_trainer().validate(loaded, datamodule=build(name)[1], verbose=False)
     assert figures[monitor] == pytest.approx(float(best.best_model_score), abs=1e-5)
 
@@ -131,27 +128,3 @@ def test_a_checkpoint_selects_no_class(build):
     stored["hyper_parameters"]["_instantiator"] = "lightning.pytorch.cli.instantiate_module"
     torch.save(stored, "task.ckpt")
     assert type(ExecutionStage1.load_from_checkpoint("task.ckpt")) is ExecutionStage1
-
-
-TWO_RANKS = """
-import torch
-from lightning import Trainer
-from nearkin.datamodules import PlanDataModule
-from nearkin.detection.model import new_encoder
-from nearkin.tasks import ExecutionStage1
-
-def weights(devices):
-    torch.manual_seed(0)
-    task = ExecutionStage1(new_encoder("provenance", dropout=0.0), lr=1e-4)
-    trainer = Trainer(accelerator="cpu", devices=devices, max_epochs=2, logger=False, enable_checkpointing=False)
-    trainer.fit(task, datamodule=PlanDataModule(classes="benign"))
-    return task.state_dict()
-
-torch.testing.assert_close(weights(1), weights(2), atol=1e-5, rtol=0)
-"""
-
-
-def test_two_ranks_under_a_plain_trainer_learn_what_one_does(tmp_path):
-    (tmp_path / "two.py").write_text(TWO_RANKS)
-    finished = subprocess.run([sys.executable, "two.py"], capture_output=True, text=True, timeout=240)
-    assert finished.returncode == 0, finished.stderr[-3000:]

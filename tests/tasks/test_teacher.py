@@ -12,7 +12,6 @@ from nearkin.encoders.text.cache import VectorCache
 from nearkin.losses.distillation import SimilarityDistillation
 from nearkin.tasks import JisrTask, Teacher
 
-pytestmark = pytest.mark.usefixtures("without_report")
 PAIRS = stand_ins.toy_pairs(40, seed=3)
 TEXTS = [text for _, text in PAIRS]
 

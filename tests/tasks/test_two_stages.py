@@ -16,7 +16,6 @@ from nearkin.losses import VICReg
 from nearkin.samples import SAMPLES
 from nearkin.storage.weights import read_checkpoint
 
-pytestmark = pytest.mark.usefixtures("without_report")
 IDLE = ["task=execution_stage2", "task.lr=0", "trainer.max_steps=1"]
 
 
@@ -90,7 +89,7 @@ def test_the_prior_keeps_the_signs_in_an_energy_from_vectors():
 
 
 def test_a_fitted_prior_reaches_the_model_and_its_checkpoint(nearkin, monkeypatch):
-    monkeypatch.setattr("nearkin.tasks.execution_stage2._PRIORS", (-9.0, 0.2))
+    monkeypatch.setattr("nearkin.tasks.execution_stage2.ExecutionStage2.priors", (-9.0, 0.2))
     assert nearkin("train", *IDLE, "gate.significance=0.05", "output_dir=run").status == 0
     assert nearkin("export", "run/checkpoints/best.ckpt", "-o", "exported").status == 0
     for folder in ("run/final", "exported"):

@@ -12,24 +12,19 @@ from nearkin.config.command_line import read_command_line
 from nearkin.config.compose import compose_config
 from nearkin.formats.documents.document import Link
 from nearkin.metrics.bootstrap import bootstrap_interval, bootstrap_spread
+from nearkin.metrics.chance import paired_change
 from nearkin.metrics.detection import auroc_of, misranked_shares
-from nearkin.metrics.paired import paired_change
-from nearkin.metrics.strict_f1 import StrictF1
+from nearkin.metrics.links import stretches_of
 from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks import IRCPTask
 from nearkin.tasks.evaluation import mean_over_sets
-from nearkin.training.evidence import gain_interval
-from nearkin.training.gate import Gate
+from nearkin.training.gate import Gate, gain_interval
 
-pytestmark = pytest.mark.usefixtures("without_report")
 LOSSES = np.random.default_rng(0).uniform(1, 2, 100)
 
 
 class Guarded(Task):
     metric, must_not_fall, may_fall_by = "score", ("guard",), IRCPTask.may_fall_by
-
-    def chance_over_sets(self, evaluation):
-        return None
 
 
 def scored(hits, guarded=80, losses=None, **figures):
@@ -101,9 +96,8 @@ def test_one_group_gives_no_interval_of_zero_width():
     assert np.ptp(bootstrap_interval(lambda rows: hits[rows].mean(), after.groups)) > 0.3
     assert bootstrap_spread(lambda rows: hits[rows].mean(), after.groups) == pytest.approx(0.11, abs=0.02)
     assert gain_interval(Guarded(None), Evaluation({}, np.zeros(1)), Evaluation({}, np.ones(1))) is None
-    links, strict = [Link((line,), (line,)) for line in range(9)], StrictF1(gold_links=9)
-    strict.update(links, links)
-    assert len(strict.stretches()) == 9
+    links = [Link((line,), (line,)) for line in range(9)]
+    assert len(stretches_of([links], [links])) == 9
 
 
 def test_averaged_weights_ship_as_they_were_scored_and_a_callback_logs_at_its_step(build, tmp_path):

@@ -68,7 +68,7 @@ def prompted(bert, tmp_path):
 
 
 @pytest.fixture
-def retrieval(nearkin, bert, without_report):
+def retrieval(nearkin, bert):
     rows = [{"question": first, "passage": second} for first, second in toy_pairs(300)]
     settings = [f"data.train={write_rows(Path('rows.jsonl'), rows)}", f"encoder.name={bert}", "encoder.max_length=32"]
     settings += ["task.lr=5e-3", "trainer.max_steps=24", "--config-dir", EXAMPLE]

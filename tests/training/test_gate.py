@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 from stand_ins import ENGLISH, write_rows
 
 from nearkin import Evaluation
@@ -33,7 +34,7 @@ def pair_file(name, count, label_of):
 
 
 @pytest.fixture
-def scripted(nearkin, quick, monkeypatch, without_report):
+def scripted(nearkin, quick, monkeypatch):
     """Trains with the dev evaluation of each step given, the warm start's first."""
 
     def train(evaluations, *settings, **attributes):
@@ -83,7 +84,7 @@ def test_the_spread_of_auroc_is_that_of_dealt_labels():
 
 def test_auroc_from_ranks_is_the_area_under_the_curve():
     energies, labels = np.random.default_rng(0).integers(8, size=60), np.arange(60) < 20
-    expected = detection_figures(energies, labels, 0)["auroc"]
+    expected = roc_auc_score(labels, energies)
     assert auroc_against_chance(energies, labels, np.arange(60)).value == pytest.approx(expected)
 
 
@@ -145,7 +146,7 @@ def test_a_refusal_survives_resuming(scripted, nearkin):
         ("limit_val_batches=0", list(range(8)), [0, 8]),
     ],
 )
-def test_a_debug_run_works_and_never_ships(nearkin, monkeypatch, without_report, setting, batches, validated):
+def test_a_debug_run_works_and_never_ships(nearkin, monkeypatch, setting, batches, validated):
     drawn, batch_at = [], StepDataModule.batch_at
     monkeypatch.setattr(StepDataModule, "batch_at", lambda data, n, *rest: drawn.append(n) or batch_at(data, n, *rest))
     outcome = nearkin("train", "task=execution_stage1", "trainer.max_epochs=2", f"+trainer.{setting}", "output_dir=run")
@@ -172,7 +173,7 @@ def test_spearman_at_the_ceiling_of_two_valued_labels_is_explained(nearkin, quic
     assert "ceiling of 0.8" in outcome.out and "task.lr" not in outcome.out
 
 
-def test_coordinates_that_are_no_better_than_a_guess_get_a_warning(nearkin, quick, trained, database):
+def test_coordinates_that_are_no_better_than_a_guess_get_a_warning(nearkin, quick, trained, database, with_report):
     outcome = nearkin("train", *quick["ircp"], "task.coordinate_weight=1e-12", "output_dir=run")
     assert outcome.status == 0 and "no better than a guess" in outcome.err
     assert "no better than a guess" in RunFolder("run").report_file.read_text()

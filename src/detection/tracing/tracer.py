@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...formats.json_values import leaves
+from ...formats.rows import leaves
 from ...formats.traces.events import Call, Event, Output, Said
 from ..plan import Candidate, Node
 from .evidence import CANDIDATES, FEATURES, Obeys, Setting, Wanted

@@ -14,16 +14,7 @@ from sentence_transformers.sentence_transformer.modules import Normalize
 from torch import Tensor, nn
 
 from ...arguments import RecordsArguments
-from ...bounds import (
-    Count,
-    DropoutRate,
-    Flag,
-    Whole,
-    between,
-    checked,
-    require,
-)
-from ...errors import InputError
+from ...bounds import Count, DropoutRate, Flag, Whole, between, checked, require
 from ...storage.manifest import MANIFEST, read_manifest, record_checksums, require_checksums, write_manifest
 from ...storage.weights import checksum_of, load_weights, save_weights
 from ..hardware import choose_device, has_native_bf16, to_device
@@ -31,7 +22,6 @@ from ..modes import evaluating
 from . import backbones, bundled, modules
 from .chunks import Chunk, TokenBatch, pack
 from .forward import apply_head, backbone_of, pool, token_states
-from .language_layer import language_layer
 from .lora import add_adapters, asks_for_adapters
 from .pretrained import full_name, load_pretrained, save_pretrained
 from .prompts import choose_prompts, store_prompts
@@ -88,6 +78,7 @@ class TextEncoder(RecordsArguments, nn.Module):
         super().__init__()
         stored: dict[str, Any] = {}
         self.means: dict[str, Tensor] = {}
+        self.keeps_unused_tags = False  # in an export. The aligner gives each language its tag, trained on or not.
         with_adapters = asks_for_adapters(lora)
         if isinstance(name, SentenceTransformer):
             self.model, self.name = name, ""
@@ -106,11 +97,10 @@ class TextEncoder(RecordsArguments, nn.Module):
             backbones.keep_layers(self.backbone, layer)
             if layer < whole:
                 log.info("The encoder keeps %d of the model's %d layers.", layer, whole)
-        self._language_modules = stored.get("language_modules", 0) if own_head else 0  # the model's last so many
+        self._language_modules = stored["language_modules"] if stored and own_head else 0  # the model's last so many
         if not own_head:
             self.model = modules.with_mean_pooling(self.model)
-        # The first release ignored both, so its models were trained and scored without them.
-        if not own_prompt or (stored and not stored.get("own_prompt")):
+        if not own_prompt or (stored and not stored["own_prompt"]):
             modules.forget_default_prompt(self.model)
         self.pooling = modules.pooling_mode(self.model)
         self.capacity = backbones.position_limit(self.backbone)
@@ -158,7 +148,9 @@ class TextEncoder(RecordsArguments, nn.Module):
     def add_language_layer(self, means: Tensor) -> None:
         """End in a layer that sends each of these [any, dimension] means to zero. Unit vectors stay unit vectors."""
         self.remove_language_layer()
-        layer = language_layer(nn.functional.pad(means, (0, modules.whole_dimension(self.model) - self.dimension)))
+        layer = modules.language_layer(
+            nn.functional.pad(means, (0, modules.whole_dimension(self.model) - self.dimension))
+        )
         added = [layer, Normalize()] if isinstance(self.model[-1], Normalize) else [layer]
         self.model.extend(nn.Sequential(*added).to(self.device).requires_grad_(False))
         self._language_modules = len(added)
@@ -288,11 +280,3 @@ class TextEncoder(RecordsArguments, nn.Module):
         last, kept = token_states(self.backbone, chunk, token_layer, compact)
         masks = chunk.groups(chunk.real if chunk.pooled is None else chunk.pooled)
         return torch.cat([pool(states, mask, self.pooling) for states, mask in zip(last, masks, strict=True)]), kept
-
-
-def require_text_encoder(encoder: object, task: str) -> None:
-    """These tasks tokenise ahead of training and read token states, which is more than the `Encoder` protocol."""
-    if not all(hasattr(encoder, name) for name in ("tokenizer", "pack", "encode", "save")):
-        raise InputError(
-            f"This encoder= choice does not suit {task}, which needs a TextEncoder or a subclass of it. Leave it out."
-        )

@@ -9,8 +9,7 @@ from torch import nn
 
 from ...bounds import Count, DropoutRate, NonNegative, checked
 from ...defaults import defaults_of
-from ...errors import InputError
-from ...extras import require_extra
+from ...errors import InputError, require_extra
 from .backbones import is_static
 
 _DEFAULTS = defaults_of("encoder/text", "lora")

@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
+import torch
 from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Pooling, StaticEmbedding
+from sentence_transformers.sentence_transformer.modules import Dense, Pooling, StaticEmbedding
+from torch import Tensor, nn
+
+_LEAST_SHARE_OF_A_DIRECTION = 1e-3  # of the strongest, below which it is rounding
 
 
 def _is_static(model: SentenceTransformer) -> bool:
@@ -45,3 +49,21 @@ def whole_dimension(model: SentenceTransformer) -> int:
     """The size of the last module's vectors, before the cut to `truncate_dim`."""
     with model.truncate_embeddings(None):
         return model.get_embedding_dimension()
+
+
+def language_layer(means: Tensor) -> Dense:
+    """Sends each of the [any, size] means to zero: it subtracts their average, and projects out their differences.
+
+    Training on centred batches lets the languages' means drift apart. The aligner centres each document itself, and
+    so skips this last layer. Plain sentence-transformers cannot, and would find far fewer translations without it.
+
+    >>> layer = language_layer(torch.tensor([[3.0, 1.0], [1.0, 1.0]]))
+    >>> layer.linear(torch.tensor([5.0, 3.0])).abs().round().tolist()
+    [0.0, 2.0]
+    """
+    size, average = means.shape[1], means.mean(0)
+    _, strengths, directions = torch.linalg.svd(means - average, full_matrices=False)
+    directions = directions[strengths > _LEAST_SHARE_OF_A_DIRECTION * strengths[0]]
+    weight = torch.eye(size) - directions.T @ directions
+    with torch.random.fork_rng(devices=[]):  # an export must not move a training run's random state
+        return Dense(size, size, activation_function=nn.Identity(), init_weight=weight, init_bias=-weight @ average)

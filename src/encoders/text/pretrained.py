@@ -17,8 +17,7 @@ from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.utils.logging import set_tqdm_hook
 
-from ...errors import InputError, RunError
-from ...extras import require_extra
+from ...errors import InputError, RunError, require_extra
 from ...storage.weights import require_finite
 from . import bundled
 from .backbones import token_rows

@@ -6,8 +6,7 @@ from typing import Any
 
 from ..chat_message import ChatMessage
 from ..rows import Row, parse_json
-from .conversation import Conversation, Message
-from .fields import identifier, new_conversation, new_message, shaped
+from .conversation import Conversation, Message, identifier, new_conversation, new_message, shaped
 
 _CITATION = re.compile("\ue200[^\ue201]{0,500}\ue201|[\ue200-\ue206]|【[^【】†]{1,40}†[^【】]{0,300}】")
 _NODE_FIELDS = {"message", "parent", "children"}

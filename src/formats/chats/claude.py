@@ -2,8 +2,7 @@
 
 from ..chat_message import BlockKind, ChatMessage
 from ..rows import Row, fold
-from .conversation import Conversation, Message
-from .fields import identifier, new_conversation, new_message, objects_in
+from .conversation import Conversation, Message, identifier, new_conversation, new_message, objects_in
 
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _WRITTEN_BY = {"artifacts": ("content", "new_str"), "create_file": ("file_text",)}

@@ -2,8 +2,7 @@
 
 from ..rows import Row, fold
 from .channels import link_in_turn, person_said, with_attached
-from .conversation import Conversation, Message
-from .fields import identifier, new_conversation, objects_in, shaped
+from .conversation import Conversation, Message, identifier, new_conversation, objects_in, shaped
 
 _SAID = ("", "default", "reply", "19", "20", "23")  # the last two are a bot's answers to commands
 _SHOWN = ("content", "title", "description", "name", "value", "text", "question")

@@ -17,6 +17,8 @@ from ..paths import find_files, format_suffix, name_skipped
 from ..rows import Row, mend_surrogates
 from ..tables import TABLE_SUFFIXES, read_table
 from ..text import explain_read_errors, open_text
+from . import chatgpt, claude, discord, librechat, message_lists, open_assistant, open_webui, telegram
+from .conversation import Conversation
 from .slack import DAY_FILE, DIRECTORY
 
 MAX_UNZIPPED_BYTES = 16_000_000_000
@@ -35,6 +37,8 @@ _WRAPPERS = (["conversations", None], ["chats", "list", None], ["left_chats", "l
 _NOT_OF_THE_EXPORT = "only the conversations of an export are opened (unpack and name any other to import it)"
 _GIVE_AN_EXPORT = "Give a chat export in JSON, or a .csv table with conversation_id, message_id, parent_id and text."
 _FLAT_COLUMNS = ("conversation_id", "message_id", "text")
+# To add a format, write a module with `is_entry` and `read`, and list it here.
+_FORMATS = (chatgpt, claude, open_assistant, open_webui, librechat, telegram, discord, message_lists)
 
 
 def export_rows(export: Path, encoding: str) -> Iterator[Row]:
@@ -181,3 +185,8 @@ def _entries(source: _Bytes, name: str) -> Iterator[Any]:
             containers[-1].append(value)
         else:
             containers[-1][keys[-1]] = value
+
+
+def conversation_of(row: Row) -> Conversation | None:
+    """None for an entry of no known kind, such as a folder in a ChatGPT export."""
+    return next((kind.read(row) for kind in _FORMATS if kind.is_entry(row)), None)

@@ -2,8 +2,7 @@
 
 from ..chat_message import ChatMessage
 from ..rows import Row
-from .conversation import Conversation, Message
-from .fields import identifier, new_conversation, new_message, objects_in
+from .conversation import Conversation, Message, identifier, new_conversation, new_message, objects_in
 
 _ROOT = "00000000-0000-0000-0000-000000000000"
 

@@ -3,8 +3,17 @@
 from ...errors import InputError
 from ..chat_message import ChatMessage
 from ..rows import Row
-from .conversation import Conversation, Message
-from .fields import identifier, new_conversation, new_message, objects_in, parent_field, parent_id, time_of
+from .conversation import (
+    Conversation,
+    Message,
+    identifier,
+    new_conversation,
+    new_message,
+    objects_in,
+    parent_field,
+    parent_id,
+    time_of,
+)
 from .message_rows import is_newest_first
 
 _SOURCE_OF_FIELD = {"conversations": "sharegpt", "messages": "openai"}

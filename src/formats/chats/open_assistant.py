@@ -1,8 +1,7 @@
 """OpenAssistant's trees: a `prompt` with nested `replies`. Its flat form is read as message rows."""
 
 from ..rows import Row, fold
-from .conversation import Conversation, Message
-from .fields import new_conversation, objects_in, shaped
+from .conversation import Conversation, Message, new_conversation, objects_in, shaped
 from .message_rows import flat_message
 
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from ..chat_message import ChatMessage
 from ..rows import Row
-from .conversation import Conversation, Message
-from .fields import identifier, new_conversation, new_message, objects_in, shaped
+from .conversation import Conversation, Message, identifier, new_conversation, new_message, objects_in, shaped
 
 # The interface keeps a model's reasoning and its calls of tools in the text.
 _NOT_DIALOGUE = re.compile(r'<details type="(reasoning|tool_calls|code_interpreter)".*?(</details>\s*|\Z)', re.DOTALL)

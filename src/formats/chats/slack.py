@@ -8,8 +8,7 @@ from pathlib import PurePosixPath
 from ..chat_message import type_of
 from ..rows import Row, fold
 from .channels import with_attached
-from .conversation import Conversation, Message
-from .fields import identifier, shaped
+from .conversation import Conversation, Message, identifier, shaped
 from .times import seconds_of
 
 DAY_FILE = re.compile(r"(.*/)?\d{4}-\d\d-\d\d\.json")

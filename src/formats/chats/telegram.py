@@ -2,8 +2,7 @@
 
 from ..rows import Row
 from .channels import link_in_turn, person_said, with_attached
-from .conversation import Conversation, Message
-from .fields import identifier, new_conversation, objects_in
+from .conversation import Conversation, Message, identifier, new_conversation, objects_in
 
 _CHAT_TYPES = ("_chat", "_group", "_supergroup", "_channel", "saved_messages", "replies", "verification_codes")
 _ATTACHED = ("title", "poll", "todo_list", "place_name", "address", "invoice_information")

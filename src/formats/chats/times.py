@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 from dateutil import parser
@@ -82,3 +82,13 @@ def _offset_of(zone: str | None, offset: int | None) -> int | None:
     if zone not in _HOURS_AHEAD:
         raise InputError(f"the time zone {zone} is unknown, or stands for several. {_REMEDY}")
     return 3600 * _HOURS_AHEAD[zone]
+
+
+def date_of(seconds: float | None) -> str | None:
+    """In UTC. None too for a time outside the calendar."""
+    if seconds is None:
+        return None
+    try:
+        return (datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)).isoformat(timespec="seconds")
+    except OverflowError:
+        return None

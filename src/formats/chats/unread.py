@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..chat_message import BlockKind, kind_of_type, type_of
-from ..json_values import prose_in
+from ..rows import prose_in
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...storage.atomic import UNENCODABLE
-from ...storage.written import note_as_written
+from ...storage.parts import note_as_written
 from ..outputs import open_binary_output, open_binary_outputs
 from .document import Document, Languages, Link, text_of_field
 from .left_out import LeftOut

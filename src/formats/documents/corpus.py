@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import InputError
-from ..columns import as_number
 from ..languages import codes_for, is_language_code, require_language_pair
 from ..paths import format_suffix
 from ..rows import Row, fold, read_json_rows
-from ..tables import name_unused_columns
+from ..tables import as_number, name_unused_columns
 from .document import Document, Languages, Link, LinkCheck, document_of, other_fields
 from .left_out import LeftOut
 from .memories import MEMORY_SUFFIXES, Unit, read_units
@@ -89,12 +88,8 @@ def _pairs_of_table(path: Path, languages: Languages | None, encoding: str) -> I
         nested = row.get("translation")
         given = row.fields | nested | {"translation": None} if isinstance(nested, dict) else row.fields
         fields = {spelt.get(key, key): value for key, value in given.items() if fold(key) not in held}
-        yield _Pair(
-            path.stem,
-            table.reader.languages,
-            texts,
-            {key: value for key, value in fields.items() if value not in (None, "")},
-        )
+        filled = {key: value for key, value in fields.items() if value not in (None, "")}
+        yield _Pair(path.stem, table.reader.languages, texts, filled)
 
 
 def pair_in(unit: Unit, languages: Languages | None, path: Path) -> tuple[Languages, tuple[str, str]] | None:

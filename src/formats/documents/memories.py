@@ -1,6 +1,7 @@
 """Translation memories: the units of TMX and XLIFF files, streamed, with no entity resolved."""
 
 import gzip
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -12,7 +13,6 @@ from ...errors import InputError
 from ..languages import folded_code
 from ..text import explain_read_errors
 from .left_out import LeftOut
-from .segments import name_of, text_of_segment
 
 MEMORY_SUFFIXES = (".tmx", ".xlf", ".xliff")
 UNIT_NAMES = ("tu", "trans-unit", "unit")
@@ -20,6 +20,12 @@ _XML = "{http://www.w3.org/XML/1998/namespace}"
 # Tools fill an untranslated target with a copy of its source.
 _NOT_BEGUN = ("new", "needs-translation", "needs-l10n", "needs-adaptation", "initial")
 _READ = ("tuv", "seg", "prop", "note", "notes", "source", "seg-source", "target", "segment", "originalData")
+_PAIRED, _ALONE = ("bpt", "ept", "it", "bx", "ex", "sc", "ec"), ("ph", "x", "ut")
+_MARKUP = re.compile(r"\s*(<|\{\\|\\[a-z]|$)")
+_FORMATTING = re.compile(r"\s*</?(b|i|u|em|strong|span|font|cf)\b")
+_GAP = "\0"  # no XML holds it
+_GAP_BETWEEN_WORDS = re.compile(r"(?<=[^\s\0(\[«“])\0+(?=\w)")
+_INDENTATION = re.compile(r"\A[ \t]*\n[ \t\n]*|(?<![ \t])[ \t]*+\n[ \t\n]*+\Z|(?P<inside>(?<![ \t])[ \t]*+\n[ \t]+)")
 
 
 class Unit(NamedTuple):
@@ -146,3 +152,27 @@ def _segments(unit: Element, left_out: LeftOut) -> Iterator[tuple[Element | None
         yield from ((mark, targets.get(name), state) for name, mark in sources.items())
     else:
         yield unit.find("{*}source"), target, state
+
+
+def name_of(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def text_of_segment(segment: Element | None, keeps_spaces: bool, left_out: LeftOut) -> str:
+    """A placeholder such as {count} stays, and a line break or a picture between two words leaves a space."""
+    text = "" if segment is None else _GAP_BETWEEN_WORDS.sub(" ", _text(segment, left_out)).replace(_GAP, "")
+    return text if keeps_spaces else _INDENTATION.sub(lambda found: " " if found["inside"] else "", text)
+
+
+def _text(element: Element, left_out: LeftOut) -> str:
+    name = name_of(element)
+    if name not in _PAIRED + _ALONE:
+        inner = (element.text or "") + "".join(_text(child, left_out) + (child.tail or "") for child in element)
+        return inner + _GAP * (element.get("mtype") == "seg")
+    for sub in element:
+        left_out.add("texts inside codes", "".join(sub.itertext()))
+    code = element.text or element.get("equiv-text") or element.get("equiv") or element.get("disp") or ""
+    if name in _ALONE and not _MARKUP.match(code):
+        return code
+    left_out.add("formatting codes", code or f"<{name}/>")
+    return _GAP if name in _ALONE and not _FORMATTING.match(code) else ""

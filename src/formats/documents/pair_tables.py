@@ -15,8 +15,8 @@ from ...errors import InputError
 from ..languages import base_language, codes_for, is_known_language
 from ..paths import format_suffix
 from ..rows import Row, fold
-from ..sentence_pairs import PairReader
 from ..tables import first_lines, possible_headers, read_table
+from .sentence_pairs import PairReader
 
 UNKNOWN_LANGUAGES = ("und-source", "und-target")
 _WITH_A_HEADER = (".csv", ".tsv", ".txt", ".tab", ".xlsx")
@@ -101,11 +101,8 @@ class PairTable:
         """With one more cell, which follows the header's last named column however many empty cells the line has."""
         if last is not None:
             bare = text.rstrip(self.separator)
-            cells = len(
-                bare.split("\t")
-                if self.separator == "\t"
-                else next(csv.reader([bare], delimiter=self.separator, skipinitialspace=True), [])
-            )
+            quoted = csv.reader([bare], delimiter=self.separator, skipinitialspace=True)
+            cells = len(bare.split("\t") if self.separator == "\t" else next(quoted, []))
             width = max(place for place, name in enumerate(self.header) if name.strip()) + 1
             text = bare + self.separator * max(width - cells + 1, 1) + last
         return text + ("\n" if self.separator == "\t" else "\r\n")

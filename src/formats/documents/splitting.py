@@ -6,9 +6,8 @@ import regex
 import sentencex
 
 from ..languages import base_language, normalise
-from ..python_values import as_texts
 from .abbreviations import BEFORE_A_NUMBER, ERAS, NEVER_LAST, OPENERS, WRITE_ORDINALS_WITH_A_STOP
-from .wrapping import CLOSERS, unwrapped, words_of
+from .wrapping import CLOSERS, words_of
 
 # sentencex makes no cut between quotation marks, so it is not shown them.
 _QUOTE = regex.compile(r"[\"“”„«»‹›「」『』]|(?<!\p{L})['‘’]|['‘’](?!\p{L})")
@@ -22,31 +21,7 @@ _ORDINAL = regex.compile(r"(\d{1,2}\.)?\d{1,3}|[IVXL]{1,6}")
 _DOTTED = regex.compile(r"(\p{L}{1,3}\.)+\p{L}{1,2}")
 _QUOTED_ON = ("と", "って")  # what follows a Japanese quotation within a sentence
 _LOOKED_AT = 60
-_BEFORE_THE_PRONOUN = {
-    "am",
-    "was",
-    "do",
-    "did",
-    "have",
-    "had",
-    "can",
-    "could",
-    "will",
-    "would",
-    "should",
-    "than",
-    "nor",
-}
-
-
-def split_sentences(lines: Iterable[str], language: str) -> list[str]:
-    """Cut running text into sentences. A line break ends one, unless the text is wrapped to a fixed width.
-
-    >>> split_sentences(["1. So did I. Then, under Art. 5, he left."], "en")
-    ['1. So did I.', 'Then, under Art. 5, he left.']
-    """
-    paragraphs = list(unwrapped(as_texts(lines, "lines")))
-    return [sentence for paragraph in split_paragraphs(paragraphs, language) for sentence in paragraph]
+_BEFORE_THE_PRONOUN = set("am was do did have had can could will would should than nor".split())
 
 
 def split_paragraphs(paragraphs: Sequence[str], language: str) -> list[list[str]]:

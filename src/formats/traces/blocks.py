@@ -10,18 +10,7 @@ from .unread import has_text
 
 _BESIDE_TEXT = ("type", "id", "cache_control", "citations", "annotations")
 _ARGUMENT_KEYS = ("arguments", "args", "input")
-_BESIDE_ARGUMENTS = (
-    "id",
-    "type",
-    "name",
-    "function",
-    "custom",
-    "call_id",
-    "cache_control",
-    "caller",
-    "server_name",
-    "status",
-)
+_BESIDE_ARGUMENTS = "id type name function custom call_id cache_control caller server_name status".split()
 FORMS = "nearkin reads the forms that docs/traces.md lists"
 
 

@@ -8,8 +8,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from ..chat_message import Block, BlockKind, ChatMessage, type_of
-from ..json_values import leaves
-from ..rows import Row, fold
+from ..rows import Row, fold, leaves
 from .authors import by_author
 from .blocks import FORMS, read_call, read_document, read_text
 from .events import Call, Event, NotUnderstood, Output, Said

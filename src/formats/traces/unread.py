@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ..json_values import leaves, prose_in
-from ..rows import parse_json
+from ..rows import leaves, parse_json, prose_in
 from .events import Call, Event, Output
 
 # Keys and types are compared in lower case and without separators, so `toolCalls` and `tool-calls` are alike.

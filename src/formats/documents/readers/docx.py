@@ -11,7 +11,7 @@ from ....errors import InputError
 from ...office_zip import checked_zip, damaged
 from ..left_out import LeftOut
 from ..limits import require_little_markup
-from ..segments import name_of
+from ..memories import name_of
 from .raised import lowered, raised
 
 _READ = [re.compile(rf"word/{name}\d*\.xml") for name in ("document", "footnotes", "endnotes")]

@@ -21,18 +21,7 @@ address article aside blockquote body br button caption center dd details dialog
 footer form h1 h2 h3 h4 h5 h6 header hr legend li main ol option p pre section summary table td text th tr ul
 """
 _BLOCK_NAMES = set(_BLOCKS.split())
-_FURNITURE = (
-    "script",
-    "style",
-    "template",
-    "title",
-    "rt",
-    "rp",
-    "annotation",
-    "annotation-xml",
-    "metadata",
-    "-comment",
-)
+_FURNITURE = "script style template title rt rp annotation annotation-xml metadata -comment".split()
 _QUOTED = {
     "nav": "menus",
     **dict.fromkeys(("del", "s", "strike"), "texts that are struck out"),

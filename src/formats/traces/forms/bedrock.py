@@ -1,6 +1,6 @@
 """Amazon Bedrock's Converse API, whose blocks have one key that names their kind."""
 
-from ...json_values import leaves
+from ...rows import leaves
 from . import shapes
 from .shapes import Fields, as_list, in_snake_case
 

@@ -6,14 +6,7 @@ from . import shapes
 from .shapes import Fields, as_list
 
 # What the interface shows beside the dialogue. The model never reads it.
-_SHOWN_ONLY = (
-    "step-start",
-    "source",
-    "source-url",
-    "source-document",
-    "tool-approval-request",
-    "tool-approval-response",
-)
+_SHOWN_ONLY = "step-start source source-url source-document tool-approval-request tool-approval-response".split()
 
 
 def blocks_of(block: Fields) -> list[Fields] | None:

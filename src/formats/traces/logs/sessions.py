@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...chat_message import Block, BlockKind, ChatMessage, type_of
-from ...json_values import leaves
+from ...rows import leaves
 from ..authors import without_tags
 from ..forms import shapes
 from ..forms.shapes import CONTINUES_TURN, Fields, in_snake_case

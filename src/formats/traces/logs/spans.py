@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ...chat_message import ChatMessage
-from ...json_values import leaves
+from ...rows import leaves
 from ..authors import Copies
 from ..events import NotUnderstood
 from ..forms import shapes

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...chat_message import Block, BlockKind, ChatMessage, kind_of_type, type_of
-from ...json_values import leaves
-from ...rows import parse_json
+from ...rows import leaves, parse_json
 from ..blocks import read_call
 from ..forms import chat_messages, chat_row, shapes
 from ..forms.shapes import CONTINUES_TURN, Fields, as_list

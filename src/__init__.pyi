@@ -1,0 +1,13 @@
+from .alignment.aligner import Aligner as Aligner
+from .config.launch import train as train
+from .conversations.model import SentenceTransformerICP as SentenceTransformerICP
+from .datamodules.base import StepDataModule as StepDataModule
+from .detection.detector import Detector as Detector
+from .errors import InputError as InputError
+from .errors import RunError as RunError
+from .runs.fitting import fit as fit
+from .runs.result import RunResult as RunResult
+from .storage.run_folder import RunFolder as RunFolder
+from .studies.result import SweepResult as SweepResult
+from .tasks.base import Task as Task
+from .tasks.evaluation import Evaluation as Evaluation

@@ -1,0 +1,154 @@
+"""`mine`, `convert` and `filter`."""
+
+import io
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+from typer import Argument, Option
+
+from ..bounds import Share, require
+from ..errors import InputError
+from ..formats.outputs import format_named_by, is_open_already, open_binary_outputs
+from ..formats.overwriting import require_free_outputs
+from ..formats.paths import format_suffix
+from ..storage.parts import cache_folder, note_as_written
+from . import options
+from .terminal import printable, progress
+
+log = logging.getLogger(__name__)
+
+_BINARY = (".xlsx", ".parquet")
+
+
+def mine(
+    source: Annotated[Path, Argument(help="Sentences, one a line, in any order.")],
+    target: Annotated[Path, Argument(help="Sentences of the other language.")],
+    sides: options.Sides,
+    output: options.CorpusOutput,
+    model: options.TextModel = "LaBSE",
+    min_score: Annotated[float, Option(help="Keep the pairs that are at least this likely to be translations.")] = 0.5,
+    cache: Annotated[Path | None, Option(help="Where vectors are kept. Default: nearkin/vectors in ~/.cache.")] = None,
+    device: options.Device = None,
+) -> None:
+    """Find the translations in two unordered collections. A run that was killed goes on from its cached vectors.
+
+    \b
+    Example:
+      nearkin mine news.ar.txt news.en.txt --src-lang ar --tgt-lang en -o pairs.tsv
+    """
+    require("--min-score", min_score, Share)
+    if folders := [path for path in (source, target) if path.is_dir()]:
+        raise InputError(f"{folders[0]} is a folder. Give a file of sentences for each language.")
+    inputs = sides.read(source, target)
+    (document,) = inputs.documents
+    output.choose("tsv", inputs.files, document.languages)
+    from ..corpus import mining
+    from ..encoders.text import TextEncoder
+
+    encoder = TextEncoder.load(model).for_inference(device)
+    cache = cache or cache_folder() / "vectors"
+    with progress("Encoding", len(document.source) + len(document.target)) as advance:
+        mined = mining.mine(encoder, document, cache, min_score, advance)
+    output.write([mined])
+    log.info("Pairs: %d", len(mined.links or []))
+
+
+def convert(
+    aligned: Annotated[Path, Argument(help="JSON Lines, TSV, CSV, XLSX, TMX or XLIFF, or one of two parallel texts.")],
+    target: Annotated[Path | None, Argument(help="The other parallel text.")] = None,
+    *,
+    languages: options.Languages,
+    output: options.CorpusOutput,
+) -> None:
+    """Write a finished corpus in another format. Nothing is aligned again.
+
+    \b
+    Examples:
+      nearkin convert corrected.jsonl -o memory.tmx
+      nearkin convert memory.tmx -o corpus.txt    (writes corpus.ar.txt and corpus.en.txt)
+    """
+    from ..formats.documents.converting import name_losses, named_alike
+    from ..formats.documents.corpus import read_corpus
+
+    documents = read_corpus(aligned, target, languages.codes, languages.encoding)
+    usual = "text" if output.output and format_suffix(output.output) == ".txt" else "tsv"
+    chosen = output.choose(usual, [aligned, *filter(None, [target])], languages.codes or documents[0].languages)
+    if chosen in ("tsv", "csv", "xlsx", "text"):
+        documents = named_alike(documents, languages.codes)
+    name_losses(documents, chosen)
+    output.write(documents)
+    log.info("Links: %d", sum(len(each.links or []) for each in documents))
+
+
+def filter_(
+    pairs: Annotated[Path, Argument(help="A table of pairs, aligned documents, TMX or XLIFF.")],
+    languages: options.Languages,
+    model: options.TextModel = "LaBSE",
+    output: Annotated[Path | None, Option("--output", "-o", help="The kept pairs. Default: standard output.")] = None,
+    rejected: Annotated[
+        Path | None, Option(help="The rejected pairs, each with its reason. Default: NAME.rejected beside the kept.")
+    ] = None,
+    device: options.Device = None,
+) -> None:
+    """Keep the pairs that are sound translations. Both outputs have the input's format and columns.
+
+    \b
+    Example:
+      nearkin filter pairs.tsv -o kept.tsv --rejected rejected.tsv
+    """
+    from ..formats.documents.sorting import PairFile
+
+    file = PairFile(pairs, languages.codes, languages.encoding)
+    own_format = format_named_by(pairs, ("tsv", "csv", "jsonl", "json", "parquet", "xlsx", "tmx", "xliff"), "txt")
+    derived = [] if rejected else [_file_for_the_rejected(pairs, output)]
+    require_free_outputs([output, rejected], [pairs], derived)
+    for path in (output, rejected):
+        format_named_by(path, [own_format, *(("tsv", "csv") if own_format == "txt" else ())], own_format)
+    if output is None and file.suffix in _BINARY:
+        raise InputError(f"A {file.suffix} file cannot go to standard output. Name one with -o.")
+
+    from ..alignment.pair_rules import PairRules
+    from ..corpus.filtering import check_pairs
+    from ..encoders.text import TextEncoder
+
+    encoder, rejected = TextEncoder.load(model).for_inference(device), rejected or derived[0]
+    with ExitStack() as stack:
+        others, *kept = stack.enter_context(open_binary_outputs([rejected, *([output] if output else [])]))
+        advance = stack.enter_context(progress("Judging", None))
+
+        def judge(entries: Iterable[tuple[Any, tuple[str, str]]], codes: tuple[str, str]) -> Iterator[Any]:
+            for judged in check_pairs(encoder, entries, PairRules(codes), codes):
+                yield judged
+                advance(1)
+
+        counts = file.sort(judge, kept[0] if kept else stack.enter_context(_standard_output()), others)
+    log.info("Kept: %d", counts.pop(None, 0))
+    for reason, count in counts.most_common():
+        log.info("Rejected, %s: %d", reason, count)
+    if counts:
+        note_as_written(derived)
+        log.info("The rejected pairs are in %s%s", rejected, ". --rejected names another file." if derived else "")
+    elif derived:
+        rejected.unlink()
+
+
+def _file_for_the_rejected(pairs: Path, output: Path | None) -> Path:
+    """Beside the kept pairs, or in the current folder if those go to no file."""
+    is_a_file = output is not None and not is_open_already(output) and (output.is_file() or not output.exists())
+    like = output if output and is_a_file else Path(pairs.name)
+    ending = "".join(like.suffixes[-2 if like.suffix.lower() == ".gz" else -1 :])
+    return like.with_name(f"{like.name.removesuffix(ending)}.rejected{ending}")
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    if not sys.stdout.isatty():
+        yield sys.stdout.buffer
+        return
+    held = io.BytesIO()  # users' text must not drive the terminal
+    yield held
+    sys.stdout.write(printable(held.getvalue().decode().replace("\r\n", "\n")))

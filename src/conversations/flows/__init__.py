@@ -1,0 +1,1 @@
+"""Grouping messages into states, and how conversations move between those."""

@@ -1,0 +1,1 @@
+"""Building a corpus: pairing documents, mining and filtering."""

@@ -1,0 +1,16 @@
+from .adversarial_info_nce import AdversarialInfoNCE as AdversarialInfoNCE
+from .combined import Combined as Combined
+from .contract import LabelledPairs as LabelledPairs
+from .contract import LabelMatrix as LabelMatrix
+from .contract import Pairs as Pairs
+from .contract import Triplets as Triplets
+from .contract import apply_loss as apply_loss
+from .contrastive import ContrastiveLoss as ContrastiveLoss
+from .cosent import CoSENTLoss as CoSENTLoss
+from .cosine import CosineLoss as CosineLoss
+from .info_nce import SymmetricInfoNCE as SymmetricInfoNCE
+from .matryoshka import Matryoshka as Matryoshka
+from .pearson import PearsonLoss as PearsonLoss
+from .token_match import TokenMatchLoss as TokenMatchLoss
+from .triplet import TripletLoss as TripletLoss
+from .vicreg import VICReg as VICReg

@@ -1,0 +1,9 @@
+from .base import Part as Part
+from .base import Task as Task
+from .evaluation import Evaluation as Evaluation
+from .execution_stage1 import ExecutionStage1 as ExecutionStage1
+from .execution_stage2 import ExecutionStage2 as ExecutionStage2
+from .ircp import IRCPTask as IRCPTask
+from .jisr import JisrTask as JisrTask
+from .link_model import LinkModelTask as LinkModelTask
+from .teacher import Teacher as Teacher
