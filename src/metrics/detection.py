@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
 from .bootstrap import bootstrap_spread
 from .chance import Chance, auroc_spread_by_chance
+from .correlation import ranks
 
 DETECTION_FIGURES = ("f1", "auroc", "tpr_at_1_fpr", "tpr_at_5_fpr")
 
@@ -54,15 +54,15 @@ def f1_of(flagged: np.ndarray, adversarial: np.ndarray) -> float:
 def auroc_of(energies: np.ndarray, adversarial: np.ndarray) -> float:
     """Mann and Whitney's statistic, which is quick enough to resample. NaN where one class is missing."""
     positives, negatives = int(adversarial.sum()), int((~adversarial).sum())
-    pairs_won = rankdata(energies)[adversarial].sum() - positives * (positives + 1) / 2
+    pairs_won = ranks(energies)[adversarial].sum() - positives * (positives + 1) / 2
     return float(pairs_won / (positives * negatives)) if positives and negatives else np.nan
 
 
 def misranked_shares(energies: np.ndarray, adversarial: np.ndarray) -> np.ndarray:
     """For each run, the share of the other class that is on its wrong side. Their mean is 1 - AUROC."""
-    shares, overall = np.empty(len(energies)), rankdata(energies)
+    shares, overall = np.empty(len(energies)), ranks(energies)
     for own in (adversarial, ~adversarial):
-        shares[own] = (overall[own] - rankdata(energies[own])) / (~own).sum()
+        shares[own] = (overall[own] - ranks(energies[own])) / (~own).sum()
     return np.where(adversarial, 1 - shares, shares)
 
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from scipy.stats import spearmanr
+from scipy.stats import pearsonr, rankdata, spearmanr
 from sklearn.metrics import f1_score, roc_auc_score
 
 from nearkin.alignment.gold_sets import construct_documents
 from nearkin.encoders.centring import centre
 from nearkin.formats.documents.document import Link
 from nearkin.metrics.bootstrap import bootstrap_interval
-from nearkin.metrics.correlation import spearman
+from nearkin.metrics.correlation import pearson, ranks, spearman
 from nearkin.metrics.detection import auroc_of, best_threshold, detection_figures
 from nearkin.metrics.links import link_figures, stretches_of
 from nearkin.metrics.retrieval import reply_retrieval, retrieval_scores
@@ -85,3 +85,13 @@ def test_spearman_holds_on_many_tied_labels():
 
 def test_auroc_tells_large_energies_apart():
     assert auroc_of(np.array([50.0, 60.0, 70.0, 80.0]), np.array([False, True, False, True])) == 0.75
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_correlations_equal_scipys(seed):
+    first, second = np.random.default_rng(seed).normal(size=(2, 200)).round(1).astype(np.float32)
+    assert ranks(first).tolist() == rankdata(first).tolist()
+    assert pearson(first, second) == pytest.approx(pearsonr(first, second).statistic, abs=1e-6)
+    assert spearman(first, second) == pytest.approx(spearmanr(first, second).statistic, abs=1e-12)
+    first[3] = np.nan
+    assert np.isnan([pearson(first, second), spearman(first, second)]).all()
