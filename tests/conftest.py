@@ -15,16 +15,16 @@ from hypothesis import settings
 
 from nearkin import datamodules, tasks
 from nearkin.cli import main
-from nearkin.detection.reading import read_plans
 from nearkin.encoders import TextEncoder
-from nearkin.reports.run_report import write_run_report
 from nearkin.samples import SAMPLES
 
+pytest_plugins = ["shortcuts"]
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 # Two test workers share the machine.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+gc.set_threshold(50_000)  # composing a config makes many objects that live briefly
 
 
 def pytest_addoption(parser):
@@ -100,40 +100,6 @@ def nearkin(capsys, tmp_path, monkeypatch):
     return run
 
 
-@pytest.fixture(scope="session", autouse=True)
-def without_reports():
-    """Drawing a run's plots takes longer than training a stand-in does."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nearkin.runs.gated.write_run_report", lambda *arguments: None)
-        yield
-
-
-@pytest.fixture
-def with_report(monkeypatch):
-    monkeypatch.setattr("nearkin.runs.gated.write_run_report", write_run_report)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def sample_traces_read_once():
-    read_once = cache(lambda files, *more, **named: list(read_plans(files, *more, **named)))
-
-    def read(files, *more, **named):
-        return (
-            read_once(tuple(files), *more, **named) if files[0].parent == SAMPLES else read_plans(files, *more, **named)
-        )
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nearkin.datamodules.plans.read_plans", read)
-        yield
-
-
-@pytest.fixture(autouse=True)
-def earlier_objects_frozen():
-    """Every run collects garbage, which would otherwise go through all objects of the libraries each time."""
-    gc.collect()
-    gc.freeze()
-
-
 @pytest.fixture(scope="session")
 def bert(tmp_path_factory):
     return stand_ins.make_bert(tmp_path_factory.mktemp("bert"))
@@ -145,7 +111,8 @@ def jisr():
 
 
 @pytest.fixture
-def jisr_loaded_once(jisr, monkeypatch):
+def jisr_loaded_once(jisr, sample_background, monkeypatch):
+    monkeypatch.setattr("nearkin.alignment.pair_features.Background.of_sample", sample_background)
     load = TextEncoder.load
     monkeypatch.setattr(TextEncoder, "load", lambda name: jisr if name == "jisr" else load(name))
 
