@@ -78,18 +78,19 @@ def short_messages(database, count, file):
 
 
 def costs(database, encoder, work):
-    """The smaller size is the baseline."""
-    rows, query = [], "how do I resize a partition"
-    for count in SIZES:
+    def import_seconds(count):
         export, made = short_messages(database, count, work / f"{count}.jsonl"), work / f"{count}.db"
         made.unlink(missing_ok=True)
-        imported = measure([*NEARKIN, "import", export, "--database", made])
-        began = time.perf_counter()
-        searched(made, encoder, [query], "hybrid", 10)
-        row = {"messages": f"{count:,}", "query, s": time.perf_counter() - began}
-        row["search, peak GB"] = measure([*NEARKIN, "search", query, "--database", made]).resident_gb
-        rows.append(row | {"import, s": imported.seconds, "import, peak GB": imported.resident_gb})
-    print_table("The whole import, and a query once the model is loaded", rows)
+        return measure([*NEARKIN, "import", export, "--database", made]).seconds
+
+    # A command on 20 messages gives the time that it takes to start and to load the model.
+    start, small, _ = map(import_seconds, (20, *SIZES))
+    query, large = "how do I resize a partition", work / f"{SIZES[1]}.db"
+    began = time.perf_counter()
+    searched(large, encoder, [query], "hybrid", 10)
+    row = {f"import {SIZES[0]:,}, s": small - start, f"search {SIZES[1]:,}, s": time.perf_counter() - began}
+    row["that search, peak GB"] = measure([*NEARKIN, "search", query, "--database", large]).resident_gb
+    print_table("Without the start and the model's loading", [row])
 
 
 def main():
