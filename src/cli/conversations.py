@@ -12,10 +12,10 @@ from ..defaults import defaults_of
 from ..errors import InputError
 from ..formats.outputs import format_named_by
 from ..formats.overwriting import require_free_outputs
-from ..formats.text import DEFAULT_ENCODING
+from ..formats.text import DEFAULT_ENCODING, printable
 from ..storage.atomic import require_unused
 from . import options
-from .terminal import open_results, print_figures, printable, progress
+from .terminal import open_results, print_figures, progress
 
 log = logging.getLogger(__name__)
 

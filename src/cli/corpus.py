@@ -15,9 +15,10 @@ from ..errors import InputError
 from ..formats.outputs import format_named_by, is_open_already, open_binary_outputs
 from ..formats.overwriting import require_free_outputs
 from ..formats.paths import format_suffix
+from ..formats.text import printable
 from ..storage.parts import cache_folder, note_as_written
 from . import options
-from .terminal import printable, progress
+from .terminal import progress
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from typer import Argument, Context, Option
 
 from ..bounds import between, one_of, require
 from ..errors import InputError, require_extra
-from ..formats.text import DEFAULT_ENCODING, read_lines
+from ..formats.text import DEFAULT_ENCODING, printable, read_lines
 from ..samples import SAMPLES
 from ..storage.atomic import require_unused
 from ..storage.run_folder import RunFolder
 from . import options
-from .terminal import print_figures, printable
+from .terminal import print_figures
 
 FORMATS = ("sentence-transformers", "onnx", "onnx-int8")
 _MOST_TEXTS = 2000

@@ -14,9 +14,9 @@ from typer import Argument, Option
 
 from ..bounds import Count, Natural, one_of, require
 from ..errors import InputError
-from ..formats.text import DEFAULT_ENCODING, read_lines
+from ..formats.text import DEFAULT_ENCODING, printable, read_lines
 from . import options
-from .terminal import open_results, printable, progress
+from .terminal import open_results, progress
 
 if TYPE_CHECKING:
     from ..formats.chats.conversation import Conversation

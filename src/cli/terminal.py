@@ -4,7 +4,6 @@ import io
 import json
 import logging
 import os
-import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -13,15 +12,10 @@ from pathlib import Path
 from typing import Any, TextIO, cast
 
 from ..formats.outputs import open_output
+from ..formats.text import printable
 from ..training.signals import is_main_process
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _QUIET = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error", "DATASETS_VERBOSITY": "error"}
-
-
-def printable(text: str) -> str:
-    """Users' text with its control characters spelt out, so that it cannot drive the terminal."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 class _Spelling(io.TextIOBase):

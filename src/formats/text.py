@@ -114,3 +114,8 @@ def is_non_ascii_utf8(path: Path) -> bool:
     with explain_read_errors(path), open_text(path, "utf-8", "surrogateescape") as stream:
         beginning = stream.read(1_000_000)
     return not beginning.isascii() and not _UNDECODED_BYTE.search(beginning)
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelt out, so that it cannot drive the terminal."""
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
