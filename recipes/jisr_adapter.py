@@ -35,8 +35,8 @@ def save_adapter(trained, base, name_of_base, rank, means, folder):
             roots = strengths[:rank].sqrt()
             factors[f"{name}.up"] = (left[:, :rank] * roots).half()
             factors[f"{name}.down"] = (roots[:, None] * right[:rank]).half()
-    save_weights(factors, folder / bundled.CHANGES)
-    save_weights(means, folder / bundled.MEANS)
+    save_weights(factors, folder / bundled.adapter_file(1).name)
+    save_weights(means, folder / bundled.means_file(1).name)
     keep_layers(base, layer_count(trained))
     checksum = checksum_of(used_weights(base))
     write_json(

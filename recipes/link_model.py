@@ -22,10 +22,10 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))  # for the data s
 from encoded_sets import SMALL, EncodedSets, dev_sets
 from harness import argument_parser
 
-ENCODERS = {"labse": ("LaBSE", None), "small": (SMALL, None), "jisr": ("jisr", None)}
+ENCODERS = {"labse": ("LaBSE", None), "small": (SMALL, None), "jisr-v1": ("jisr-v1", None)}
 # People labelled the first three. The others are constructed, and cleaner than real text.
 WEIGHT_OF_SET = {"textberg": 2.5, "mac": 1.2, "novels": 0.7, "ntrex": 0.7, "egyptian": 0.4, "hard": 0.4}
-WEIGHT_OF_ENCODER = {"labse": 1.0, "small": 0.25, "jisr": 0.35}
+WEIGHT_OF_ENCODER = {"labse": 1.0, "small": 0.25, "jisr-v1": 0.35}
 WEIGHT_DECAY = 1.0
 SHARE_OF_FITTED = 0.25  # a half does as well on corpora that are left out, and moves further from `v1`
 

@@ -23,7 +23,7 @@ from encoded_sets import SMALL, gold_set, remember_sentences
 from harness import argument_parser
 from spoilt_pairs import VARIETIES, mining_set, read_pairs, spoil
 
-ENCODERS = ("LaBSE", SMALL, "jisr")
+ENCODERS = ("LaBSE", SMALL, "jisr-v1")
 CLASSES = {
     "clean": pair_judge.WHOLE,
     "half a translation": pair_judge.PARTLY,

@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe of the bundled jisr encoder. It is the default, with LaBSE as a teacher and low-rank adapters.
+# The recipe of the bundled jisr-v1. It is the default, with LaBSE as a teacher and low-rank adapters.
 defaults:
   - override /task: jisr_align
 

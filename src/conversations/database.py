@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import InputError, RunError
 from ..formats.chats.conversation import Conversation, Message
 from ..storage.atomic import require_place_for_a_file
+from ..storage.migrations import current_model_name
 from .connections import is_empty, make_current, reading, require_readable, writing
 from .messages import Messages
 from .other_schemas import QUERY_COLUMNS, read_through_query
@@ -118,7 +119,7 @@ def put_for_joining(connection: sqlite3.Connection, new: Conversation) -> None:
 
 
 def z_encoder(connection: sqlite3.Connection) -> str | None:
-    return _setting(connection, "z_encoder")
+    return current_model_name(_setting(connection, "z_encoder"))
 
 
 def _setting(connection: sqlite3.Connection, name: str) -> str | None:

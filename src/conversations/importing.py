@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
+from ..encoders.text.bundled import versioned
 from ..errors import InputError
 from ..formats.chats.conversation import Conversation
 from ..formats.chats.export_files import conversation_of, export_rows
@@ -42,7 +43,7 @@ def import_exports(
     """
     report = {}
     with database.transaction(path) as connection:
-        name = model or database.z_encoder(connection) or DEFAULT_ENCODER
+        name = versioned(model or database.z_encoder(connection) or DEFAULT_ENCODER)
         database.set_z_encoder(connection, name, recompute)
         for export in exports:
             counts: Counter[str] = Counter({"conversations stored": 0})

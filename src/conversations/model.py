@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from ..encoders.hardware import choose_device
 from ..encoders.modes import evaluating
+from ..encoders.text.bundled import versioned
 from ..encoders.text.encoder import KIND, TextEncoder
 from ..encoders.text.modules import whole_dimension
 from ..errors import InputError
@@ -196,7 +197,7 @@ class SentenceTransformerICP(nn.Module):
 def _public_name(name: object) -> str | None:
     """Users publish a model's folder, so it names no local one."""
     is_local = not name or Path(str(name)).is_absolute() or Path(str(name)).expanduser().exists()
-    return None if is_local else str(name)
+    return None if is_local else versioned(str(name))
 
 
 def _base_of_its_run(folder: Path) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from ..encoders.text import bundled
 from ..formats.languages import base_language
 from .privacy import is_from_environment, is_hub_name, without_folders
 from .run_report import FROM_THE_SAMPLE, figure_table
@@ -18,7 +19,7 @@ def hub_header(folder: Path, base: str = "", languages: Collection[str] = (), ta
     if (folder / "modules.json").is_file():
         fields |= {"library_name": "sentence-transformers", "pipeline_tag": "sentence-similarity"}
         fields["tags"] += ["sentence-transformers", "feature-extraction"]
-    if is_hub_name(base) and base.lower() != "jisr":
+    if is_hub_name(base) and not bundled.is_bundled(base):
         fields["base_model"] = base if "/" in base else f"sentence-transformers/{base}"
     if languages:
         fields["language"] = sorted({base_language(str(code)) for code in languages})

@@ -12,7 +12,7 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 # The versions of what decides a run's result besides its config.
-USES = {"defaults": 5, "provenance_features": 2, "link_weights": 2}
+USES = {"defaults": 6, "provenance_features": 2, "link_weights": 2}
 NOT_JUDGED = ""  # a checkpoint's `refusal`, if the gate's answer was not stored
 
 # By the last version of the defaults in which they held: the values of keys that are newer, or have changed since.
@@ -93,6 +93,7 @@ _LAST_SETTINGS_OF_FORMAT_1 = {
     "ircp": "task.use_parent",
 }
 _JISRS_ENCODER = "paraphrase-multilingual-MiniLM-L12-v2"
+_FIRST_JISR, _LAST_DEFAULTS_WITH_IT = "jisr-v1", 5
 _FORGET = "DELETE FROM entries WHERE conversation_id = {0}.conversation_id AND message_id = {0}.message_id"
 _DATABASE_TO_VERSION_2 = (
     """CREATE TABLE IF NOT EXISTS missing_parents (
@@ -140,9 +141,17 @@ def current_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
         lacking |= {"own_prompt": False, "language_modules": 0}
         if isinstance(manifest.get("icp"), dict):
             manifest["icp"].setdefault("dev_coordinate_errors", None)
+            manifest["icp"]["model_name"] = current_model_name(manifest["icp"].get("model_name"))
     elif manifest["kind"] == "link model":
         lacking["fitted_on"] = None
+        if isinstance(encoder := manifest.get("fitted_on"), dict):
+            encoder["name"] = current_model_name(encoder.get("name"))
     return lacking | manifest
+
+
+def current_model_name(name: Any) -> Any:
+    """A model or a database now names a version of the bundled encoder. When it named none, there was only one."""
+    return _FIRST_JISR if str(name).lower() == "jisr" else name
 
 
 def current_result(result: dict[str, Any]) -> dict[str, Any]:
@@ -164,6 +173,13 @@ def make_run_current(manifest: dict[str, Any], values: dict[str, Any]) -> None:
     (values.get("data") or {}).pop("losses", None)  # the task now tells its data what examples to draw
     if (values.get("encoder") or {}).get("_target_") == "nearkin.plans.model.new_encoder":
         values["encoder"]["_target_"] = "nearkin.detection.model.new_encoder"
+    _name_the_first_jisr(values, manifest["uses"])
+
+
+def _name_the_first_jisr(values: dict[str, Any], uses: Mapping[str, int]) -> None:
+    for group, key in (("encoder", "name"), ("distil", "teacher"), ("data", "z_encoder")):
+        if uses["defaults"] <= _LAST_DEFAULTS_WITH_IT and key in (values.get(group) or {}):
+            values[group][key] = current_model_name(values[group][key])
 
 
 def _reshape_run_of_fit(manifest: dict[str, Any], values: dict[str, Any]) -> None:
@@ -206,6 +222,7 @@ def set_back(
 ) -> None:
     """Give a new config the defaults of `uses`, but for the `given` keys. `layer`: nobody chose `encoder.layer`."""
     version = uses["defaults"]
+    _name_the_first_jisr(values, uses)
     for key, value in _earlier_values(version, choices).items():
         group, name = key.split(".")
         if key not in given and name in (values.get(group) or {}):

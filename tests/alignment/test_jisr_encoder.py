@@ -24,14 +24,15 @@ from nearkin.losses import TokenMatchLoss
 from nearkin.samples import SAMPLES
 
 
-def test_the_adapter_is_small_and_gives_the_trained_encoder(bert, tmp_path):
+def test_the_adapter_is_small_and_gives_the_trained_encoder(bert, tmp_path, monkeypatch):
     assert sum(file.stat().st_size for file in bundled.FOLDER.iterdir()) < 10_000_000
     trained, base = TextEncoder(bert, layer=1).eval(), TextEncoder.load(bert)
     weight = trained.backbone.encoder.layer[0].intermediate.dense.weight
     weight.data += torch.randn(len(weight), 2) @ torch.randn(2, weight.shape[1])
     save_adapter(trained.backbone, base.backbone, base.name, 2, {}, tmp_path)
     assert not torch.allclose(base.encode(ENGLISH), trained.encode(ENGLISH), atol=0.01)
-    bundled.apply_adapter(base.backbone, tmp_path)
+    monkeypatch.setattr(bundled, "FOLDER", tmp_path)
+    bundled.apply_adapters(base.backbone, "jisr")
     assert torch.allclose(base.encode(ENGLISH), trained.encode(ENGLISH), atol=0.01)
 
 

@@ -51,7 +51,7 @@ def test_a_token_without_a_row(bert, tmp_path, is_special):
 
 def test_the_bundled_adapter_on_other_weights(bert):
     with pytest.raises(InputError, match="gave other weights"):
-        bundled.apply_adapter(TextEncoder.load(bert).backbone)
+        bundled.apply_adapters(TextEncoder.load(bert).backbone, "jisr")
 
 
 def test_a_checkpoint_on_a_base_that_has_changed(nearkin, quick, bert):

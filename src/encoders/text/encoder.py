@@ -91,7 +91,7 @@ class TextEncoder(RecordsArguments, nn.Module):
             if stored and Path(self.name, _MEANS).is_file():
                 self.means = load_weights(Path(self.name, _MEANS))
             elif bundled.is_bundled(self.name):
-                self.means = bundled.language_means()
+                self.means = bundled.language_means(self.name)
         if layer is not None:
             whole = self.layers
             backbones.keep_layers(self.backbone, layer)

@@ -36,7 +36,7 @@ def full_name(name: str) -> str:
     path = Path(name).expanduser()
     if path.exists():
         return str(path)
-    return name if "/" in name or bundled.is_bundled(name) else f"sentence-transformers/{name}"
+    return bundled.versioned(name) if "/" in name or bundled.is_bundled(name) else f"sentence-transformers/{name}"
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def without_weight_bars() -> Iterator[None]:
 def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTransformer:
     if bundled.is_bundled(name):
         model = load_pretrained(bundled.base_name(), dtype)
-        bundled.apply_adapter(model[0].auto_model)
+        bundled.apply_adapters(model[0].auto_model, name)
         return model
     source = full_name(name)
     local = Path(source).exists()
