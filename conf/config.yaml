@@ -19,6 +19,10 @@ seed: 0
 output_dir: null  # a new folder under runs/, or under sweeps/ for a sweep
 resume: null
 
+task:
+  metric: null  # the dev figure that selects; null takes the task's own
+  must_not_fall: null  # a list of figures that the gate guards, in place of the task's own
+
 data_sets: null  # several by name, each with the keys of `data` in which it differs, and a weight
 
 matryoshka:

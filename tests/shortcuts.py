@@ -14,6 +14,7 @@ from transformers import AutoProcessor
 from nearkin.alignment.pair_features import Background
 from nearkin.detection.reading import read_plans
 from nearkin.reports.run_report import write_run_report
+from nearkin.reports.sweep import write_sweep_report
 from nearkin.samples import SAMPLES
 
 
@@ -21,13 +22,15 @@ from nearkin.samples import SAMPLES
 def without_reports():
     """Drawing a run's plots takes longer than training a stand-in does."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nearkin.runs.gated.write_run_report", lambda *arguments: None)
+        patch.setattr("nearkin.runs.concluding.write_run_report", lambda *arguments: None)
+        patch.setattr("nearkin.studies.summary.write_sweep_report", lambda *arguments: None)
         yield
 
 
 @pytest.fixture
 def with_report(monkeypatch):
-    monkeypatch.setattr("nearkin.runs.gated.write_run_report", write_run_report)
+    monkeypatch.setattr("nearkin.runs.concluding.write_run_report", write_run_report)
+    monkeypatch.setattr("nearkin.studies.summary.write_sweep_report", write_sweep_report)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,5 @@
 _target_: lightning.pytorch.loggers.WandbLogger
 project: nearkin
-name: null
+name: null  # that of the run's folder
+group: null  # that of its sweep's folder
 offline: false

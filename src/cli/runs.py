@@ -59,19 +59,23 @@ def compare(
 ) -> None:
     """The settings in which two runs differ, and the paired difference of their models, with its 95% interval.
 
-    Both models are scored again, on the first run's data. Settings such as data.test=FILE, and --config-dir for a
-    task of your own, may follow the runs.
+    Both come from the scores that the runs stored. Two runs with different rows are scored again, on the first's
+    data. Settings such as data.test=FILE, and --config-dir for a task of your own, may follow the two.
 
     \b
     Example:
       nearkin compare runs/first runs/second
     """
-    for run in (first, second):
-        RunFolder(run).manifest()
-    from ..config.objects import open_run
-    from ..studies.comparing import compare_runs
+    runs = [RunFolder(first), RunFolder(second)]
+    for run in runs:
+        run.manifest()
+    from ..studies.pairing import compare_stored
 
-    found = compare_runs([open_run(folder, context.args) for folder in (first, second)], device)
+    if (found := None if any("=" in each for each in context.args) else compare_stored(runs)) is None:
+        from ..config.objects import open_run
+        from ..studies.comparing import compare_runs
+
+        found = compare_runs([open_run(run.path, context.args) for run in runs], device)
     if as_json:
         print(json.dumps(found, ensure_ascii=False))
         return

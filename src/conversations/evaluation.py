@@ -78,6 +78,11 @@ class ScoredSplit:
     def parent_texts(self) -> list[str | None] | None:
         return None if self.parents is None else [self.texts[row] if row >= 0 else None for row in self.parents]
 
+    @cached_property
+    def ids(self) -> list[str]:
+        """Of the pairs: the places of their two messages in the split."""
+        return [f"{first}-{second}" for first, second in self.pairs.rows.tolist()]
+
     def cosines(self, vectors: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->i", *vectors[self.pairs.rows.T])
 

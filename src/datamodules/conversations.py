@@ -163,6 +163,7 @@ class ConversationDataModule(StepDataModule):
     def _load_conversations(self) -> None:
         messages = self._sample() if self.database is None else read_messages(Path(self.database), self.query)
         self.fingerprints["database"] = messages.fingerprint()
+        self.labelling = str(list(map(float, self.settings.weights)))
         self.splits = split_conversations(messages, *self.shares, self.split_seed)
         messages.measure_consistency(lambda: frozen_encoder(self.z_encoder))
         for split, conversations in self.splits.items():

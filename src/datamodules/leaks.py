@@ -19,6 +19,7 @@ class KeepsSplitsApart(LightningDataModule):
     def __init__(self) -> None:
         super().__init__()
         self.fingerprints: dict[str, str] = {}
+        self.labelling = ""  # any settings that decide the labels of the scored rows
         self.counts: dict[str, int] = {}
         self.set_name = ""  # its name among several sets
         self._has_only_leaks = False

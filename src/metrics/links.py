@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..formats.documents.document import Link
+from ..formats.documents.document import Document, Link
 
 # The columns of a count: links predicted, those that are gold, gold links; then the last two without null links;
 # then the predicted and the gold links that are lax hits.
@@ -42,9 +42,19 @@ def count_links(predicted: Sequence[Link], gold: Sequence[Link], stretch: int | 
 
 def stretches_of(predicted: Iterable[Sequence[Link] | None], gold: Sequence[Sequence[Link] | None]) -> np.ndarray:
     """The counts of a set of documents, with a row for each stretch of gold links."""
-    stretch = min(max(sum(len(links or ()) for links in gold) // _FEWEST_STRETCHES, 1), _STRETCH)
-    pairs = zip(predicted, gold, strict=True)
+    stretch, pairs = _stretch_for(gold), zip(predicted, gold, strict=True)
     return np.concatenate([count_links(found or (), wanted or (), stretch) for found, wanted in pairs]).astype(np.int64)
+
+
+def names_of_stretches(gold: Sequence[Document]) -> list[str]:
+    """For each row of `stretches_of`, its document's id and the number of its first link."""
+    stretch = _stretch_for([document.links for document in gold])
+    counted = ((each.id, len(count_links((), each.links or (), stretch))) for each in gold)
+    return [f"{name}/{row * stretch}" for name, rows in counted for row in range(rows)]
+
+
+def _stretch_for(gold: Sequence[Sequence[Link] | None]) -> int:
+    return min(max(sum(len(links or ()) for links in gold) // _FEWEST_STRETCHES, 1), _STRETCH)
 
 
 def _overlapping(links: set[Pair], others: set[Pair]) -> set[Pair]:

@@ -9,6 +9,7 @@ import yaml
 
 from ..encoders.text import bundled
 from ..formats.languages import base_language
+from .console import gain_on_test
 from .privacy import is_from_environment, is_hub_name, without_folders
 from .run_report import FROM_THE_SAMPLE, figure_table
 
@@ -48,7 +49,7 @@ def model_card(result: dict[str, Any], trained: Description, notes: list[str], f
     ]
     parts = [
         *_opening(result["task"], trained, folder),
-        f"It is step {result['best_step']} of {result['steps']}. {result['verdict']}",
+        f"It is step {result['best_step']} of {result['steps']}. {result['verdict']} {gain_on_test(result)}".strip(),
         *result["warnings"],
         *(["## Use", f"    {result['usage'].replace('{model}', 'THIS_FOLDER')}"] if result["usage"] else []),
         "## Figures",

@@ -34,6 +34,19 @@ def panels(count: int, columns: int = 3, size: tuple[float, float] = (3.9, 3.0))
     return figure, axes
 
 
+def legend_above(figure: Figure, columns: int = 5, reverse: bool = False) -> None:
+    """One legend for all panels, where it hides no data. Of equal labels, the last stands for all."""
+    entries = {
+        label: mark for axes in figure.axes for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    columns = min(columns, int(figure.get_figwidth() // 1.8))
+    legend = figure.legend(
+        entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False, reverse=reverse
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
 def png(figure: Figure) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)

@@ -8,18 +8,21 @@ from matplotlib.figure import Figure
 
 from ..storage.atomic import write_text
 from ..storage.run_folder import RunFolder
-from .page import BLUE, GREY, ORANGE, Section, panels, render
+from .console import gain_on_test
+from .page import BLUE, GREY, ORANGE, Section, legend_above, panels, render
 from .privacy import public_settings, without_folders
 
 FROM_THE_SAMPLE = "It was trained on nearkin's bundled, model-written sample, so its figures are no results."
 
 
 def figure_table(result: dict[str, Any]) -> list[list[Any]]:
-    dev, test = result["dev"], result["test"]
-    header = ["figure", "dev, warm start", f"dev, step {result['best_step']}", *(["test"] if test else [])]
-    names = dict.fromkeys([*dev["best"], *test])
-    columns = [dev["warm_start"], dev["best"], *([test] if test else [])]
-    return [header, *([name, *(column.get(name, "") for column in columns)] for name in names)]
+    step = f"step {result['best_step']}"
+    columns = {"dev, warm start": result["dev"]["warm_start"], f"dev, {step}": result["dev"]["best"]}
+    columns |= (
+        {"test, warm start": result["warm_start_test"], f"test, {step}": result["test"]} if result["test"] else {}
+    )
+    names = dict.fromkeys([*result["dev"]["best"], *result["test"]])
+    return [["figure", *columns], *([name, *(column.get(name, "") for column in columns.values())] for name in names)]
 
 
 def plot_curves(run: RunFolder, result: dict[str, Any]) -> Figure:
@@ -36,19 +39,17 @@ def plot_curves(run: RunFolder, result: dict[str, Any]) -> Figure:
             each.axvline(result["best_step"], color=ORANGE, linestyle=":", label="selected")
         each.set_title(name, parse_math=False, fontsize=10)
         each.set_xlabel("step")
-    axes[0].legend(frameon=False)
+    legend_above(figure)
     return figure
 
 
-def write_run_report(
-    run: RunFolder, result: dict[str, Any], sections: list[Section], is_from_sample: bool = False
-) -> None:
+def write_run_report(run: RunFolder, result: dict[str, Any], sections: list[Section]) -> None:
     """The page can be shared: it shows no local path, and of the config's texts only the choices."""
     counts = [[what, f"{number:,}"] for what, number in result["data"]["counts"].items()]
     sections = [
         Section(
             "Figures",
-            f"The run keeps the checkpoint with the best {result['metric']} on the dev set.",
+            f"The run keeps the checkpoint with the best {result['metric']} on the dev set. {gain_on_test(result)}",
             table=figure_table(result),
         ),
         Section("Curves", figure=plot_curves(run, result)),
@@ -59,7 +60,7 @@ def write_run_report(
         replace(each, text=without_folders(each.text), table=[[*map(without_folders, row)] for row in each.table])
         for each in sections
     ]
-    notices = [*([FROM_THE_SAMPLE] if is_from_sample else []), *result["warnings"]]
+    notices = [*([FROM_THE_SAMPLE] if result["data"]["is_sample"] else []), *result["warnings"]]
     notices += [f"Next: {result['advice']}"] if result["advice"] else []
     told = {"verdict": without_folders(result["verdict"]), "notices": [*map(without_folders, notices)]}
     config = yaml.safe_dump(public_settings(run.settings()), sort_keys=False, allow_unicode=True)

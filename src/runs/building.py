@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..losses import Matryoshka
 from ..storage.migrations import pinned_defaults
 from ..storage.run_folder import RunFolder
+from ..storage.sweep_folder import SweepFolder
 from ..tasks.base import Task
 from ..tasks.optimisation import use_optimizer
 from ..tasks.teacher import Teacher
@@ -88,9 +89,7 @@ class Builder:
             if "loss" not in parts:
                 raise InputError("matryoshka.sizes wraps the loss, and this task's config names none. Leave it out.")
             parts["loss"] = Matryoshka(parts["loss"], sizes)
-        task = self._construct("task", values["task"], **parts)
-        if not isinstance(task, Task):
-            raise InputError(f"{type(task).__name__} is no task. Name a subclass of nearkin.Task in task._target_.")
+        task = self._bare_task(parts)
         pin_defaults(self.record, task)
         # These two are no arguments, since the constructor of a user's task need not pass them on.
         if task.make_optimizer is None and values.get("optimizer"):
@@ -103,11 +102,26 @@ class Builder:
             raise InputError("distil has settings, but no teacher, so they would do nothing. Add distil.teacher=MODEL.")
         return task
 
-    def _construct(self, group: str, values: Any, **given: Any) -> Any:
-        """The object that a config group describes. With `_partial_`, its constructor."""
+    def _bare_task(self, parts: dict[str, Any]) -> Task:
+        """Every task's config has the keys that choose its figures, which a user's constructor need not take."""
+        settings = dict(self.record.values["task"])
+        taken = parameters_of(self._constructor("task", settings).func)
+        choosing = [key for key in defaults_of("config", "task") if settings.get(key) is None or key not in taken]
+        chosen = {key: settings.pop(key, None) for key in choosing}
+        task = self._construct("task", settings, **parts)
+        if not isinstance(task, Task):
+            raise InputError(f"{type(task).__name__} is no task. Name a subclass of nearkin.Task in task._target_.")
+        task.choose_figures(**chosen)
+        return task
+
+    def _constructor(self, group: str, values: Any) -> Any:
         if not isinstance(values, dict) or "_target_" not in values:
             raise InputError(f"The {group} config names no class. Add _target_ to it.")
-        make = self.instantiate(group, values, _partial_=True)
+        return self.instantiate(group, values, _partial_=True)
+
+    def _construct(self, group: str, values: Any, /, **given: Any) -> Any:
+        """The object that a config group describes. With `_partial_`, its constructor."""
+        make = self._constructor(group, values)
         if values.get("_partial_"):
             return make
         parameters, pinned = parameters_of(make.func), pinned_defaults(self.record.uses, make.func)
@@ -128,10 +142,13 @@ class Builder:
             ) from error
 
     def _logger(self, values: dict[str, Any], run: RunFolder) -> Any:
+        extra = "wandb" if "wandb" in str(values.get("_target_")).lower() else "tensorboard"
+        folder = run.path.absolute()  # W&B's service would read a relative one from where it was first started
+        names = {"name": folder.name, "group": folder.parent.name if SweepFolder(folder.parent).exists else None}
+        unnamed = {key: names[key] for key in names if extra == "wandb" and values.get(key, "") is None}
         try:
-            return self._construct("logger", values, save_dir=str(run.path))
+            return self._construct("logger", values, save_dir=str(folder), **unnamed)
         except ModuleNotFoundError as error:
-            extra = "wandb" if "wandb" in values["_target_"].lower() else "tensorboard"
             raise InputError(f"This logger is not installed. Run: pip install {extra}") from error
 
 

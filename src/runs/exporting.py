@@ -49,6 +49,7 @@ def export_model(
     """
     path = Path(source).expanduser()
     if (path / MANIFEST).is_file() and read_manifest(path, KIND, "run")["kind"] == "run":
+        RunFolder(path).require_weights()
         path = RunFolder(path).final
         if not path.is_dir():
             raise InputError(f"{source} shipped no model. To export it anyway, name a file in its checkpoints/.")

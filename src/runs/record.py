@@ -34,6 +34,7 @@ class Record:
         uses: The versions of the defaults that the run began with.
         python_only: The groups that only the caller of `nearkin.fit` can give again, such as a loss of their own.
         extends: The finished run that a new one goes on from.
+        fingerprints: Those that a new run's data must have, as another job of its sweep had them.
     """
 
     values: dict[str, Any]
@@ -41,6 +42,7 @@ class Record:
     uses: dict[str, int] = field(default_factory=USES.copy)
     python_only: Sequence[str] = ()
     extends: RunFolder | None = None
+    fingerprints: dict[str, str] | None = None
 
     @classmethod
     def read(cls, run: RunFolder, like: Mapping[str, Any] | None = None) -> Self:
@@ -57,6 +59,7 @@ class Record:
         self.values |= {"output_dir": str(run.path), "resume": None}
         fields: dict[str, Any] = {"uses": self.uses, "python_only": self.python_only}
         fields["last_setting"] = list(flatten(self.values))[-1]
+        fields |= {"fingerprints": self.fingerprints} if self.fingerprints else {}
         if self.extends is not None:  # the fingerprints make it refuse other data
             fields |= {name: self.extends.manifest().get(name) for name in ("fingerprints", "warm_start")}
             fields["extends"] = {"run": str(self.extends.path.absolute()), "step": self.extends.result()["steps"]}
@@ -69,7 +72,12 @@ class Record:
         changed += [key for key in old if old[key] is None and any(name.startswith(f"{key}.") for name in new)]
         # A trainer's key, such as a profiler, may come.
         changed += [key for key in sorted(given) if key in new.keys() - old.keys() and not key.startswith("trainer.")]
-        return [key for key in changed if not _FREE.fullmatch(key)]
+        return [key for key in changed if not is_free(key)]
+
+
+def is_free(key: str) -> bool:
+    """Whether it decides nothing of what a run learns."""
+    return _FREE.fullmatch(key) is not None
 
 
 def require_extendable(run: RunFolder) -> None:
@@ -77,8 +85,12 @@ def require_extendable(run: RunFolder) -> None:
         return
     if not run.finished:
         raise InputError("A run that has not finished resumes in its own folder. Leave out output_dir.")
-    if not (run.last_checkpoint.is_file() and run.best_checkpoint.is_file()):
-        raise InputError(f"{run.checkpoints} lacks last.ckpt or best.ckpt, and extending the run needs both.")
+    run.require_weights()
+    if not run.can_be_extended:
+        raise InputError(
+            f"{run.checkpoints} lacks last.ckpt or best.ckpt, and extending the run needs both, with the optimiser's "
+            "state. checkpoint.keep=best removes that."
+        )
 
 
 def is_same(key: str, stored: Any, given: Any) -> bool:

@@ -41,6 +41,7 @@ class Recording(Record):
             self.values["distil"] = arguments_of(task.parts["teacher"])
         if choice := self._add_object("task", task, plain_values(task.hparams)):
             self.choices["task"] = choice
+        self.values["task"] = defaults_of("config", "task") | self.values["task"]
         with_absolute_paths(self.values)
 
     def _add_data(self, data: StepDataModule) -> None:

@@ -4,10 +4,10 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from ..errors import InputError
-from ..reports.console import print_table
+from ..reports.console import gain_on_test, print_table
 from ..storage.run_folder import CHECKPOINTS, RunFolder
 
 
@@ -19,9 +19,12 @@ class RunResult:
         shipped: Whether the model passed the gate.
         metric: The name of the dev figure that selected the checkpoint.
         warm_start, best: That figure before training, and at the selected checkpoint.
-        final: The folder of the model, or None if it did not ship.
+        final: The folder of the model, or None if it did not ship, or its sweep has removed it.
         verdict: A sentence that says why.
         dev, test: All figures of the selected checkpoint.
+        trained: The metric of the best checkpoint after step 0, even if that is below the warm start.
+        warm_start_test: The warm start's test figures.
+        test_gain_interval: The 95% interval of the metric's gain on test.
         run: The run's folder, with its curves and its report.
     """
 
@@ -36,6 +39,9 @@ class RunResult:
     test: dict[str, float] = field(repr=False)
     warnings: list[str] = field(repr=False)
     run: RunFolder = field(repr=False, compare=False)
+    trained: float = field(repr=False)
+    warm_start_test: dict[str, float] = field(repr=False)
+    test_gain_interval: list[float] | None = field(repr=False)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -46,12 +52,17 @@ class RunResult:
         stored = run.result()
         return cls(
             **{name: stored[name] for name in ("shipped", "metric", "warm_start", "best", "best_step", "verdict")},
-            final=run.final if stored["shipped"] else None,
+            final=run.final if stored["shipped"] and run.has_weights else None,
             dev=stored["dev"]["best"],
-            test=stored["test"],
-            warnings=stored["warnings"],
+            **{name: stored[name] for name in ("test", "warnings", "warm_start_test", "test_gain_interval")},
+            trained=trained_metric(stored),
             run=run,
         )
+
+
+def trained_metric(result: dict[str, Any]) -> float:
+    """That of the best trained checkpoint. `best` is never below the warm start, so there all harmful settings tie."""
+    return result["trained"]["dev"][result["metric"]]
 
 
 def print_closing(run: RunFolder) -> None:
@@ -65,9 +76,11 @@ def print_closing(run: RunFolder) -> None:
     print_table(header, rows, bold=result["metric"])
     exported = re.compile(rf"{CHECKPOINTS}/(\w+\.ckpt)")
     print(exported.sub(lambda found: shlex.quote(str(run.checkpoints / found[1])), result["verdict"]))
+    if bought := gain_on_test(result):
+        print(bought)
     if not result["shipped"]:
         print(f"Next: {result['advice'] or 'look at the curves.'}")
-    else:
+    elif run.has_weights:
         print(f"The model is in {run.final}")
         if result["usage"]:
             print(f"Next: {result['usage'].replace('{model}', shlex.quote(str(run.final)))}")

@@ -42,6 +42,7 @@ class StoredRun:
     @property
     def default_model(self) -> Path:
         """What it shipped, or else the checkpoint that it selected."""
+        self.folder.require_weights()
         if self.folder.final.is_dir():
             return self.folder.final
         if not self.folder.best_checkpoint.is_file():

@@ -94,6 +94,7 @@ _LAST_SETTINGS_OF_FORMAT_1 = {
 }
 _JISRS_ENCODER = "paraphrase-multilingual-MiniLM-L12-v2"
 _FIRST_JISR, _LAST_DEFAULTS_WITH_IT = "jisr-v1", 5
+_ROUNDING_OF_CURVES = 1e-6
 _FORGET = "DELETE FROM entries WHERE conversation_id = {0}.conversation_id AND message_id = {0}.message_id"
 _DATABASE_TO_VERSION_2 = (
     """CREATE TABLE IF NOT EXISTS missing_parents (
@@ -154,8 +155,38 @@ def current_model_name(name: Any) -> Any:
     return _FIRST_JISR if str(name).lower() == "jisr" else name
 
 
-def current_result(result: dict[str, Any]) -> dict[str, Any]:
-    return result | {name: result.get(name, lacking) for name, lacking in (("warnings", []), ("advice", None))}
+def current_result(result: dict[str, Any], metrics: Callable[[], list[dict[str, float]]]) -> dict[str, Any]:
+    """`metrics` gives the run's curves."""
+    lacking: dict[str, Any] = {"warnings": [], "advice": None, "warm_start_test": {}, "test_gain_interval": None}
+    if "trained" not in result:
+        lacking["trained"] = _best_trained(result, metrics())
+    result["data"] = {"rows": {}, "is_sample": False} | result["data"]
+    return result | {name: result.get(name, value) for name, value in lacking.items()}
+
+
+def _best_trained(result: dict[str, Any], curves: list[dict[str, float]]) -> dict[str, Any]:
+    """If it was not the selected checkpoint, only the curves know of it, and it was never scored on test."""
+    column, sign = f"dev/{result['metric']}", 1 if result["higher_is_better"] else -1
+    top = max((row for row in curves if row["step"] and column in row), key=lambda row: sign * row[column], default={})
+    if not top or (result["best_step"] and sign * (top[column] - result["best"]) < _ROUNDING_OF_CURVES):
+        return {"step": result["best_step"], "dev": result["dev"]["best"], "test": result["test"]}
+    dev = {name: top[f"dev/{name}"] for name in result["dev"]["best"] if f"dev/{name}" in top}
+    return {"step": int(top["step"]), "dev": dev, "test": {}}
+
+
+def current_job(record: dict[str, Any]) -> dict[str, Any]:
+    return {"place": []} | record
+
+
+def current_details(details: dict[str, Any], result: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    if "shown" not in details:
+        details["shown"] = {"step": result()["best_step"], "is_selected": True, "shipped": result()["shipped"]}
+        for stage in (details["warm_start"], details["best"]):
+            if "energies" in stage:
+                places, hardest = range(len(stage["energies"])), {each["place"]: each for each in stage["hardest"]}
+                stage["ids"] = [hardest[place]["id"] if place in hardest else f"row {place}" for place in places]
+                stage |= {"domains": [""] * len(places), "suspects": [""] * len(places)}
+    return details
 
 
 def make_checkpoint_current(checkpoint: dict[str, Any]) -> None:

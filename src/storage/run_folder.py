@@ -3,6 +3,8 @@
 import csv
 import logging
 import shutil
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -14,7 +16,7 @@ from filelock import FileLock, Timeout
 from ..errors import InputError
 from .atomic import atomic_folder, remove_partials, write_text
 from .manifest import MANIFEST, read_json, read_manifest, write_json, write_manifest
-from .migrations import USES, current_result, make_run_current
+from .migrations import USES, current_details, current_result, make_run_current
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +32,11 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoints"
         self.best_checkpoint = self.checkpoints / "best.ckpt"
         self.last_checkpoint = self.checkpoints / "last.ckpt"
+        self.trained_checkpoint = self.checkpoints / "trained.ckpt"  # removed when the run finishes
         self.config_file = self.path / "config.yaml"
         self.metrics_file = self.path / "metrics.csv"
         self.result_file = self.path / "result.json"
+        self.scores_file = self.path / "scores.npz"
         self.details_file = self.path / "dev_details.json"
         self.report_file = self.path / "report.html"
         self.shared_by_ranks = self.path / ".shared-by-ranks"  # removed when the run finishes
@@ -72,11 +76,26 @@ class RunFolder:
         return self.stored()[1]
 
     def result(self) -> dict[str, Any]:
-        return current_result(read_json(self.result_file))
+        return current_result(read_json(self.result_file), self.metrics)
 
     def details(self) -> dict[str, Any]:
-        """What the task keeps of the dev set for its plots, under `warm_start` and `best`."""
-        return read_json(self.details_file)
+        """What the task keeps of the dev set for its plots, under `warm_start` and `best`.
+
+        If that is the warm start too, `trained` has the best later step. `shown` describes the later of them.
+        """
+        return current_details(read_json(self.details_file), self.result)
+
+    def scores(self) -> dict[str, Any]:
+        """The arrays of `scores.npz`, or none if the run has stored none."""
+        import numpy as np
+
+        if not self.scores_file.is_file():
+            return {}
+        try:
+            with np.load(self.scores_file) as stored:
+                return dict(stored)
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{self.scores_file} is damaged ({error}). Restore it, or remove it.") from error
 
     def metrics(self) -> list[dict[str, float]]:
         """The rows of `metrics.csv`. They decide nothing, so damaged ones are left out, with a warning."""
@@ -125,6 +144,28 @@ class RunFolder:
             with suppress(OSError):
                 self.path.rmdir()
 
+    def remove_weights(self) -> None:
+        """Of a finished run. It is noted first, so that no kill leaves half a model that passes for whole."""
+        self.note(weights_removed=True)
+        for folder in (self.final, self.checkpoints):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    @property
+    def has_weights(self) -> bool:
+        return not self.manifest().get("weights_removed")
+
+    @property
+    def can_be_extended(self) -> bool:
+        is_whole = self.last_checkpoint.is_file() and self.best_checkpoint.is_file()
+        return is_whole and not self.manifest().get("optimiser_removed")
+
+    def require_weights(self) -> None:
+        if not self.has_weights:
+            raise InputError(
+                f"checkpoint.keep=best has removed the weights of {self.path}, since another setting was better. "
+                "Name a run of that one, or train this one again by itself."
+            )
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         try:
@@ -143,6 +184,6 @@ class RunFolder:
             self.note(fingerprints=fingerprints)
         elif changed := [name for name in stored | fingerprints if stored.get(name) != fingerprints.get(name)]:
             raise InputError(
-                f"The data has changed since this run began: the fingerprint of {', '.join(changed)} differs. "
-                "Restore the data, or start a new run."
+                f"The data has changed since this run or its sweep began: the fingerprint of {', '.join(changed)} "
+                "differs. Restore the data, or name a new output_dir."
             )

@@ -1,4 +1,4 @@
-"""Two runs side by side: the settings in which they differ, and a paired difference of their models."""
+"""Two runs whose stored scores cannot be paired: both models are scored again, on the same rows."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -7,12 +7,11 @@ from typing import Any
 
 from ..datamodules.base import StepDataModule
 from ..errors import InputError
-from ..runs.record import flatten
 from ..runs.stored import StoredRun
 from ..storage.run_folder import RunFolder
-from ..training.gate import gain_interval
+from ..tasks.resampling import gain_interval
+from .pairing import differing_settings, side_by_side
 
-_NO_SETTINGS = ("output_dir", "resume")
 _DATA_SECTIONS = ("data", "data_sets")
 
 
@@ -36,9 +35,7 @@ def compare_runs(runs: Sequence[StoredRun], device: str | None) -> dict[str, Any
             interval = None if leak else gain_interval(task, before, after)
             if interval and not task.higher_is_better:
                 interval = [-interval[1], -interval[0]]
-            values = {"first": before.figures[task.metric], "second": after.figures[task.metric]}
-            difference = values["second"] - values["first"]
-            splits[split] = values | {"difference": difference, "interval": interval, "leak": leak}
+            splits[split] = side_by_side(before.figures[task.metric], after.figures[task.metric], interval, leak)
     return {"settings": settings, "metric": task.metric, "higher_is_better": task.higher_is_better, **splits}
 
 
@@ -54,12 +51,6 @@ def _leak(runs: dict[str, StoredRun], data: StepDataModule, split: str) -> str |
         if (has_trained := run.trained_on(data, split)) is not False:
             return f"The {which} run {'trained' if has_trained else 'may have trained'} on some of these rows"
     return None
-
-
-def differing_settings(first: dict[str, Any], second: dict[str, Any]) -> dict[str, list[Any]]:
-    one, other = flatten(first), flatten(second)
-    keys = [key for key in one | other if key not in _NO_SETTINGS and one.get(key) != other.get(key)]
-    return {key: [one.get(key), other.get(key)] for key in keys}
 
 
 def _metric_of(run: RunFolder) -> str | None:

@@ -1,6 +1,7 @@
 """The base of every task: what Lightning needs to train a model, and what a run needs to judge and ship it."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -47,6 +48,7 @@ class Task(RecordsArguments, LightningModule):
         warmup: Steps, or below 1 a share of the run.
         lr_floor: The schedule never falls below this share of `lr`.
         optimizer: An optimiser's class, or a `functools.partial` of one. None stands for AdamW.
+        metric, must_not_fall: Figures of `evaluate`, to select on and to guard in place of the class's own.
         parts: Each a `Part`, under a name of its own.
 
     >>> class Agreement(Task):
@@ -58,11 +60,12 @@ class Task(RecordsArguments, LightningModule):
     (1.0, 0.5)
     """
 
-    metric: ClassVar[str]
-    higher_is_better: ClassVar[bool] = True
+    metric: str
+    higher_is_better: bool = True
+    lower_is_better: ClassVar[tuple[str, ...]] = ()  # the other figures of which less is better
     tie_breaker: ClassVar[str | None] = None  # decides between checkpoints that tie on the metric
-    must_not_fall: ClassVar[tuple[str, ...]] = ()  # figures that the gate also checks
-    may_fall_by: ClassVar[dict[str, float]] = {}  # figures that training may trade away, and by how much at most
+    must_not_fall: tuple[str, ...] = ()  # figures that the gate also checks
+    may_fall_by: Mapping[str, float] = {}  # figures that training may trade away, and by how much at most
     chance_level: float | None = None  # the metric of a model without skill, which a model must also beat
     protects_warm_start = True  # False where the start is no model that anyone has, so that it may ship itself
     optional_weights: tuple[str, ...] = ()  # the beginnings of the names of those that the data may leave unused
@@ -82,6 +85,9 @@ class Task(RecordsArguments, LightningModule):
         lr_floor: Share = 0.0,
         betas: tuple[_Beta, _Beta] = (0.9, 0.999),
         optimizer: Callable[..., torch.optim.Optimizer] | None = None,
+        *,
+        metric: str | None = None,
+        must_not_fall: Sequence[str] | str | None = None,
         **parts: Part | None,
     ) -> None:
         super().__init__()
@@ -98,6 +104,8 @@ class Task(RecordsArguments, LightningModule):
         self.make_optimizer: partial | None = None
         if optimizer is not None:
             optimisation.use_optimizer(self, optimizer)
+        self._replaced_metric: str | None = None
+        self.choose_figures(metric, must_not_fall)
         self.datamodule: Any = None
         self.data: Any = None  # the datamodule, or of several sets the one in use
         self.prepared_for: StepDataModule | None = None
@@ -129,6 +137,10 @@ class Task(RecordsArguments, LightningModule):
         """The metric of some of an evaluation's rows."""
         return float(rows.mean())
 
+    def other_statistics(self) -> dict[str, Callable[[np.ndarray], float]]:
+        """The same for other figures, by name, so that they too have an interval if they select or are guarded."""
+        return {}
+
     def against_chance(self, evaluation: Evaluation) -> Chance | None:
         """The figure that must beat chance. By default it is the metric, if there is a `chance_level`."""
         return None if self.chance_level is None else scoring.metric_against_chance(self, evaluation)
@@ -153,6 +165,31 @@ class Task(RecordsArguments, LightningModule):
         return []
 
     # What a subclass or a run calls
+
+    @checked("task")
+    def choose_figures(self, metric: str | None = None, must_not_fall: Sequence[str] | str | None = None) -> None:
+        """None keeps the class's own. Guards that are named replace those of `may_fall_by` too."""
+        if metric is not None and metric != self.metric:
+            self._replaced_metric, self.metric, self.higher_is_better = self.own_metric, metric, self.rises(metric)
+        if must_not_fall is not None:
+            self.must_not_fall = (must_not_fall,) if isinstance(must_not_fall, str) else tuple(must_not_fall)
+            self.may_fall_by = {}
+
+    @property
+    def own_metric(self) -> str:
+        """The figure that `statistic`, `chance_level` and an evaluation's `ceiling` are about."""
+        return self._replaced_metric or self.metric
+
+    @classmethod
+    def rises(cls, figure: str) -> bool:
+        """Whether more of it is better. A data set or a size after its name changes nothing."""
+        name = re.split("[/@]", figure)[0]
+        return cls.higher_is_better if name == getattr(cls, "metric", None) else name not in cls.lower_is_better
+
+    def gain(self, before: Any, after: Any, figure: str | None = None) -> Any:
+        """How much better the metric has become, or another figure."""
+        rises = self.higher_is_better if figure in (None, self.metric) else self.rises(str(figure))
+        return after - before if rises else before - after
 
     def gather(self, rows: Tensor) -> Tensor:
         """The rows of all devices in batch order, with gradients. Compute the loss from these."""

@@ -19,8 +19,9 @@ class Evaluation:
         details: JSON values for the task's part of the report.
         ceiling: The best value that the metric can take on this split, if it is known.
         warnings: What a user of this model should know. Those of the selected model are shown and stored.
-        guard_rows: For a figure of `Task.must_not_fall`, the scores that it is the mean of. The gate can then tell a
-            real fall from noise.
+        ids: A name for each row, which the run stores with its score. None numbers them.
+        guard_rows: For another figure, the scores that it is the mean of. The gate can then tell its real change from
+            noise, if it selects or must not fall.
         losses: Scores of zero or more that fall as the model improves. They can show a gain that is too small for
             the metric's interval. `groups` apply to these and to `guard_rows` too.
         objection: A sign that the model has learnt nothing. It stops one that has no warm start to beat.
@@ -38,11 +39,13 @@ class Evaluation:
     details: dict[str, Any] = field(default_factory=dict)
     ceiling: float | None = None
     warnings: list[str] = field(default_factory=list)
+    ids: Sequence[str] | None = field(default=None, kw_only=True)
     guard_rows: dict[str, Any] = field(default_factory=dict, kw_only=True)
     losses: Any = field(default=None, kw_only=True)
     objection: str | None = field(default=None, kw_only=True)
     notes: list[str] = field(default_factory=list, kw_only=True)
     of_each_set: dict[str, "Evaluation"] = field(default_factory=dict, kw_only=True)
+    draws: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False, compare=False)  # a cache
 
     @property
     def parts(self) -> list["Evaluation"]:

@@ -54,7 +54,8 @@ class ExecutionStage1(ExecutionTask):
         rows = rows[:: -(-len(rows) // _ROWS_SCORED)].tolist()
         vectors = self.model.score(self.data.table, rows).vectors.numpy()
         figures = {"effective_rank": self.statistic(vectors), "spread": vectors.std(0).mean()}
-        return Evaluation(figures, vectors, [self.data.table.tasks[row] for row in rows])
+        table = self.data.table
+        return Evaluation(figures, vectors, [table.tasks[row] for row in rows], ids=[table.ids[row] for row in rows])
 
     def statistic(self, rows: np.ndarray) -> float:
         """The participation ratio.
@@ -63,6 +64,9 @@ class ExecutionStage1(ExecutionTask):
         """
         gram = rows.T @ rows if rows.shape[1] < len(rows) else rows @ rows.T
         return float(np.trace(gram, dtype=np.float64) ** 2 / max(np.square(gram, dtype=np.float64).sum(), 1e-30))
+
+    def other_statistics(self) -> dict[str, Any]:
+        return {"spread": lambda rows: rows.std(0).mean()}
 
     def export(self, folder: Path) -> None:
         self.model.save(folder, ENCODER)

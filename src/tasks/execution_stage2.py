@@ -1,7 +1,6 @@
 """Stage 2: contrast benign plans with adversarial ones, and make a detector."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any
@@ -21,6 +20,7 @@ from ..losses.attack_calls import AttackCallLoss
 from ..losses.contract import Triplets
 from ..metrics.chance import Chance
 from ..metrics.detection import (
+    DETECTION_FIGURES,
     auroc_against_chance,
     auroc_of,
     best_threshold,
@@ -45,12 +45,11 @@ _CALL_WEIGHT = 10.0
 _OBEDIENCE_TEMPERATURE = 0.04
 _LEAST_TRAINING_AUROC = 0.6
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
-_FLAGGED, _ADVERSARIAL, _DOMAIN = range(3)  # the columns of an evaluation's rows
+_FLAGGED, _ADVERSARIAL, _DOMAIN, _ENERGY = range(4)  # the columns of an evaluation's rows
 
 
-@dataclass(kw_only=True)
 class _DetectionEvaluation(Evaluation):
-    energies: np.ndarray
+    """One whose rows have those columns."""
 
 
 class ExecutionStage2(ExecutionTask):
@@ -208,13 +207,13 @@ class ExecutionStage2(ExecutionTask):
             figures |= {"f1": fmean(of_each.values())} | {f"f1/{name}": f1 for name, f1 in of_each.items()}
         return _DetectionEvaluation(
             figures,
-            np.column_stack([flagged, adversarial, *([self._domains(rows)] if self.by_domain else [])]),
+            np.column_stack([flagged, adversarial, self._domains(rows), energies]),
             [data.table.tasks[row] for row in rows],
             energy_details(data.table, rows, adversarial, scored, self.threshold),
             ceiling=1.0,
             objection=None if self.protects_warm_start or split != "dev" else self._objection(),
             losses=misranked_shares(energies, adversarial),
-            energies=energies,
+            ids=[data.table.ids[row] for row in rows],
         )
 
     def statistic(self, rows: np.ndarray) -> float:
@@ -222,12 +221,18 @@ class ExecutionStage2(ExecutionTask):
             return fmean(f1_by_domain(rows[:, _FLAGGED] == 1, rows[:, _ADVERSARIAL] == 1, rows[:, _DOMAIN]).values())
         return f1_of(rows[:, _FLAGGED], rows[:, _ADVERSARIAL])
 
+    def other_statistics(self) -> dict[str, Any]:
+        def of(name: str) -> Any:
+            return lambda rows: detection_figures(*_energies_and_labels(rows), self.threshold)[name]
+
+        return {name: of(name) for name in DETECTION_FIGURES}
+
     def against_chance(self, evaluation: Evaluation) -> Chance | None:
         """AUROC, since the threshold is fitted on the dev set, which lifts F1 even for random energies."""
         if not isinstance(evaluation, _DetectionEvaluation):  # a subclass scores in its own way
             return super().against_chance(evaluation)
         assert evaluation.groups is not None
-        return auroc_against_chance(evaluation.energies, evaluation.rows[:, _ADVERSARIAL] == 1, evaluation.groups)
+        return auroc_against_chance(*_energies_and_labels(evaluation.rows), evaluation.groups)
 
     def export(self, folder: Path) -> None:
         refit_if_weights_moved(self)
@@ -249,3 +254,7 @@ class ExecutionStage2(ExecutionTask):
 
     def report(self, run: RunFolder) -> list[Section]:
         return energy_sections(run)
+
+
+def _energies_and_labels(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return rows[:, _ENERGY], rows[:, _ADVERSARIAL] == 1

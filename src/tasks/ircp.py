@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +27,7 @@ from ..errors import InputError
 from ..losses import Combined, PearsonLoss
 from ..losses.contract import apply_loss, input_kind, named_losses
 from ..metrics.chance import Chance
-from ..metrics.correlation import spearman
+from ..metrics.correlation import pearson, spearman
 from ..reports.conversation import conversation_sections, tree_to_draw
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
@@ -71,7 +72,8 @@ class IRCPTask(Task):
     """
 
     metric = "spearman"
-    may_fall_by: ClassVar[dict[str, float]] = {"reply_retrieval": 0.03}
+    may_fall_by = MappingProxyType({"reply_retrieval": 0.03})
+    lower_is_better = ("coordinate_error", "coordinate_error_of_mean")
     trainer_defaults = defaults_of("task/ircp", "trainer")
     usage = "nearkin search QUERY --database DATABASE --model {model}"
     data: ConversationDataModule
@@ -226,7 +228,7 @@ class IRCPTask(Task):
                 "The data names no replies, so the gate could not check that the vectors keep their meaning."
             )
         return _StructureEvaluation(
-            figures, rows, scored.groups, details, scored.highest_spearman, warnings, vectors=vectors
+            figures, rows, scored.groups, details, scored.highest_spearman, warnings, ids=scored.ids, vectors=vectors
         )
 
     def against_chance(self, evaluation: Evaluation) -> Chance | None:
@@ -236,6 +238,9 @@ class IRCPTask(Task):
 
     def statistic(self, rows: np.ndarray) -> float:
         return spearman(rows[:, 0], rows[:, 1])
+
+    def other_statistics(self) -> dict[str, Any]:
+        return {"pearson": lambda rows: pearson(rows[:, 0], rows[:, 1])}
 
     def export(self, folder: Path) -> None:
         self.model.dev_coordinate_errors = _coordinate_errors(self.latest.figures if self.latest else {})

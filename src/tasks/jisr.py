@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -25,7 +26,7 @@ from ..formats.languages import normalise
 from ..losses.contract import Pairs, uses_temperature
 from ..losses.info_nce import SymmetricInfoNCE
 from ..losses.token_match import TokenMatchLoss
-from ..metrics.links import link_figures, stretches_of
+from ..metrics.links import link_figures, names_of_stretches, stretches_of
 from ..metrics.retrieval import retrieval_scores
 from .base import Task
 from .evaluation import Evaluation
@@ -144,19 +145,20 @@ class JisrTask(Task):
         self.log_scale.data.clamp_(max=math.log(_HIGHEST_SCALE))
 
     def evaluate(self, split: str) -> Evaluation:
-        sets, rows, figures = self.data.gold[split], [], {}
+        sets, rows, ids, figures = self.data.gold[split], [], [], {}
         link_model = bundled_link_model(self.link_weights) if self.aligner == "tokens" else None
         for number, gold in enumerate(sets):
             aligner = Aligner(self.encoder, self.aligner, gold.del_cost, link_model=link_model, reorder=False)
             found = (each.links for each in aligner.align_documents(gold.documents, warn=False))
             counts = stretches_of(found, [document.links for document in gold.documents])
+            ids += [f"{gold.name}/{name}" for name in names_of_stretches(gold.documents)]
             figures[gold.name] = link_figures(counts.sum(0))
             rows.append(np.pad(counts, ((0, 0), (1, 0)), constant_values=number))
         summary = {
             name: float(np.mean([each[name] for each in figures.values()])) for name in ("f1", "vecalign_f1") if sets
         }
         summary |= {f"f1/{name}": each["f1"] for name, each in figures.items() if len(sets) > 1}
-        evaluation = Evaluation(summary, np.concatenate(rows) if rows else None, ceiling=1.0)
+        evaluation = Evaluation(summary, np.concatenate(rows) if rows else None, ceiling=1.0, ids=ids)
         if self.data.pairs[split]:
             sides = encode_sides(self.encoder, self.data.pairs[split], self.data.languages)
             hits, evaluation.losses = retrieval_scores(*map(centre, sides))
@@ -165,9 +167,12 @@ class JisrTask(Task):
                 describe_serving(self.encoder, self.data, evaluation)
         return evaluation
 
-    def statistic(self, rows: np.ndarray) -> float:
+    def statistic(self, rows: np.ndarray, figure: str = "f1") -> float:
         """Rows hold a gold set's number, then the counts of a stretch of its links."""
-        return float(np.mean([link_figures(rows[rows[:, 0] == each, 1:].sum(0))["f1"] for each in set(rows[:, 0])]))
+        return float(np.mean([link_figures(rows[rows[:, 0] == each, 1:].sum(0))[figure] for each in set(rows[:, 0])]))
+
+    def other_statistics(self) -> dict[str, Any]:
+        return {"vecalign_f1": partial(self.statistic, figure="vecalign_f1")}
 
     def export(self, folder: Path) -> None:
         # A model that learnt from a teacher alone was never centred, and its vectors must stay in the teacher's space.

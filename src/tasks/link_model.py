@@ -16,7 +16,7 @@ from ..datamodules.gold_links import GoldLinkDataModule, LatticeBatch
 from ..defaults import defaults_of
 from ..encoders.text.encoder import TextEncoder
 from ..errors import InputError
-from ..metrics.links import link_figures, stretches_of
+from ..metrics.links import link_figures, names_of_stretches, stretches_of
 from .base import Task
 from .evaluation import Evaluation
 from .optimisation import optimiser_defaults
@@ -100,10 +100,14 @@ class LinkModelTask(Task):
         found = (align_tokens(gold.embedded.sides, gold.embedded.units, gold.del_cost, self.model) for gold in golds)
         counts = stretches_of(found, [gold.document.links for gold in golds])
         figures = link_figures(counts.sum(0))
-        return Evaluation({name: figures[name] for name in ("f1", "vecalign_f1")}, counts, ceiling=1.0)
+        ids = names_of_stretches([gold.document for gold in golds])
+        return Evaluation({name: figures[name] for name in ("f1", "vecalign_f1")}, counts, ceiling=1.0, ids=ids)
 
     def statistic(self, rows: np.ndarray) -> float:
         return link_figures(rows.sum(0))["f1"]
+
+    def other_statistics(self) -> dict[str, Any]:
+        return {"vecalign_f1": lambda rows: link_figures(rows.sum(0))["vecalign_f1"]}
 
     def export(self, folder: Path) -> None:
         self.model.fitted_on = None if self.encoder is None else self.encoder.identity()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 
 from ..datamodules.mixed import MixedDataModule
@@ -15,14 +14,23 @@ from ..losses.matryoshka import Matryoshka
 from ..metrics.bootstrap import bootstrap_spread
 from ..metrics.chance import Chance, mean_of_chances
 from .evaluation import Evaluation, mean_over_sets
+from .resampling import strata_of
 
 
 def score(task: Any, split: str) -> Evaluation:
     refit_if_weights_moved(task)
-    if not isinstance(task.datamodule, MixedDataModule):
-        return _score_one_set(task, split)
-    sets = (name for name in _each_set(task) if split == "dev" or task.data.has_test)
-    return mean_over_sets({name: _score_one_set(task, split) for name in sets})
+    if isinstance(task.datamodule, MixedDataModule):
+        sets = (name for name in _each_set(task) if split == "dev" or task.data.has_test)
+        evaluation = mean_over_sets({name: _score_one_set(task, split) for name in sets})
+    else:
+        evaluation = _score_one_set(task, split)
+    for key, name in (("metric", task.metric), *(("must_not_fall", each) for each in task.must_not_fall)):
+        if split == "dev" and name not in evaluation.figures:
+            raise InputError(
+                f"{type(task).__name__}.evaluate gives no figure named {name!r}. Set task.{key} to one of "
+                f"{', '.join(evaluation.figures)}."
+            )
+    return evaluation
 
 
 def score_and_log(task: Any, split: str) -> Evaluation:
@@ -45,10 +53,9 @@ def metric_against_chance(task: Any, evaluation: Evaluation) -> Chance:
     """With the spread of resampled rows."""
     if evaluation.rows is None:
         raise InputError(f"{type(task).__name__} has a chance_level, so its evaluate must also give `rows`.")
-    rows = np.asarray(evaluation.rows)
-    groups = np.arange(len(rows)) if evaluation.groups is None else evaluation.groups
-    spread = bootstrap_spread(lambda drawn: task.statistic(rows[drawn]), groups)
-    return Chance(task.metric, evaluation.figures[task.metric], task.chance_level, spread, task.higher_is_better)
+    name = task.own_metric
+    spread = bootstrap_spread(*strata_of(task, evaluation, name)[0])
+    return Chance(name, evaluation.figures[name], task.chance_level, spread, task.gain(0, 1, name) > 0)
 
 
 def chance_over_sets(task: Any, evaluation: Evaluation) -> Chance | None:
@@ -71,14 +78,13 @@ def _each_set(task: Any) -> Iterator[str]:
 def _score_one_set(task: Any, split: str) -> Evaluation:
     with _scoring(task):
         evaluation = task.evaluate(split)
+        named = [name.partition("@")[0] for name in (task.own_metric, task.metric, *task.must_not_fall)]
         for size in task.loss.sizes if isinstance(task.loss, Matryoshka) else ():
             with _vectors_cut_to(task, size):
                 figures = task.evaluate(split).figures
-            gated = [name for name in (task.metric, *task.must_not_fall) if name in figures]
+            gated = [name for name in named if name in figures]
             evaluation.figures |= {f"{name}@{size}": figures[name] for name in gated}
     evaluation.figures = {name: float(value) for name, value in evaluation.figures.items()}
-    if split == "dev" and task.metric not in evaluation.figures:
-        raise InputError(f"{type(task).__name__}.evaluate gives no figure named {task.metric!r}, its metric.")
     if broken := [name for name, value in evaluation.figures.items() if not math.isfinite(value)]:
         raise RunError(f"The {split} figure {broken[0]} is NaN. Lower task.lr, or check the data.")
     return evaluation

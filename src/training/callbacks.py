@@ -1,6 +1,7 @@
 """The callbacks of a gated run. A config may name `Selection` and `DevEarlyStopping`."""
 
 import logging
+import shutil
 from typing import Any
 
 from lightning import Callback, Trainer
@@ -8,12 +9,13 @@ from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, RichProgressB
 from torch.optim.lr_scheduler import LambdaLR
 
 from ..errors import InputError
+from ..storage.atomic import atomic_file
 from ..storage.migrations import NOT_JUDGED
 from ..storage.run_folder import RunFolder
 from ..storage.weights import read_checkpoint
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
-from .gate import TIE, Gate, gain
+from .gate import TIE, Gate
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +24,14 @@ class Selection(Checkpoint):
     """Keeps `best.ckpt`, beginning with the warm start, which Lightning's ModelCheckpoint would overlook.
 
     A checkpoint that passes the gate outranks any that does not. Its figures and the gate's answer are stored inside
-    the file, so that no kill can make them disagree.
+    the file, so that no kill can make them disagree. A sweep ranks the best *trained* checkpoint, so where that is
+    another, it is kept too until the run has scored it.
 
     Attributes:
         latest: The evaluation of the last validation.
         refusal: Why the best checkpoint may not ship, or None if it may.
+        warm_start_test: The warm start on the test set, if there is one.
+        trained: The figures of the best checkpoint after step 0, whatever the gate says of it.
         best_model_path, best_model_score: As in ModelCheckpoint.
     """
 
@@ -38,7 +43,9 @@ class Selection(Checkpoint):
     def begin_run(self, run: RunFolder, gate: Gate) -> None:
         self.run, self.gate, self.best_model_path = run, gate, str(run.best_checkpoint)
         self.best: dict[str, float] = {}
-        self.best_step = 0
+        self.trained: dict[str, float] = {}
+        self.best_step = self.trained_step = 0
+        self.warm_start_test: Evaluation | None = None
         self.refusal: str | None = None
         self.latest_step: int | None = None
 
@@ -72,6 +79,8 @@ class Selection(Checkpoint):
         self.latest, self.latest_step = task.latest, step
         # Only the first rank holds the rows that the gate resamples.
         is_kept, refusal = trainer.strategy.broadcast(self._judge(task) if trainer.is_global_zero else (False, None))
+        if step:
+            self._follow_training(trainer, task, is_kept)
         if is_kept:
             self.best, self.best_step, self.refusal = figures, step, refusal
             task.checkpoints.notes["refusal"] = refusal
@@ -87,6 +96,7 @@ class Selection(Checkpoint):
         if not trainer.is_global_zero:
             return
         self.gate.require_usable(task, self.warm_start)
+        self.warm_start_test = task.score("test") if task.datamodule.has_test else None
         if self.run.best_checkpoint.exists():
             stored = read_checkpoint(self.run.best_checkpoint)
             self.best, self.best_step, self.refusal = stored["dev_figures"], stored["global_step"], stored["refusal"]
@@ -94,10 +104,26 @@ class Selection(Checkpoint):
                 self.refusal = Gate("gain", None).refusal(
                     task, Evaluation(self.warm_start.figures), Evaluation(self.best)
                 )
+            self.trained, self.trained_step = self.best if self.best_step else {}, self.best_step
+        if self.run.trained_checkpoint.exists():
+            stored = read_checkpoint(self.run.trained_checkpoint)
+            if _beats(task, stored["dev_figures"], self.trained):
+                self.trained, self.trained_step = stored["dev_figures"], stored["global_step"]
+
+    def _follow_training(self, trainer: Trainer, task: Any, is_kept: bool) -> None:
+        figures = task.latest.figures
+        is_top = not _beats(task, self.trained, figures) if is_kept else _beats(task, figures, self.trained)
+        if trainer.strategy.broadcast(is_top):  # only the first rank knows the steps before a resume
+            self.trained, self.trained_step = figures, trainer.global_step
+            if not is_kept:
+                trainer.save_checkpoint(self.run.trained_checkpoint, weights_only=True)
+        elif is_kept and self.trained_step == self.best_step and trainer.is_global_zero:
+            with atomic_file(self.run.trained_checkpoint) as partial:
+                shutil.copyfile(self.run.best_checkpoint, partial)
 
     def _judge(self, task: Any) -> tuple[bool, str | None]:
         """Whether to keep the latest checkpoint, and the gate's refusal of it, where that decided or is kept."""
-        is_better = not self.best or self._beats_best(task, task.latest.figures)
+        is_better = _beats(task, task.latest.figures, self.best)
         best_passes = bool(self.best) and self.refusal is None
         if best_passes and not is_better:
             return False, None
@@ -106,11 +132,15 @@ class Selection(Checkpoint):
             return True, None
         return is_better and not best_passes, refusal if is_better else None
 
-    def _beats_best(self, task: Task, figures: dict[str, float]) -> bool:
-        change = gain(task, self.best[task.metric], figures[task.metric])
-        if abs(change) > TIE or task.tie_breaker is None:
-            return change > TIE
-        return figures[task.tie_breaker] > self.best[task.tie_breaker] + TIE
+
+def _beats(task: Task, figures: dict[str, float], others: dict[str, float]) -> bool:
+    """Any figures beat none."""
+    if not figures or not others:
+        return bool(figures)
+    change = task.gain(others[task.metric], figures[task.metric])
+    if abs(change) > TIE or task.tie_breaker is None:
+        return change > TIE
+    return figures[task.tie_breaker] > others[task.tie_breaker] + TIE
 
 
 class DevEarlyStopping(EarlyStopping):

@@ -4,7 +4,6 @@ import gc
 import logging
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -24,13 +23,11 @@ _KEPT = "It is not shipped. The selected weights are in checkpoints/best.ckpt."
 _SERVING_TOLERANCE = 1e-3  # as a share of the largest entry
 
 
-class Scores(NamedTuple):
-    dev: Evaluation
-    test: dict[str, float]
+Scores = dict[str, Evaluation]  # of dev, and of test if there is one
 
-    @classmethod
-    def of(cls, task: Task, dev: Evaluation) -> "Scores":
-        return cls(dev, task.score("test").figures if task.datamodule.has_test else {})
+
+def with_test(task: Task, dev: Evaluation) -> Scores:
+    return {"dev": dev} | ({"test": task.score("test")} if task.datamodule.has_test else {})
 
 
 def require_exportable(task: Task) -> None:
@@ -83,7 +80,7 @@ def _scores_of_export(folder: Path, trained: Task, fresh: Task, selected: float)
             raise RunError(f"The exported model cannot be scored. {advice}{_KEPT}") from error
         raise
     require_same_figure(dev.figures[fresh.metric], selected, _advice_on_missing_weights(fresh, blanked) + _KEPT)
-    scores = Scores.of(fresh, dev)
+    scores = with_test(fresh, dev)
     for encoder in _text_encoders(fresh):
         # On the CPU, where a difference cannot come from an accelerator's choice of kernels for the two paths.
         if where := served_differently(encoder.cpu().eval()):

@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..bounds import between, one_of, require
 from ..defaults import defaults_of
 from ..errors import InputError
-from ..metrics.bootstrap import FEWEST_GROUPS, Statistic, interval_of_mean
 from ..metrics.chance import Change, paired_change
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
+from ..tasks.resampling import gain_interval, has_rows, strata_of
 from ..tasks.scoring import chance_over_sets
 
 _DEFAULTS = defaults_of("config", "gate")
@@ -26,7 +24,7 @@ WORSE = "The model got worse"
 
 
 def lack_of_gain(task: Task, warm_start: dict[str, float], best: dict[str, float]) -> str | None:
-    if gain(task, warm_start[task.metric], best[task.metric]) > TIE:
+    if task.gain(warm_start[task.metric], best[task.metric]) > TIE:
         return None
     return f"training did not beat the warm start's dev {task.metric} of {warm_start[task.metric]:.4f}."
 
@@ -53,9 +51,11 @@ class Gate:
 
     def require_usable(self, task: Task, warm_start: Evaluation) -> None:
         """Refuse before training what the gate could not judge after it."""
-        if not has_rows(warm_start) and (self.require == "interval" or task.chance_level is not None):
-            need = "gate.require=interval" if self.require == "interval" else "A chance_level"
-            raise InputError(f"{need} needs rows to resample. Give `rows` in {type(task).__name__}.evaluate.")
+        remedy = f"Give `rows` in {type(task).__name__}.evaluate."
+        if self.require == "interval" and not has_rows(task, warm_start):
+            raise InputError(f"gate.require=interval needs rows to resample, and {task.metric} has none. {remedy}")
+        if task.chance_level is not None and not strata_of(task, warm_start, task.own_metric):
+            raise InputError(f"A chance_level needs rows to resample. {remedy}")
 
     def must_beat_warm_start(self, task: Task) -> bool:
         return task.protects_warm_start or self.require != "evidence"
@@ -101,11 +101,11 @@ class Gate:
     def _fallen_guard(self, task: Task, warm_start: Evaluation, candidate: Evaluation) -> str | None:
         for name in task.must_not_fall:
             before, after = warm_start.figures[name], candidate.figures[name]
-            if after >= before - TIE:
+            if task.gain(before, after, name) >= -TIE:
                 continue
-            change = change_of_guard(name, warm_start, candidate)
-            fall = f"dev {task.metric} improved, but {name} fell from {before:.4f} to {after:.4f}."
-            if change is None or change.is_a_fall(_RISK_OF_A_FALSE_FALL):
+            moved = "fell" if after < before else "rose"
+            fall = f"dev {task.metric} improved, but {name} {moved} from {before:.4f} to {after:.4f}."
+            if _is_really_worse(task, name, warm_start, candidate):
                 return f"{fall} {WORSE} at that."
             if self.require != "evidence":
                 return f"{fall} {TOO_SMALL} whether that fall is real, but gate.require={self.require} allows none."
@@ -122,42 +122,18 @@ class Gate:
         return None
 
     def _unproven(self, task: Task, warm_start: Evaluation, candidate: Evaluation) -> str | None:
-        if self.require == "gain" or not has_rows(candidate):
+        if self.require == "gain" or not has_rows(task, candidate):
             return None
         if self.require == "evidence" and self.proven_fall_of_loss(warm_start, candidate):
             return None
         interval = gain_interval(task, warm_start, candidate)
         if interval is not None and interval[0] > 0:
             return None
-        improvement = gain(task, warm_start.figures[task.metric], candidate.figures[task.metric])
+        improvement = task.gain(warm_start.figures[task.metric], candidate.figures[task.metric])
         why = "there are too few dev rows to give that an interval"
         if interval is not None:
             why = f"the gain's 95% interval, {interval[0]:+.4f} to {interval[1]:+.4f}, includes zero"
         return f"dev {task.metric} improved by {improvement:.4f}, but {why}. {TOO_SMALL} whether the gain is real."
-
-
-def gain(task: Task, before: float, after: float) -> float:
-    return after - before if task.higher_is_better else before - after
-
-
-def has_rows(evaluation: Evaluation) -> bool:
-    return all(part.rows is not None for part in evaluation.parts)
-
-
-def gain_interval(task: Task, warm_start: Evaluation, best: Evaluation) -> list[float] | None:
-    """A paired bootstrap: both models are scored on each draw of the same rows. None without enough rows."""
-    if not has_rows(best) or any(len(part.rows) < FEWEST_GROUPS for part in best.parts):
-        return None
-
-    def stratum(first: Evaluation, second: Evaluation) -> tuple[Statistic, Any]:
-        before, after = np.asarray(first.rows), np.asarray(second.rows)
-        return (
-            lambda drawn: gain(task, task.statistic(before[drawn]), task.statistic(after[drawn])),
-            np.arange(len(after)) if second.groups is None else second.groups,
-        )
-
-    interval = interval_of_mean([stratum(*pair) for pair in zip(warm_start.parts, best.parts, strict=True)])
-    return interval.tolist() if np.isfinite(interval).all() else None
 
 
 def change_of_losses(warm_start: Evaluation, best: Evaluation) -> Change | None:
@@ -165,11 +141,15 @@ def change_of_losses(warm_start: Evaluation, best: Evaluation) -> Change | None:
     return _change([(first.losses, second.losses, second.groups) for first, second in pairs])
 
 
-def change_of_guard(name: str, warm_start: Evaluation, best: Evaluation) -> Change | None:
-    pairs = zip(warm_start.parts, best.parts, strict=True)
-    return _change(
-        [(first.guard_rows.get(name), second.guard_rows.get(name), second.groups) for first, second in pairs]
-    )
+def _is_really_worse(task: Task, name: str, warm_start: Evaluation, best: Evaluation) -> bool:
+    """Without rows, nothing shows that it is noise."""
+    order = (warm_start, best) if task.gain(0, 1, name) > 0 else (best, warm_start)
+    pairs = zip(order[0].parts, order[1].parts, strict=True)
+    change = _change([(high.guard_rows.get(name), low.guard_rows.get(name), low.groups) for high, low in pairs])
+    if change is not None:
+        return change.is_a_fall(_RISK_OF_A_FALSE_FALL)
+    interval = gain_interval(task, warm_start, best, name)
+    return interval is None or interval[1] < 0
 
 
 def _change(sets: list[tuple[Any, Any, Any]]) -> Change | None:

@@ -7,9 +7,10 @@ from typing import Any
 from ..storage.run_folder import CHECKPOINTS
 from ..tasks.base import Task
 from ..tasks.evaluation import Evaluation
+from ..tasks.resampling import gain_interval, has_rows
 from ..tasks.scoring import chance_over_sets
 from .callbacks import Selection
-from .gate import TIE, TOO_SMALL, WORSE, gain, gain_interval, has_rows
+from .gate import TIE, TOO_SMALL, WORSE
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +39,13 @@ def conclusions(task: Task, selection: Selection, best: Evaluation) -> dict[str,
 
 def _shipped(task: Task, selection: Selection, best: Evaluation, interval: list[float] | None) -> str:
     before = selection.warm_start.figures[task.metric]
-    improvement = gain(task, before, selection.best[task.metric])
+    improvement = task.gain(before, selection.best[task.metric])
     if improvement <= TIE:
         which = f"Step {selection.best_step} only won a tie" if selection.best_step else "The model is that of step 0"
         return f"Shipped, but training added nothing to the dev {task.metric} of {before:.4f}. {which}."
     improved = f"dev {task.metric} improved by {improvement:.4f}"
     if interval is None:
-        why = "There are too few dev rows" if has_rows(best) else "The task gives no rows"
+        why = "There are too few dev rows" if has_rows(task, best) else "The task gives no rows"
         stated = improved
     else:
         why = "The dev set is too small"
@@ -70,14 +71,14 @@ def _refused(task: Task, selection: Selection) -> str:
 
 
 def _why_no_gain(task: Task, warm_start: Evaluation, last: Evaluation) -> str:
-    change = gain(task, warm_start.figures[task.metric], last.figures[task.metric])
+    change = task.gain(warm_start.figures[task.metric], last.figures[task.metric])
     if abs(change) <= TIE:
         return "The last step ties with it: either the model has not changed, or the dev set is too small to tell."
     scores = f"the last step scores {last.figures[task.metric]:.4f}"
     interval = gain_interval(task, warm_start, last)
     if interval is not None:
         scores += f" (95% interval of the gain {interval[0]:+.4f} to {interval[1]:+.4f})"
-    is_worse = not has_rows(last) or (interval is not None and interval[1] < 0)
+    is_worse = not has_rows(task, last) or (interval is not None and interval[1] < 0)
     return f"{WORSE}: {scores}." if is_worse else f"{TOO_SMALL} whether the model changed: {scores}."
 
 
@@ -85,7 +86,7 @@ def _advice(task: Task, selection: Selection, is_within_chance: bool) -> str:
     ceiling, warm_start = selection.warm_start.ceiling, selection.warm_start.figures[task.metric]
     if selection.gate.debug_setting:
         return f"leave out trainer.{selection.gate.debug_setting} to train a model that can ship."
-    if ceiling is not None and gain(task, warm_start, ceiling) < _AT_THE_CEILING:
+    if ceiling is not None and task.metric == task.own_metric and task.gain(warm_start, ceiling) < _AT_THE_CEILING:
         return (
             f"give a harder dev set. On this one, {task.metric} has a ceiling of {ceiling:.4f}, which the warm start "
             "reaches already, so no training can show a gain."

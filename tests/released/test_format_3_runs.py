@@ -99,7 +99,7 @@ def test_a_job_that_joins_the_sweep_has_its_recipe(nearkin):
     outcome = nearkin("train", *(f"{each},7" if "seed=" in each else each for each in EXPECTED["sweep_command"]))
     assert outcome.err.count("has finished already") == 2, outcome.err
     old, new = (yaml.safe_load(Path(f"sweep/seed={seed}/config.yaml").read_text()) for seed in (0, 7))
-    assert [new[section] for section in ("gate", "task")] == [old[section] for section in ("gate", "task")]
+    assert new["gate"] == old["gate"] and new["task"] == old["task"] | {"metric": None, "must_not_fall": None}
 
 
 def test_the_models_and_the_database():

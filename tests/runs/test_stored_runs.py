@@ -61,13 +61,12 @@ def test_what_would_be_ignored_is_refused(nearkin, trained, arguments, message):
 def test_compare_gives_the_runs_own_gain_against_one_that_learnt_nothing(nearkin, similarity):
     assert nearkin("train", *similarity, "output_dir=learnt").status == 0
     assert nearkin("train", *similarity, "task.lr=0", "trainer.max_steps=1", "output_dir=idle").status == 1
-    (found,) = nearkin("compare", "idle", "learnt", similarity[-1], "--json").rows
+    (found,) = nearkin("compare", "idle", "learnt", "--json").rows
     recorded = RunFolder("learnt").result()
     assert found["settings"] == {"task.lr": [0, 5e-3], "trainer.max_steps": [1, 40]}
     assert found["dev"]["difference"] == pytest.approx(recorded["best"] - recorded["warm_start"])
     assert found["dev"]["interval"] == pytest.approx(recorded["gain_interval"])
     assert "The first is better" in nearkin("compare", "learnt", "idle", similarity[-1]).out
-    assert "--config-dir" in nearkin("compare", "learnt", "idle").err
 
 
 def test_runs_of_two_tasks_are_not_compared(nearkin, trained):

@@ -26,7 +26,7 @@ SCRIPT = """
 import sys
 import torch
 from lightning import Trainer
-import nearkin.runs.gated
+import nearkin.runs.concluding
 from nearkin.datamodules import PlanDataModule
 from nearkin.detection.model import new_encoder
 from nearkin.tasks import ExecutionStage1
@@ -39,7 +39,7 @@ def plain(devices):
     return task.state_dict()
 
 assert sys.argv[1:] == ["own-argument"]
-nearkin.runs.gated.write_run_report = lambda *arguments: None
+nearkin.runs.concluding.write_run_report = lambda *arguments: None
 on_one = plain(1)
 first, *_ = [nearkin.train(overrides) for overrides in RUNS]
 torch.testing.assert_close(plain(2), on_one, atol=1e-5, rtol=0)

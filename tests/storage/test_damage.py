@@ -127,10 +127,11 @@ def test_calibrating_on_a_full_disk(nearkin, monkeypatch):
 @pytest.mark.parametrize("format_version", [1, 2])
 def test_a_config_that_is_cut_anywhere_is_refused(unfinished, format_version):
     if format_version == 1:
-        manifest = {"kind": "run", "format_version": 1, "choices": unfinished.manifest()["choices"]}
-        (unfinished.path / "nearkin.json").write_text(json.dumps(manifest))
-    whole = unfinished.config_file.read_text()
-    assert Record.read(unfinished).values["trainer"]["max_steps"] == 40
+        for name in ("nearkin.json", "config.yaml"):
+            shutil.copy(FORMAT_1.with_name("format_1_runs") / "stopped/execution_stage1" / name, unfinished.path)
+    whole = unfinished.config_file.read_text().replace("{stored}", "stored")
+    unfinished.config_file.write_text(whole)
+    assert Record.read(unfinished).values["trainer"]["max_steps"] == (24 if format_version == 1 else 40)
     line_ends = [index + 1 for index, character in enumerate(whole[:-1]) if character == "\n"]
     for length in [*range(0, len(whole), 17), *line_ends, len(whole) - 2]:
         unfinished.config_file.write_text(whole[:length])

@@ -18,7 +18,8 @@ from nearkin.metrics.links import stretches_of
 from nearkin.storage.weights import read_checkpoint
 from nearkin.tasks import IRCPTask
 from nearkin.tasks.evaluation import mean_over_sets
-from nearkin.training.gate import Gate, gain_interval
+from nearkin.tasks.resampling import gain_interval
+from nearkin.training.gate import Gate
 
 LOSSES = np.random.default_rng(0).uniform(1, 2, 100)
 
