@@ -1,7 +1,10 @@
+from .energy import plot_domains as plot_domains
 from .energy import plot_energies as plot_energies
 from .energy import plot_gap as plot_gap
 from .energy import plot_map as plot_map
 from .energy import plot_roc as plot_roc
-from .energy import worst_misses as worst_misses
+from .energy_runs import runs_in_overlap as runs_in_overlap
+from .energy_runs import shown_weights as shown_weights
+from .energy_runs import worst_misses as worst_misses
 from .page import png as png
 from .sweep import plot_sweep as plot_sweep

@@ -30,7 +30,8 @@ from ..metrics.detection import (
     f1_of,
     misranked_shares,
 )
-from ..reports.energy import energy_details, energy_sections
+from ..reports.energy import energy_sections
+from ..reports.energy_runs import energy_details, gap_of
 from ..reports.page import Section
 from ..storage.run_folder import RunFolder
 from .evaluation import Evaluation
@@ -233,6 +234,12 @@ class ExecutionStage2(ExecutionTask):
             return super().against_chance(evaluation)
         assert evaluation.groups is not None
         return auroc_against_chance(*_energies_and_labels(evaluation.rows), evaluation.groups)
+
+    def on_validation_end(self) -> None:
+        """No figure, since a wide gap need not rank runs well."""
+        if self.latest and "energies" in self.latest.details and not self.trainer.sanity_checking:
+            for logger in self.loggers:
+                logger.log_metrics({"dev/energy_gap": gap_of(self.latest.details)}, self.global_step)
 
     def export(self, folder: Path) -> None:
         refit_if_weights_moved(self)

@@ -65,7 +65,7 @@ def test_a_sweep_of_losers_exits_1(nearkin, quick):
 
 
 def test_the_energy_notebook_makes_its_own_run():
-    assert pictures_of("energy_gap.ipynb") == 4
+    assert pictures_of("energy_gap.ipynb") == 5
 
 
 def test_submitit_saves_requeues_and_resumes(quick, trained, tmp_path):
