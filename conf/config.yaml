@@ -40,10 +40,10 @@ gate:
   require: evidence  # that the gain is real; or any gain; or an interval of the gain that excludes zero
   significance: 0.01  # the risk that a model with no skill passes as better than chance; null turns that test off
 
-# These checkpoints are kept, beside the best and the latest.
 checkpoint:
-  every_n_steps: null
+  every_n_steps: null  # these are kept, beside the best and the latest
   every_n_epochs: null
+  keep: all  # or in a sweep, only the weights of the best setting
 
 # nearkin writes the run folder itself, so Hydra is told to write nothing.
 hydra:

@@ -13,6 +13,7 @@ from ..formats.text import DEFAULT_ENCODING, printable, read_lines
 from ..samples import SAMPLES
 from ..storage.atomic import require_unused
 from ..storage.run_folder import RunFolder
+from ..storage.sweep_folder import SweepFolder
 from . import options
 from .terminal import print_figures
 
@@ -52,20 +53,32 @@ def evaluate(
 
 def compare(
     context: Context,
-    first: Annotated[Path, Argument(help="A run folder.")],
-    second: Annotated[Path, Argument(help="A run of the same task.")],
+    first: Annotated[Path, Argument(help="A sweep's folder, or a run's.")],
+    second: Annotated[str | None, Argument(help="After a run, another of the same task.")] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="In a sweep, the setting to compare with. Default: the best."),
+    ] = None,
     as_json: options.AsJson = False,
     device: options.Device = None,
 ) -> None:
-    """The settings in which two runs differ, and the paired difference of their models, with its 95% interval.
+    """A sweep's table of settings and each key's effect, or the paired difference of two runs, with 95% intervals.
 
     Both come from the scores that the runs stored. Two runs with different rows are scored again, on the first's
     data. Settings such as data.test=FILE, and --config-dir for a task of your own, may follow the two.
 
     \b
-    Example:
+    Examples:
+      nearkin compare sweeps/temperature --against task.temperature=0.05
       nearkin compare runs/first runs/second
     """
+    if SweepFolder(first).exists:
+        _compare_settings(first, against or [], [*filter(None, [second]), *context.args], as_json)
+        return
+    if second is None or against:
+        raise InputError(
+            f"{first} is no sweep's folder. Name the output_dir of a sweep, or two runs without --against."
+        )
     runs = [RunFolder(first), RunFolder(second)]
     for run in runs:
         run.manifest()
@@ -91,6 +104,21 @@ def compare(
     for split in filter(found.get, ("dev", "test")):
         print(_sentences(f"{split} {found['metric']}", found[split], found["higher_is_better"]))
     print("The interval allows for the choice of rows, and not for the seed or the choice of checkpoint.")
+
+
+def _compare_settings(folder: Path, against: list[str], more: list[str], as_json: bool) -> None:
+    """One --against may be followed by several settings."""
+    if wrong := [each for each in (*against, *more) if "=" not in each or not against]:
+        raise InputError(f"{wrong[0]!r} names no setting of the sweep. Write --against KEY=VALUE, or leave it out.")
+    from ..reports.sweep_tables import print_sweep
+    from ..studies.result import SweepResult
+
+    sweep = SweepResult.load(folder, dict(each.lstrip("+").split("=", 1) for each in (*against, *more)))
+    if as_json:
+        tables = {name: getattr(sweep, name) for name in ("settings", "effects", "findings")}
+        print(json.dumps({"metric": sweep.studies[0]["metric"], **tables}, ensure_ascii=False))
+    else:
+        print_sweep(sweep)
 
 
 def _sentences(name: str, figures: dict[str, Any], higher_is_better: bool) -> str:

@@ -15,6 +15,7 @@ from optuna.trial import TrialState
 
 from ..bounds import Count, one_of, require
 from ..errors import InputError
+from ..runs.result import trained_metric
 from ..storage.atomic import write_text
 from ..storage.sweep_folder import SweepFolder
 from .command_line import CommandLine, key_of, parse
@@ -74,7 +75,7 @@ def _draw(space: dict[str, BaseDistribution], sampler: dict[str, Any], trials: l
         for trial in trials:
             # The sampler would overlook a trial that had failed, and draw its like again. A pruned one counts as bad.
             state, value = (
-                (TrialState.COMPLETE, trial["result"]["best"]) if trial["result"] else (TrialState.PRUNED, None)
+                (TrialState.COMPLETE, trained_metric(trial["result"])) if trial["result"] else (TrialState.PRUNED, None)
             )
             study.add_trial(optuna.create_trial(state=state, value=value, params=trial["params"], distributions=space))
         return {key: rounded(value, space[key]) for key, value in study.ask(space).params.items()}
@@ -93,7 +94,7 @@ def name_best_trial(trials: list[dict], sweep: SweepFolder) -> None:
         return
     higher_is_better = finished[0]["result"]["higher_is_better"]
     sign = 1 if higher_is_better else -1
-    best = max(finished, key=lambda trial: (trial["result"]["shipped"], sign * trial["result"]["best"]))
+    best = max(finished, key=lambda trial: (trial["result"]["shipped"], sign * trained_metric(trial["result"])))
     results = {
         "name": "optuna",
         "best_params": {key: parse(f"key={value}").value() for key, value in best["params"].items()},

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import uuid
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from ..errors import InputError, require_extra
+from ..runs.result import trained_metric
 from ..runs.starting import unused_folder
 from ..storage.atomic import require_unused
 from ..storage.sweep_folder import SweepFolder
@@ -38,11 +38,14 @@ def run_sweep(line: CommandLine, signals: StopSignals, set_up_job: Callable[[], 
     if search is not None:
         in_file = [f"{key}={value}" for key, value in search["params"].items() if key_of(key) not in line.keys]
         line = replace(line, overrides=[*line.overrides, *read_command_line(["-m", *in_file]).overrides])
-    swept = [key_of(override) for override in line.overrides if parse(override).is_sweep_override()]
-    launch = Launch(sweep, swept, line.config_dir, sweep.uses(), uuid.uuid4().hex, search is not None)
+    # The last key varies fastest. So each setting is complete before the next begins, and can be judged.
+    line = replace(line, overrides=sorted(line.overrides, key=lambda override: key_of(override) == "seed"))
+    swept = {key_of(each): parse(each) for each in line.overrides if parse(each).is_sweep_override()}
+    seeds = list(swept["seed"].sweep_string_iterator()) if search is None and _is_listed(swept.get("seed")) else []
+    launch = Launch(sweep, list(swept), seeds, line.config_dir, sweep.uses(), is_search=search is not None)
     signals.advice, kind_of_signals = ADVICE.format(sweep.path), type(signals)
     signals.exit_at_once()
-    from ..reports.sweep import summarise_sweep
+    from ..studies.summary import summarise_sweep
 
     if search is None:
 
@@ -50,7 +53,7 @@ def run_sweep(line: CommandLine, signals: StopSignals, set_up_job: Callable[[], 
             """Returns the dev metric, for Hydra's sweepers that adapt."""
             set_up_job()
             result = run_job(composed, launch, kind_of_signals)["result"]
-            return result["best"] if result else math.nan
+            return trained_metric(result) if result else math.nan
 
         with explain_config_errors(line):
             added = [f"hydra.sweep.dir={quoted(str(sweep.hydra_folder))}", *gpus_to_ask_for(line)]
@@ -70,6 +73,10 @@ def run_sweep(line: CommandLine, signals: StopSignals, set_up_job: Callable[[], 
     summarise_sweep(sweep)
     name_best_trial(trials, sweep)
     return launch
+
+
+def _is_listed(override: Any) -> bool:
+    return override is not None and override.is_discrete_sweep()
 
 
 def search_settings(line: CommandLine) -> dict[str, Any] | None:

@@ -3,20 +3,23 @@
 import gc
 import logging
 import re
+import time
 import traceback
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import xxhash
 from hydra.core.hydra_config import HydraConfig
 from hydra.utils import get_class
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from ..errors import InputError, RunError
 from ..runs.record import Record, flatten
 from ..storage.run_folder import RunFolder
 from ..storage.sweep_folder import SweepFolder
+from ..studies.settings import Setting
 from ..training.signals import StopSignals, is_main_process
 from .command_line import key_of, parse
 from .compose import RunConfig, announce_output_dir, config_of_job, make_importable
@@ -33,10 +36,20 @@ class Launch:
 
     folder: SweepFolder
     swept_keys: list[str]
+    seeds: list[str]  # if they are swept
     config_dir: Path | None
     uses: dict[str, int]
-    id: str
     is_search: bool = False
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    began: float = field(default_factory=time.time)
+
+    def has_done(self, setting: Setting) -> bool:
+        """Whether no job of this launch is still to come for the setting."""
+        own = [job for job in setting.jobs if job.launch == self.id]
+        ended = {job.overrides.get("seed") for job in setting.jobs if job.result or job in own}
+        if any(job.status == "unfinished" for job in own):
+            return False
+        return ended >= set(self.seeds)
 
     @property
     def exit_status(self) -> int:
@@ -60,7 +73,12 @@ def run_job(composed: DictConfig, launch: Launch, kind_of_signals: type[StopSign
 
     def record(status: str, error: str = "", result: dict[str, Any] | None = None) -> dict[str, Any]:
         if is_main_process():
-            sweep.record(name, overrides, status, error, launch.id)
+            place = [launch.began, 0 if OmegaConf.is_missing(about.job, "num") else about.job.num]
+            sweep.record(name, overrides, status, error, launch.id, place)
+            if status != "unfinished" and composed.checkpoint.keep == "best":
+                from ..studies.pruning import keep_best  # only now, since it imports torch
+
+                keep_best(sweep, launch.has_done, shipped_first=launch.is_search)
         return {"job": name, "result": result}
 
     log.info("Job %s", name)
@@ -77,6 +95,7 @@ def run_job(composed: DictConfig, launch: Launch, kind_of_signals: type[StopSign
         config.join(launch.uses, given)
         if run.exists and (changed := _changes(run, config, given)):
             raise InputError(f"{run.path} holds a run with another {changed[0]}. Name a new output_dir.")
+        config.fingerprints = _fingerprints_of_its_files(sweep, config)
         record("unfinished")
         run_config(run, config, not run.exists, signals)
     except Exception as error:  # one job's failure must not stop the others
@@ -98,7 +117,8 @@ def _require_right_direction(composed: DictConfig, sweeper: DictConfig) -> None:
     """Hydra's Optuna plugin minimises unless it is told otherwise, and would name the worst trial."""
     if "optuna" in sweeper.get("_target_", ""):
         task_class: Any = get_class(composed.task._target_)
-        right = "maximize" if task_class.higher_is_better else "minimize"
+        rises = task_class.rises(composed.task.metric) if composed.task.metric else task_class.higher_is_better
+        right = "maximize" if rises else "minimize"
         if right not in str(sweeper.direction):
             raise InputError(f"This search seeks the worst model. Set hydra.sweeper.direction={right}.")
 
@@ -112,6 +132,15 @@ def _changes(run: RunFolder, config: RunConfig, given: set[str]) -> list[str]:
         about_data = [key for key in old if key.startswith(("data.", "data_sets.")) and key != "data.num_workers"]
         changed += [key for key in about_data if old[key] != new.get(key)]
     return changed
+
+
+def _fingerprints_of_its_files(sweep: SweepFolder, config: RunConfig) -> dict[str, str] | None:
+    """As they were for an earlier job with the same data settings, so that a file which has changed is refused."""
+    for job in (job for job in sweep.jobs() if job["result"]):
+        earlier = RunFolder(sweep.path / job["job"]).settings()
+        if all(earlier.get(section) == config.values.get(section) for section in ("data", "data_sets")):
+            return job["result"]["data"]["fingerprints"]
+    return None
 
 
 def _shown(override: str) -> str:

@@ -7,4 +7,7 @@ from .energy_runs import runs_in_overlap as runs_in_overlap
 from .energy_runs import shown_weights as shown_weights
 from .energy_runs import worst_misses as worst_misses
 from .page import png as png
+from .sweep import plot_effects as plot_effects
+from .sweep import plot_settings as plot_settings
 from .sweep import plot_sweep as plot_sweep
+from .sweep import plot_training as plot_training

@@ -3,12 +3,19 @@
 import base64
 import io
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9701a", "#8a8f98"
+
+
+class Link(NamedTuple):
+    """A table's cell that leads to another page."""
+
+    text: str
+    href: str
 
 
 @dataclass
@@ -19,6 +26,7 @@ class Section:
     text: str = ""
     figure: Figure | None = None
     table: list[list[Any]] = field(default_factory=list)
+    points: list[str] = field(default_factory=list)
 
 
 def panels(count: int, columns: int = 3, size: tuple[float, float] = (3.9, 3.0)) -> tuple[Figure, list[Any]]:
@@ -57,6 +65,7 @@ def render(template: str, **values: Any) -> str:
     pages = Environment(
         loader=PackageLoader("nearkin.reports"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
+    pages.tests["link"] = lambda value: isinstance(value, Link)
     pages.filters["image"] = lambda figure: f"data:image/png;base64,{base64.b64encode(png(figure)).decode()}"
     pages.filters["cell"] = lambda value: f"{value:.4f}" if isinstance(value, float) else value
     return pages.get_template(template).render(values)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import InputError
 from .manifest import read_json, write_json
-from .migrations import USES
+from .migrations import USES, current_job
 from .run_folder import RunFolder
 
 
@@ -15,7 +15,11 @@ class SweepFolder:
         # Apart from the runs, since a job that is refused leaves no run folder.
         self._records = self.path / ".sweep" / "jobs"
         self.hydra_folder = self.path / ".sweep" / "hydra"
+        self.lock_file = self.path / ".sweep" / "lock"
         self.summary_file = self.path / "summary.csv"
+        self.settings_file = self.path / "settings.csv"
+        self.effects_file = self.path / "effects.csv"
+        self.report_file = self.path / "report.html"
         self.plot_file = self.path / "summary.png"
         self.best_trial_file = self.path / "optimization_results.yaml"
         self._trials_file = self.path / ".sweep" / "trials.json"
@@ -24,10 +28,11 @@ class SweepFolder:
     def exists(self) -> bool:
         return self._records.parent.is_dir()
 
-    def record(self, name: str, overrides: dict[str, str], status: str, error: str, launch: str) -> None:
-        """`launch` tells one use of the command from another."""
+    def record(self, name: str, overrides: dict[str, str], status: str, error: str, launch: str, place: list) -> None:
+        """`launch` tells one use of the command from another. `place` orders the jobs as they were first asked for."""
+        file = self._records / f"{name}.json"
         record = {"job": name, "overrides": overrides, "status": status, "error": error, "launch": launch}
-        write_json(self._records / f"{name}.json", record)
+        write_json(file, record | {"place": current_job(read_json(file))["place"] if file.is_file() else place})
 
     def drawn_trials(self, ranges: dict[str, str]) -> list[dict[str, Any]]:
         """The settings that a search has drawn so far, from these ranges."""
@@ -47,7 +52,7 @@ class SweepFolder:
         return min((run.uses() for run in runs if run.exists), key=lambda uses: uses["defaults"], default=USES)
 
     def jobs(self) -> list[dict[str, Any]]:
-        return [self._job(file) for file in sorted(self._records.glob("*.json"))]
+        return sorted(map(self._job, sorted(self._records.glob("*.json"))), key=lambda job: job["place"])
 
     def job(self, name: str) -> dict[str, Any] | None:
         file = self._records / f"{name}.json"
@@ -55,6 +60,6 @@ class SweepFolder:
 
     def _job(self, file: Path) -> dict[str, Any]:
         """Its record. One whose folder holds a finished run has its `result`, whatever was tried there since."""
-        record = read_json(file)
+        record = current_job(read_json(file))
         run = RunFolder(self.path / record["job"])
         return record | {"result": run.result() if run.finished else None}

@@ -113,6 +113,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def _keep_every(settings: dict[str, Any], epoch: float) -> list[int]:
+    require("checkpoint.keep", settings["keep"], one_of(("all", "best")))
     periods = []
     for name, steps in (("every_n_steps", 1), ("every_n_epochs", epoch)):
         if settings[name] is not None:

@@ -87,7 +87,8 @@ def test_the_sampler_seeks_the_tasks_direction(higher_is_better):
     trials, sampler = [], {"_target_": "optuna.samplers.TPESampler", "seed": 0, "n_startup_trials": 5}
     for _ in range(25):
         params = _draw({"x": distribution_of(parse("x=interval(0,1)"))}, sampler, trials)
-        trials.append({"params": params, "result": {"best": params["x"], "higher_is_better": higher_is_better}})
+        result = {"metric": "x", "trained": {"dev": params}, "higher_is_better": higher_is_better}
+        trials.append({"params": params, "result": result})
     assert (median(trial["params"]["x"] for trial in trials[5:]) > 0.5) == higher_is_better
 
 

@@ -41,7 +41,7 @@ def test_a_sweep_ranks_its_jobs_and_goes_on_where_it_stopped(nearkin, quick, tmp
     ]
     assert nearkin(*command).status == 0
     rows = summary("sweep")
-    assert [row["status"] for row in rows] == ["shipped"] * 2 + ["lost"] * 2 + ["refused"] * 2 + ["failed"] * 2
+    assert [row["status"] for row in rows] == ["shipped"] * 2 + ["lost"] * 2 + ["failed"] * 2 + ["refused"] * 2
     scores = [RunFolder(f"sweep/seed={seed},task.lr=0.003").result()["best"] for seed in (0, 1)]
     assert [float(rows[0][name]) for name in ("best", "mean", "spread")] == pytest.approx(
         [max(scores), statistics.mean(scores), statistics.stdev(scores)]
@@ -53,7 +53,7 @@ def test_a_sweep_ranks_its_jobs_and_goes_on_where_it_stopped(nearkin, quick, tmp
     assert "Resuming from step 40" in nearkin(*command).err
     assert summary("sweep") == rows and finished.result_file.stat().st_mtime_ns == written
     monkeypatch.setenv("NEARKIN_SWEEP", str(tmp_path / "sweep"))
-    assert pictures_of("sweep.ipynb") == 2
+    assert pictures_of("sweep.ipynb") == 3
     other = nearkin(*command, "task.weight_decay=0.5")
     assert other.status == 2 and "another task.weight_decay" in other.err and summary("sweep")[:4] == rows[:4]
 

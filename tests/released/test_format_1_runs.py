@@ -5,6 +5,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import pandas
 import pytest
 import torch
 import yaml
@@ -91,10 +92,12 @@ def test_an_old_checkpoint_loads_in_plain_lightning():
 
 def test_a_finished_sweep_is_accepted_and_left_as_it_is(nearkin):
     results = {file: file.read_bytes() for file in Path("sweep").glob("*/result.json")}
-    summary = Path("sweep/summary.csv").read_text()
+    before = pandas.read_csv("sweep/summary.csv")
     outcome = nearkin("train", *EXPECTED["sweep_command"])
     assert outcome.status == 0 and outcome.err.count("has finished already") == 2, outcome.err
-    assert Path("sweep/summary.csv").read_text() == summary
+    after, of_trained = pandas.read_csv("sweep/summary.csv"), ["mean", "spread"]
+    assert after.drop(columns=of_trained).equals(before.drop(columns=of_trained))
+    assert after["mean"][0] == pytest.approx((-0.072727 - 0.420779) / 2, abs=1e-6)  # training harmed the second seed
     assert {file: file.read_bytes() for file in results} == results
 
 
