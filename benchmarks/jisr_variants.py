@@ -21,11 +21,6 @@ VARIANTS = {
     "8-layers": ["encoder.layer=8"],
     "joined": ["data.join=0.4"],
     "distilled": ["distil.teacher=LaBSE"],
-    "temperature-0.03": ["task.temperature=0.03"],
-    "temperature-0.1": ["task.temperature=0.1"],
-    "uncentred": ["task.center=none"],
-    "uncentred-0.03": ["task.center=none", "task.temperature=0.03"],
-    "uncentred-0.1": ["task.center=none", "task.temperature=0.1"],
 }
 
 
@@ -52,7 +47,7 @@ def main():
         pairs.write_bytes(b"".join(random.Random(0).sample(training_lines(arguments.data), 64 * steps)))
     common = ["task=jisr_align", f"data.train={pairs}", f"data.dev={dev}", "encoder.layer=5", "data.join=0", *ADAPTER]
     common += ["task.link_weights=1"]  # which was not fitted on these documents
-    common += ["gate.require=gain", "task.token_temperature=0.05", "task.token_center=batch"]
+    common += ["gate.require=gain"]
     common += [f"data.dev_pairs={arguments.data / 'alignment/pairs/ntrex.dev.jsonl'}"]
     common += [f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
     results = {name: train(work / name, *common, *VARIANTS[name]) for name in arguments.only or VARIANTS}
