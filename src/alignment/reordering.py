@@ -180,10 +180,18 @@ def _captions(pair: EmbeddedPair, links: list[Link], alike: float) -> Iterator[L
     for which, (side, cosines) in enumerate(zip(pair.sides, _cosines_to_partners(pair.units, links, 2), strict=True)):
         for is_foreign, group in groupby(range(len(side)), (cosines < alike).__getitem__):
             rows = list(group)
+            if is_foreign and len(rows) > 1 and _ends_in_the_second_part(side.texts, rows):
+                rows.pop()
             if is_foreign and len(rows) <= _LONGEST_CAPTION and rows[0] > 0 and rows[-1] + 1 < len(side):
                 before = side.texts[rows[0] - 1]
                 if not ends_a_sentence(before) and not before.endswith((":", ";")):
                     yield from null_links(Stretch(rows, []) if which == 0 else Stretch([], rows))
+
+
+def _ends_in_the_second_part(texts: Sequence[str], rows: list[int]) -> bool:
+    """A short part resembles its translation too little to stand out from the caption, but it begins in lower case."""
+    last, *following = (text[:1].islower() for text in texts[rows[-1] : rows[-1] + 2])
+    return last and not any(following)
 
 
 def _inside_a_link(captions: list[Link], links: Sequence[Link], units: tuple[Tensor, Tensor]) -> list[Link]:

@@ -66,8 +66,9 @@ def test_without_the_flag_the_path_is_monotone_and_the_warning_names_it(jisr):
         assert "without --no-reorder" in aligned.warnings[0]
 
 
-def test_a_caption_inside_a_sentence_is_left_out_of_its_link(jisr):
-    broken = ["Les pêcheurs réparent leurs", "Photo : portrait de Mozart jeune.", "filets dans le port."]
+@pytest.mark.parametrize("caption", ["Photo : portrait de Mozart jeune.", "Tableau 2 : taux du yen.", "Page 14"])
+def test_a_caption_inside_a_sentence_is_left_out_of_its_link(jisr, caption):
+    broken = ["Les pêcheurs réparent leurs", caption, "filets dans le port."]
     links = Aligner(jisr, reorder=True).align(ENGLISH, [*FRENCH[:12], *broken, *FRENCH[13:]], "en", "fr")
     assert [link[:2] for link in links[12:14]] == [((12,), (12, 14)), ((), (13,))]
 
