@@ -33,6 +33,11 @@ def dev_sets(data):
     return {name: gold_set(data, name, "dev") for name in GOLD} | {"hard": hard_documents(data)}
 
 
+def encode_sets(encoder, sets):
+    """Each set's `GoldDocument`s, with no cache."""
+    return {name: _paired(documents, embed_sides(encoder, _sides_of(documents))) for name, documents in sets.items()}
+
+
 class EncodedSets:
     def __init__(self, sets, cache):
         self.sets, self.cache = sets, cache
@@ -49,10 +54,13 @@ class EncodedSets:
                     sides = embed_sides(encoder, _sides_of(documents))
                 torch.save([(side.texts, side.vectors, side.tokens, side.starts.tolist()) for side in sides], file)
             sides = (Side(*fields, np.array(starts)) for *fields, starts in torch.load(file, weights_only=True))
-            encoded[name] = [
-                GoldDocument(each, embedded=EmbeddedPair.of(next(sides), next(sides))) for each in documents
-            ]
+            encoded[name] = _paired(documents, sides)
         return encoded
+
+
+def _paired(documents, sides):
+    sides = iter(sides)
+    return [GoldDocument(each, embedded=EmbeddedPair.of(next(sides), next(sides))) for each in documents]
 
 
 def _sides_of(documents):

@@ -7,33 +7,58 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from free_translation import FreeJisr, FreePairs, sentence_loss, word_loss
 from hypothesis import given
 from hypothesis import strategies as st
-from jisr_adapter import save_adapter
+from jisr_adapter import low_rank_change
 from travel_text import ENGLISH, FRENCH, LANGUAGES, write_lines
 
-from nearkin import Aligner
+from nearkin import Aligner, fit
 from nearkin.alignment import link_lists
 from nearkin.alignment.candidates import Stretch
 from nearkin.alignment.embedding import embed_pairs
 from nearkin.alignment.tokens import Linker
 from nearkin.encoders import TextEncoder
 from nearkin.encoders.text import bundled
+from nearkin.encoders.text.backbones import used_weights
 from nearkin.formats.documents.document import Link
 from nearkin.losses import TokenMatchLoss
 from nearkin.samples import SAMPLES
+from nearkin.storage.manifest import write_json
+from nearkin.storage.weights import checksum_of, save_weights
 
 
-def test_the_adapter_is_small_and_gives_the_trained_encoder(bert, tmp_path, monkeypatch):
+def test_the_adapters_are_small_and_give_each_trained_encoder(bert, tmp_path, monkeypatch):
     assert sum(file.stat().st_size for file in bundled.FOLDER.iterdir()) < 10_000_000
-    trained, base = TextEncoder(bert, layer=1).eval(), TextEncoder.load(bert)
-    weight = trained.backbone.encoder.layer[0].intermediate.dense.weight
-    weight.data += torch.randn(len(weight), 2) @ torch.randn(2, weight.shape[1])
-    save_adapter(trained.backbone, base.backbone, base.name, 2, {}, tmp_path)
-    assert not torch.allclose(base.encode(ENGLISH), trained.encode(ENGLISH), atol=0.01)
     monkeypatch.setattr(bundled, "FOLDER", tmp_path)
-    bundled.apply_adapters(base.backbone, "jisr")
-    assert torch.allclose(base.encode(ENGLISH), trained.encode(ENGLISH), atol=0.01)
+    trained, before, vectors = TextEncoder(bert, layer=1).eval(), TextEncoder(bert, layer=1), {}
+    write_json(tmp_path / bundled.SETTINGS, {"layers": 1, "base_checksum": checksum_of(used_weights(before.backbone))})
+    for version, name in ((1, "jisr-v1"), (2, "jisr")):
+        weight = trained.backbone.encoder.layer[0].intermediate.dense.weight
+        weight.data += torch.randn(len(weight), 2) @ torch.randn(2, weight.shape[1])
+        save_weights(low_rank_change(trained.backbone, before.backbone, 2), bundled.adapter_file(version))
+        before.load_state_dict(trained.state_dict())
+        vectors[name] = trained.encode(ENGLISH)
+    assert not torch.allclose(*vectors.values(), atol=0.01)
+    for name, expected in vectors.items():
+        base = TextEncoder.load(bert)
+        bundled.apply_adapters(base.backbone, name)
+        assert torch.allclose(base.encode(ENGLISH), expected, atol=0.01)
+
+
+def test_the_recipes_losses_on_tokens():
+    cosines = torch.tensor([[0.9, 0.8, 0.1], [0.7, 0.2, 0.3], [0.0, 0.6, 0.5]])
+    owners = torch.tensor([0, 0, 1])
+    plain = -(torch.tensor([[0.9, 0.1], [0.7, 0.3], [0.6, 0.5]]) / 0.05).log_softmax(1)[range(3), owners].mean()
+    assert sentence_loss(cosines, owners, torch.tensor([2, 1])) == pytest.approx(plain)
+    mutual = sum((cosines / 0.07).log_softmax(side)[[0, 2], [0, 2]].mean() for side in (0, 1))
+    assert word_loss(cosines, owners[:, None] == owners) == pytest.approx(-mutual / 2)
+
+
+def test_the_recipe_teaches_a_stand_in(bert, pairs_file, tmp_path):
+    task = FreeJisr(encoder=TextEncoder(bert, max_length=16, freeze_token_table=False), lr=1e-2)
+    result = fit(task, FreePairs(pairs_file, batch_size=32), tmp_path, max_steps=60, val_check_interval=60)
+    assert result.shipped and result.dev["p_at_1"] > 0.5
 
 
 def test_jisr_aligns_on_its_stored_means_too(jisr):

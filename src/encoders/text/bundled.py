@@ -18,7 +18,7 @@ NAME = "jisr"
 FOLDER = Path(__file__).parent / NAME
 SETTINGS = "adapter.json"
 # Each version adds its adapter to those before it. Runs and link models depend on the weights that they began with.
-VERSIONS = {"jisr-v1": 1, NAME: 1}
+VERSIONS = {"jisr-v1": 1, "jisr-v2": 2, NAME: 2}
 
 
 def is_bundled(name: str) -> bool:
