@@ -24,7 +24,7 @@ from nearkin.formats.languages import normalise
 from nearkin.metrics.links import count_links, link_figures
 
 PARTS = ("reorder", "filter", "mine", "scale")
-MODELS = {"labse": "LaBSE", "jisr": "jisr"}
+MODELS = {"labse": "LaBSE", "jisr-v2": "jisr-v2"}
 LANGUAGES, BLOCK = ("ar", "en"), 15
 
 

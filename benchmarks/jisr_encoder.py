@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from encoded_sets import GOLD, SMALL, EncodedSets, dev_sets, f1_of, gold_set
+from hard_documents import HARD_TEST, hard_documents
 from harness import NEARKIN, argument_parser, measure, print_table, train
 
 from nearkin import Aligner
@@ -17,7 +18,8 @@ from nearkin.metrics.links import count_links, link_figures
 PARTS = ("accuracy", "time", "taught", "del-cost")
 ENCODERS = {
     "labse": ("LaBSE", None),
-    "jisr": ("jisr", None),
+    "jisr-v2": ("jisr-v2", None),
+    "jisr-v1": ("jisr-v1", None),
     "warm8": (SMALL, 8),
     "warm5": (SMALL, 5),
     "small": (SMALL, None),
@@ -26,9 +28,8 @@ CONFIDENT = 0.9
 
 
 def held_out_sets(data, work):
-    return EncodedSets(
-        {f"{name}.test": gold_set(data, name, "test") for name in GOLD if name != "mac"}, work / "encoded"
-    )
+    sets = {f"{name}.test": gold_set(data, name, "test") for name in GOLD if name != "mac"}
+    return EncodedSets(sets | {"hard.test": hard_documents(data, 1, HARD_TEST, "test")}, work / "encoded")
 
 
 def accuracy(data, work):
@@ -36,7 +37,7 @@ def accuracy(data, work):
     for label, encoder in ENCODERS.items():
         found = held_out_sets(data, work).of(label, *encoder)
         found |= EncodedSets(dev_sets(data), work / "encoded").of(label, *encoder)
-        for version in (1, 2) if label in ("labse", "jisr") else (2,):
+        for version in (1, 2) if label in ("labse", "jisr-v2") else (2,):
             model = bundled_link_model(version)
             rows.append(
                 {"encoder": label, "link model": version} | {name: f1_of(each, model) for name, each in found.items()}
