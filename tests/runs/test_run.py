@@ -122,7 +122,8 @@ def test_other_loggers(nearkin, quick, logger, written, monkeypatch):
     monkeypatch.setenv("WANDB_MODE", "offline")
     monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
     assert nearkin("train", *quick["execution_stage1"], f"logger={logger}", "output_dir=run").status == 0
-    assert b"dev/effective_rank" in next(Path("run").rglob(written)).read_bytes()
+    logged = b"".join(file.read_bytes() for file in Path("run").rglob(written))
+    assert b"dev/effective_rank" in logged and b"result/best_step" in logged
 
 
 @pytest.mark.parametrize(
