@@ -9,6 +9,7 @@ import pandas
 import pytest
 import torch
 import yaml
+from frozen_runs import copy_runs
 from safetensors.torch import load_file
 from stand_ins import TASKS
 
@@ -28,9 +29,7 @@ EXPECTED = json.loads((STORED / "expected/figures.json").read_text())
 
 @pytest.fixture(autouse=True)
 def working_copy(tmp_path):
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    for file in (*tmp_path.rglob("config.yaml"), *tmp_path.rglob("nearkin.json")):
-        file.write_text(file.read_text().replace("{stored}", str(tmp_path)))
+    copy_runs(STORED, tmp_path)
 
 
 def assert_same_weights(run, expected_file):

@@ -1,7 +1,6 @@
 """What e0b45fb stored opens whole, and its stopped runs go on with the recipe that they began with."""
 
 import json
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import yaml
+from frozen_runs import copy_runs
 from safetensors.torch import load_file
 
 from nearkin import Detector, RunFolder, RunResult, SentenceTransformerICP, datamodules, fit, tasks
@@ -29,12 +29,7 @@ EXPECTED = json.loads((STORED / "expected/figures.json").read_text(encoding="utf
 @pytest.fixture(autouse=True)
 def working_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    shutil.copytree(TESTS / "format_1_runs/bert", "bert")
-    for name in ("pairs.jsonl", "traces.jsonl"):
-        shutil.copy(TESTS / "format_1_runs" / name, name)
-    for file in (*tmp_path.rglob("config.yaml"), *tmp_path.rglob("nearkin.json")):
-        file.write_text(file.read_text().replace("{stored}", str(tmp_path)))
+    copy_runs(STORED, tmp_path)
 
 
 def assert_ends_as_in_its_release(name):

@@ -1,12 +1,12 @@
 """Runs that stored no rows' scores, and that knew only one `jisr`."""
 
 import json
-import shutil
 import sqlite3
 from pathlib import Path
 
 import pytest
 import torch
+from frozen_runs import copy_runs
 from safetensors.torch import load_file
 
 from nearkin import RunFolder, RunResult, reports
@@ -22,11 +22,7 @@ EXPECTED = json.loads((STORED / "expected/figures.json").read_text(encoding="utf
 @pytest.fixture(autouse=True)
 def working_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    for name in ("pairs.jsonl", "traces.jsonl"):
-        shutil.copy(TESTS / "format_1_runs" / name, name)
-    for file in tmp_path.rglob("config.yaml"):
-        file.write_text(file.read_text().replace("{stored}", str(tmp_path)))
+    copy_runs(STORED, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["execution_stage2", "from_jisr"])
