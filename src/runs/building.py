@@ -158,7 +158,8 @@ def pin_defaults(record: Record, *objects: Any) -> None:
         parameters, given = parameters_of(type(built)), getattr(built, "constructor_arguments", {})
         for name, pinned in pinned_defaults(record.uses, type(built)).items():
             now = getattr(built, name, pinned)
-            is_default = name not in given and (name not in parameters or now == parameters[name].default)
+            # A default of None stands for one that the constructor has looked up.
+            is_default = name not in given and (name not in parameters or parameters[name].default in (None, now))
             if now != pinned and (now is None or is_default):
                 setattr(built, name, pinned)
                 if isinstance(built, StepDataModule):
