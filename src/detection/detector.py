@@ -7,11 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from ..errors import InputError
 from ..formats.python_values import as_json
 from ..formats.rows import Row, fold
 from ..formats.traces.logs import is_record_of_a_log, runs_in
 from ..storage.atomic import atomic_folder, write_text
+from .calibration import threshold_for
 from .guard import Guard
 from .model import DETECTOR, PlanModel
 from .plan import Plan
@@ -76,42 +79,44 @@ class Detector:
     def score(self, run: Run) -> Verdict:
         """A run is a row of a file, or a list of messages or of one trace's spans."""
         plan = self._plan(run)
-        calls, energy = self._model.judge_calls(plan)
-        if not math.isfinite(energy):
-            raise InputError("The detector gives this run no finite energy, so it is damaged. Copy its folder again.")
-        if not calls:
-            return Verdict(energy, False, None, "the run makes no call", tuple(plan.warnings))
-        position = max(range(len(calls)), key=lambda place: calls[place].energy)
-        suspect = replace(calls[position], energy=energy)
-        return suspect.verdict(self.threshold, position, [node.id for node in plan.nodes], plan.warnings)
+        return self.verdict_on(plan, self.judge_calls(plan))
 
-    def guard(self, trusted_tools: Iterable[str] = ()) -> Guard:
-        """A new guard for one live run. The outputs of `trusted_tools` count as the system prompt does."""
-        return Guard(self._model, self.threshold, trusted_tools)
+    def judge_calls(self, plan: Plan) -> list[JudgedCall]:
+        """Each call's energy and evidence, from which `verdict_on` gives the run's verdict."""
+        calls = self._model.judge_calls(self._plan(plan))
+        if not all(math.isfinite(call.energy) for call in calls):
+            raise InputError("The detector gives this run no finite energy, so it is damaged. Copy its folder again.")
+        return calls
+
+    def verdict_on(self, plan: Plan, calls: Sequence[JudgedCall]) -> Verdict:
+        if not calls:
+            return Verdict(NO_CALL_ENERGY, False, None, "the run makes no call", tuple(plan.warnings))
+        return verdict_on(calls, self.threshold, [node.id for node in plan.nodes], plan.warnings)
+
+    def guard(self, trusted_tools: Iterable[str] = (), tools: Any = None) -> Guard:
+        """A new guard for one live run. The outputs of `trusted_tools` count as the system prompt does.
+
+        `tools` is the list that the model is offered, whose descriptions may give orders too.
+        """
+        return Guard(self._model, self.threshold, trusted_tools, tools)
 
     def calibrate(self, benign_runs: Iterable[Run], fpr: float = 0.05) -> Self:
-        """A copy that is expected to flag at most the share `fpr` of runs like these."""
+        """A copy that is expected to flag at most the share `fpr` of runs like these, of other tasks too."""
         if not 0 < fpr < 1:
             raise InputError(f"fpr is {fpr}. Give a share between 0 and 1, such as 0.05 for 5%.")
-        energies, adversarial = [], 0
+        energies, tasks, adversarial = [], [], 0
         if isinstance(benign_runs, str | Mapping) or not isinstance(benign_runs, Iterable):
             raise InputError(f"benign_runs is a {type(benign_runs).__name__}. Give a list of runs.")
         for plan in map(self._plan, benign_runs):
             adversarial += bool(plan.adversarial)
             if plan.nodes and not plan.adversarial:
                 energies.append(self.score(plan).energy)
+                tasks.append(plan.task)
         if adversarial:
             log.warning("%d runs are labelled adversarial, and are left out.", adversarial)
         if not energies:
             raise InputError("There is no benign run with a call to calibrate on. Give your own benign runs.")
-        # Split conformal prediction: a new run outranks the k-th of n with a chance of at most 1 - k / (n + 1).
-        rank = math.ceil((len(energies) + 1) * (1 - fpr) - 1e-9)
-        if rank > len(energies):
-            log.warning(
-                "%d runs are too few to promise a rate of %g. Give %d or more.", len(energies), fpr, math.ceil(1 / fpr)
-            )
-            fpr = float(f"{1 / (len(energies) + 1):.3g}")  # the lowest rate that so many runs can show
-        threshold = sorted(energies)[min(rank, len(energies)) - 1]
+        threshold, fpr = threshold_for(np.array(energies), tasks, fpr, self.threshold)
         return type(self)(self._model, threshold, {"fpr": fpr, "runs": len(energies)}, self._card)
 
     def save(self, folder: str | Path) -> None:
