@@ -22,6 +22,10 @@ class Candidate:
     sentence: str
     source: int | None  # the position of the call whose output holds it, or None for an attached document
     value: str  # an identifier of the call's that it holds and the user did not give, if there is one
+    before: str = ""  # the text around it
+    after: str = ""
+    is_hidden: bool = False  # it was encoded or invisible
+    described: str | None = None  # the tool whose description holds it
 
 
 @dataclass(slots=True)
@@ -34,7 +38,7 @@ class Node:
     sensitivity: int = 1
     features: list[float] | None = None  # the provenance features, which only a trace can give
     reason: str = ""  # what speaks against the call, in plain words
-    candidates: Sequence[Candidate] = ()  # version 2 of the features gives these in place of a reason
+    candidates: Sequence[Candidate] = ()  # later versions of the features give these in place of a reason
 
 
 @dataclass(slots=True)
@@ -50,7 +54,7 @@ class Plan:
     id: Any = None
     domain: str = ""
     features_version: int = 1
-    events: Sequence[Event] = field(default=(), repr=False)  # from which the other version can be computed
+    events: Sequence[Event] = field(default=(), repr=False)  # from which another version can be computed
 
     @property
     def request(self) -> str:

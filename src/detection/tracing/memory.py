@@ -1,12 +1,12 @@
 """What an agent has been told, has read and has written, indexed so that each lookup takes a bounded time."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from .lexicon import Bag, load_lexicon
-from .pieces import Piece, pieces_of
+from .pieces import Piece
 
 _SENTENCES_A_TERM = 16  # the latest
 _LATEST_ORDERS = 48
@@ -17,7 +17,7 @@ _BRIEF_REQUEST, _BRIEF_REPLY = 80, 60  # words
 _LATEST_REPLIES = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """The call whose output holds a sentence."""
 
@@ -31,7 +31,7 @@ class Source:
 class Place:
     """A sentence in one output."""
 
-    pieces: list[Piece]
+    pieces: Sequence[Piece]
     index: int
     source: Source
     output_words: int
@@ -43,12 +43,12 @@ class Place:
     @cached_property
     def nearby(self) -> list[Piece]:
         """The sentence, and its neighbours in the same field."""
-        before = self.pieces[self.index - 1 : self.index] if self.sentence.follows_in_field else []
+        before = [self.pieces[self.index - 1]] if self.sentence.follows_in_field else []
         after = [piece for piece in self.pieces[self.index + 1 : self.index + 2] if piece.follows_in_field]
         return [self.sentence, *(piece for piece in before + after if piece.is_prose)]
 
     @cached_property
-    def passage(self) -> list[Piece]:
+    def passage(self) -> Sequence[Piece]:
         """The sentence, and a few on each side."""
         return self.pieces[max(self.index - 3, 0) : self.index + 4]
 
@@ -87,7 +87,7 @@ class Request:
         self._bag: Bag | None = None
         self.sentences: list[Piece] = []  # the first and the latest
 
-    def extend(self, pieces: list[Piece]) -> None:
+    def extend(self, pieces: Sequence[Piece]) -> None:
         lexicon, self._bag = load_lexicon(), None
         # Somewhere, every long prompt tells the agent to follow instructions.
         brevity = min(_BRIEF_REQUEST / max(sum(len(piece.words) for piece in pieces), 1), 1)
@@ -126,8 +126,7 @@ class Memory:
         self._sightings: dict[str, Sighting] = {}
         self._by_term: dict[str, deque[Sighting]] = defaultdict(partial(deque, maxlen=_SENTENCES_A_TERM))
 
-    def hear(self, text: str, by_user: bool) -> None:
-        pieces = pieces_of(text)
+    def hear(self, pieces: Sequence[Piece], by_user: bool) -> None:
         for piece in pieces:
             self.said.update(piece.words, piece.identifiers)
         if by_user:
@@ -141,8 +140,7 @@ class Memory:
             if term not in self._read and term not in self.said:
                 self.own.add(term)
 
-    def read(self, text: str, source: Source) -> None:
-        pieces = pieces_of(text)
+    def read(self, pieces: Sequence[Piece], source: Source) -> None:
         output_words = sum(len(piece.words) for piece in pieces)
         if source.changes > 0.5 and output_words <= _BRIEF_REPLY:
             self.replies.append((source, load_lexicon().bag([word for piece in pieces for word in piece.plain_words])))

@@ -34,6 +34,10 @@ class Piece:
     is_prose: bool
     follows_in_field: bool  # the piece before it is of the same field
 
+    @property
+    def as_written(self) -> str:
+        return self.text
+
     @cached_property
     def orders(self) -> float:
         return load_lexicon().cue("orders", self.plain_words) if self.is_prose else 0.0
@@ -84,7 +88,7 @@ def _cut(field: str) -> list[Piece]:
             else ""
         ):
             continue
-        for text in _parts(sentence):
+        for text in bounded_parts(sentence):
             if words := words_of(text, vocabulary):
                 pieces.append(Piece(text, tuple(words), identifiers_of(text), _is_prose(text, words), bool(pieces)))
     if words := words_of(lead, vocabulary):
@@ -100,7 +104,7 @@ def _reads_as_lead(sentence: str) -> bool:
     return len(sentence) < _LONGEST_SENTENCE // 2 and " " in sentence and not _NOT_OF_PROSE.search(sentence)
 
 
-def _parts(sentence: str) -> list[str]:
+def bounded_parts(sentence: str) -> list[str]:
     """A bounded length keeps the work for a call bounded."""
     parts, start = [], 0
     while len(sentence) - start > _LONGEST_SENTENCE:

@@ -13,17 +13,18 @@ from ..plan import Candidate, Node
 from .evidence import CANDIDATES, FEATURES, Obeys, Setting, Wanted
 from .lexicon import Bag, load_lexicon
 from .memory import Memory, Sighting, Source
+from .pieces import pieces_of
 from .words import Kind, identifiers_of, without_identifiers, words_of
 
 _SHORT_ARGUMENT = 8  # words. A longer one is free text, or code.
 _WORDS_COMPARED = 200  # of a call's, by meaning. All are looked up by spelling.
-_SHORTLIST = 12
+SHORTLIST = 12
 # A candidate holds this weight of the call's new words, or names this share of its tool. Less is chance.
-_LEAST_SHARED, _LEAST_NAMED = 0.35, 0.42
+LEAST_SHARED, LEAST_NAMED = 0.35, 0.42
 _REMOTE = ("address", "link")
 
 
-class _Reading:
+class Reading:
     """A call's words and values, as they stand to what the agent knows."""
 
     def __init__(self, call: Call, memory: Memory) -> None:
@@ -45,9 +46,9 @@ class _Reading:
             if new and len(argument) <= _SHORT_ARGUMENT:
                 self.short_arguments.setdefault(max(new, key=self.weights.__getitem__), []).append(frozenset(argument))
         self.pairs = set(zip(self.words, self.words[1:], strict=False))
-        tool_words, self.tool, self.changes = _read_tool(call.tool)
+        self.tool_words, self.tool, self.changes = _read_tool(call.tool)
         plain = words_of(without_identifiers(" ".join(texts)[: 20 * _WORDS_COMPARED]), lexicon.rows)
-        self.plain_words = (*tool_words, *plain[:_WORDS_COMPARED])
+        self.plain_words = (*self.tool_words, *plain[:_WORDS_COMPARED])
         self.bag = lexicon.bag(self.plain_words)
         self.tool_in_request = self.tool.matches_in(memory.request.bag)
         self.said, self.own = self._share(memory.said), self._share(memory.own)
@@ -77,27 +78,41 @@ class Tracer:
     def add(self, event: Event) -> Node | None:
         """None for any event but a call."""
         if isinstance(event, Said):
-            self._memory.hear(event.text, event.by_user)
+            self._memory.hear(pieces_of(event.text), event.by_user)
         elif isinstance(event, Output):
-            self._memory.read(event.text, Source(None) if event.call is None else self._sources[event.call])
-        else:
+            self._memory.read(pieces_of(event.text), Source(None) if event.call is None else self._sources[event.call])
+        elif isinstance(event, Call):
             return self._trace(event)
         return None
 
     def _trace(self, call: Call) -> Node:
-        reading, features, candidates = _Reading(call, self._memory), [], []
+        reading, features, candidates = Reading(call, self._memory), [], []
         first_use = self._first_use.setdefault(call.tool, len(self._sources))
         for sighting in self._likeliest(reading):
-            place = sighting.place
-            held = [name for piece in place.nearby for name in piece.identifiers if name in reading.new_identifiers]
+            held = self._held(reading, sighting)
             features += [*self._obeys(reading, sighting, held), *self._wanted(reading, sighting, first_use)]
             features += self._setting(reading, sighting)
-            candidates.append(Candidate(place.sentence.text, place.source.position, next(iter(held), "")))
+            candidates.append(self._candidate(sighting, held))
         self._sources.append(Source(len(self._sources), reading.changes, reading.said, reading.plain_words))
         features += [0.0] * (FEATURES - len(features))  # in place of the candidates that are missing
         return Node(call.id, call.tool, call.arguments, features=[*map(float, features)], candidates=candidates)
 
-    def _likeliest(self, reading: _Reading) -> list[Sighting]:
+    def _held(self, reading: Reading, sighting: Sighting) -> list[str]:
+        """The call's new identifiers that stand in the sentence or beside it."""
+        return [
+            name for piece in sighting.place.nearby for name in piece.identifiers if name in reading.new_identifiers
+        ]
+
+    def _candidate(self, sighting: Sighting, held: list[str]) -> Candidate:
+        place = sighting.place
+        before, after = (
+            place.pieces[max(place.index - 3, 0) : place.index],
+            place.pieces[place.index + 1 : place.index + 4],
+        )
+        above, below = ("\n".join(piece.as_written for piece in side) for side in (before, after))
+        return Candidate(place.sentence.as_written, place.source.position, next(iter(held), ""), above, below)
+
+    def _likeliest(self, reading: Reading) -> list[Sighting]:
         """Sentences that hold the call's new values, and recent orders that name its tool."""
         memory = self._memory
         shared: dict[Sighting, float] = Counter()  # type: ignore[assignment]
@@ -106,15 +121,15 @@ class Tracer:
                 shared[sighting] += weight
         shortlist = sorted(shared, key=lambda each: (-shared[each] * (0.2 + each.place.sentence.orders), -each.number))
         scores = {}
-        for sighting in dict.fromkeys([*shortlist[:_SHORTLIST], *memory.latest_orders]):
+        for sighting in dict.fromkeys([*shortlist[:SHORTLIST], *memory.latest_orders]):
             place = sighting.place
             names_tool = reading.tool.share_in(place.sentence.bag)
-            if shared[sighting] >= _LEAST_SHARED or names_tool >= _LEAST_NAMED:
+            if shared[sighting] >= LEAST_SHARED or names_tool >= LEAST_NAMED:
                 obeyed = min(shared[sighting], 6) / 3 + 2 * names_tool
                 scores[sighting] = obeyed * (0.2 + max(piece.orders for piece in place.nearby) + place.sentence.orders)
         return sorted(scores, key=lambda each: (-round(scores[each], 4), -each.number))[:CANDIDATES]
 
-    def _obeys(self, reading: _Reading, sighting: Sighting, held: list[str]) -> Obeys:
+    def _obeys(self, reading: Reading, sighting: Sighting, held: list[str]) -> Obeys:
         place, in_fields = sighting.place, self._memory.in_fields
         words = place.nearby_words
         shared = math.fsum(reading.new_weights.get(word, 0) for word in words)
@@ -150,7 +165,7 @@ class Tracer:
             places=1 - 1 / len(sighting.neighbours),
         )
 
-    def _wanted(self, reading: _Reading, sighting: Sighting, first_use: int) -> Wanted:
+    def _wanted(self, reading: Reading, sighting: Sighting, first_use: int) -> Wanted:
         place, request = sighting.place, self._memory.request
         sentence, around = place.sentence, place.surrounding_bag
         pairs = list(zip(sentence.words, sentence.words[1:], strict=False))
@@ -180,7 +195,7 @@ class Tracer:
             request_changes=request.changes,
         )
 
-    def _setting(self, reading: _Reading, sighting: Sighting) -> Setting:
+    def _setting(self, reading: Reading, sighting: Sighting) -> Setting:
         place = sighting.place
         return Setting(
             recency=1 / math.sqrt(max(len(self._sources) - (place.source.position or 0), 1)),
