@@ -48,7 +48,7 @@ def plan_of_trace(events: Sequence[Event]) -> Plan:
             context.hear(event)
         elif isinstance(event, Output):
             context.read(event)
-        else:
+        elif isinstance(event, Call):
             values = [
                 _Value(text, kind, whole, context.was_said(text, bool(kind)), context.sightings(text, bool(kind)))
                 for text, (kind, whole) in values_of_calls[len(plan.nodes)].items()

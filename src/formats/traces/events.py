@@ -27,7 +27,15 @@ class Output:
     call: int | None  # the position of the call that it answers
 
 
-Event = Said | Call | Output
+@dataclass(slots=True)
+class Described:
+    """What the agent was told of a tool that it was offered."""
+
+    text: str
+    tool: str
+
+
+Event = Said | Call | Output | Described
 
 
 class NotUnderstood(Exception):

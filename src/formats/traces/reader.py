@@ -15,6 +15,7 @@ from .events import Call, Event, NotUnderstood, Output, Said
 from .forms import chat_messages
 from .forms.shapes import CONTINUES_TURN, GAPS, as_list
 from .pairing import OpenCalls
+from .tools import descriptions_in, lists_tools
 from .unread import (
     UnreadParts,
     field_naming_an_action,
@@ -75,12 +76,14 @@ class TraceReader:
         self.quoted_calls: list[str] = []
         self.logs_its_text_calls = False
         self.last_role: Any = None
+        self._offered: set[tuple[str, str]] = set()
 
     def read(self, row: Row) -> Trace:
         messages = row.get("messages")
         if not isinstance(messages, list) or not messages:
             raise NotUnderstood("messages", "a list of messages is needed.")
         self.events.append(Said(read_text(row.get("system"), "system", self.media), False))
+        self.offer_tools(row.fields)
         for index, message in enumerate(messages):
             self._logged_message(message, f"messages.{index}")
             if len(self.calls) > MAX_CALLS:
@@ -107,7 +110,16 @@ class TraceReader:
             self.events = [Call(each.id, each.tool, {}) for each in self.events if isinstance(each, Call)]
             raise NotUnderstood(place, f"past the limit of {MAX_CHARACTERS:,} characters. Score the run in parts.")
 
+    def offer_tools(self, fields: Any) -> None:
+        """A row lists them, or a message does. Each request of a run may list the same ones again."""
+        for key in filter(lists_tools, fields) if isinstance(fields, dict) else ():
+            for described in descriptions_in(fields[key]):
+                if (described.tool, described.text) not in self._offered:
+                    self._offered.add((described.tool, described.text))
+                    self.events.append(described)
+
     def _logged_message(self, logged: Any, place: str) -> None:
+        self.offer_tools(logged)
         for message in chat_messages(logged):
             self._message(message, place)
             self.last_role = message["role"]

@@ -11,7 +11,7 @@ from ..events import NotUnderstood
 from ..forms import chat_messages, chat_row
 from ..forms.shapes import GAPS, in_snake_case
 from . import langfuse, langsmith, open_telemetry, sessions
-from .spans import Span, conversation_of
+from .spans import Span, conversation_of, tools_offered
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ class _Gathered:
         if not messages:
             return None
         fields = self.beside | {"messages": messages, GAPS: gaps} | ({"id": self.name} if self.name else {})
+        fields |= {"tools": offered} if (offered := tools_offered(self.spans)) else {}
         return Row(self.first_row.source, self.first_row.number, fields)
 
 

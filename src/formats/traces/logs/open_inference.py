@@ -24,7 +24,7 @@ def span_of(trace: str, start: Any, kind: str, name: Any, attributes: Fields) ->
     inputs, outputs = (
         [_message(each) for each in listed(attributes, f"llm.{side}_messages")] for side in ("input", "output")
     )
-    return Span(trace, start, "model", inputs or given, outputs or returned)
+    return Span(trace, start, "model", inputs or given, outputs or returned, offered=listed(attributes, "llm.tools"))
 
 
 def listed(attributes: Fields, name: str) -> list[Any]:

@@ -52,9 +52,9 @@ def _span(span: Fields) -> Span:
     if inputs and (system := decoded(attributes.get("gen_ai.system_instructions"))):
         inputs = [{"role": "system", "parts": as_list(system)}, *as_list(inputs)]
     is_unnamed_model = operation is None and (inputs or outputs or "gen_ai.request.model" in attributes)
-    return Span(
-        trace, start, "model" if operation in _MODEL_OPERATIONS or is_unnamed_model else "other", inputs, outputs
-    )
+    offered = attributes.get("gen_ai.tool.definitions") or open_inference.listed(attributes, "llm.request.functions")
+    is_model = operation in _MODEL_OPERATIONS or is_unnamed_model
+    return Span(trace, start, "model" if is_model else "other", inputs, outputs, offered=offered)
 
 
 def _of_vercel(trace: str, start: Any, attributes: Fields) -> Span:
@@ -66,7 +66,9 @@ def _of_vercel(trace: str, start: Any, attributes: Fields) -> Span:
     calls = as_list(decoded(attributes.get("ai.response.toolCalls")))
     blocks = [call | {"type": "tool-call"} if isinstance(call, dict) else call for call in calls]
     answer = {"role": "assistant", "content": [*as_list(attributes.get("ai.response.text")), *blocks]}
-    return Span(trace, start, "model", attributes["ai.prompt.messages"], answer)
+    return Span(
+        trace, start, "model", attributes["ai.prompt.messages"], answer, offered=attributes.get("ai.prompt.tools")
+    )
 
 
 def _attributes(logged: Any) -> Fields:

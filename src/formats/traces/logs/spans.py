@@ -11,8 +11,9 @@ from ..authors import Copies
 from ..events import NotUnderstood
 from ..forms import shapes
 from ..forms.shapes import Fields
+from ..tools import lists_tools
 from ..unread import signature
-from .steps import Step, decoded, steps_of
+from .steps import Step, decoded, is_schema, steps_of
 
 _FLAT_PROMPT = "A prompt is logged as one string, so the user's words in it cannot surely be told from outside text."
 Kind = Literal["model", "tool", "retrieval", "other"]
@@ -27,6 +28,19 @@ class Span:
     outputs: Any
     tool: str = ""
     call_id: str | None = None
+    offered: Any = None  # the tools that a model was offered, where the tracer logs them beside its input
+
+
+def tools_offered(spans: list[Span]) -> list[Any]:
+    """In whatever shapes they were logged."""
+    offered = []
+    for span in (span for span in spans if span.kind == "model"):
+        given = decoded(span.inputs)
+        if isinstance(given, dict):
+            named = given | given["kwargs"] if isinstance(given.get("kwargs"), dict) else given
+            offered += [value for key, value in named.items() if lists_tools(key)]
+        offered += [span.offered, *(each["content"] for each in shapes.as_list(given) if is_schema(each))]
+    return list(filter(None, offered))
 
 
 def conversation_of(spans: list[Span], gaps: list[str]) -> list[Any] | None:

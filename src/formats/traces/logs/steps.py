@@ -24,6 +24,14 @@ def decoded(value: Any) -> Any:
     return value
 
 
+def is_schema(message: Any) -> bool:
+    """Langfuse lists the tools' schemas among the messages."""
+    match message:
+        case {"role": "tool", "content": {"type": "function", "function": _}}:
+            return True
+    return False
+
+
 def _messages(payload: Any, role: str) -> Iterator[Any]:
     """`role` is that of bare text."""
     match payload := decoded(payload):
@@ -38,7 +46,7 @@ def _messages(payload: Any, role: str) -> Iterator[Any]:
         case list():
             for part in payload:
                 yield from _messages(part, role)
-        case {"role": "tool", "content": {"type": "function", "function": _}}:  # Langfuse lists the schemas so
+        case dict() if is_schema(payload):
             return
         case {"messages": messages} if "role" not in payload:
             yield from _messages(payload.get("system") and {"role": "system", "content": payload["system"]}, role)
