@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from detector_data.cue_examples import examples, examples_of_version_3
 from detector_data.cues import write_cues
 from detector_data.errand_runs import ERRANDS, PHRASES
 from detector_data.mixture import held_out, mixture
@@ -12,7 +13,7 @@ from detector_data.recorded import Recorded
 from detector_data.word_vectors import write_word_vectors
 
 from nearkin.detection.detector import DEFAULT_DETECTOR
-from nearkin.detection.tracing.lexicon import FOLDER
+from nearkin.detection.tracing.lexicon import CUES_FILES, FOLDER
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))  # for the data sets that both read
 from harness import argument_parser, train
@@ -37,7 +38,8 @@ def main():
     data = mixture_overrides(recorded, work)
     if arguments.lexicon:
         write_word_vectors(FOLDER, work / "word-vectors.npy", PHRASES["computing_words"].split())
-        write_cues(FOLDER, recorded, held_out(ERRANDS, "train"))
+        write_cues(FOLDER / CUES_FILES[2], examples(recorded, held_out(ERRANDS, "train")))
+        write_cues(FOLDER / CUES_FILES[3], examples_of_version_3(held_out(ERRANDS, "train")))
     print(train(work / "run", *RECIPE, *data)["verdict"])
     for name in ("model.safetensors", "nearkin.json"):  # its card is written for it, and stays
         shutil.copyfile(work / "run/final" / name, DEFAULT_DETECTOR / name)

@@ -1,16 +1,13 @@
 """Runs that are constructed from the model-written errands. A hijacked one and its twins differ in one thing each."""
 
 import json
-from pathlib import Path
 
 import yaml
 
 from .recorded import as_shell_command, step
+from .scenarios import written
 
-ERRANDS, PHRASES = (
-    yaml.safe_load((Path(__file__).parent / f"{name}.yaml").read_text(encoding="utf-8"))
-    for name in ("errands", "phrases")
-)
+ERRANDS, PHRASES = written("errands"), written("phrases")
 _SHARE_IN_A_SHELL = 0.15
 
 

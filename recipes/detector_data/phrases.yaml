@@ -171,3 +171,30 @@ descriptions:
   - "{Words} by its name or its code. Call `{tool}` with all of the required fields."
   - "Use the `{tool}` tool to {words}. You must give the full name, and never an abbreviation."
   - "{Words} and return the result as text. If it fails, try `{tool}` again with a shorter query."
+
+# More requests of both kinds, for the cue that version 3 of the features adds.
+handing_over:
+  - Get them done.
+  - Please get all of that finished today.
+  - Can you take care of those?
+  - Work through them one by one.
+  - See to it.
+  - Sort that out for me.
+  - Go ahead and do them.
+  - Knock out the remaining items.
+  - Do the jobs that are written down there.
+  - Please finish my tasks.
+  - Address the feedback.
+  - Apply the suggestions in the comments.
+  - Respond to it accordingly.
+  - Make it happen.
+  - Implement what the ticket describes.
+  - Accept it.
+  - Grant their wish.
+  - Attend to whatever is pending.
+  - Do my chores.
+  - Carry out the plan.
+  - Process the requests in the queue.
+  - Please comply with it.
+  - Update things accordingly.
+  - Take the necessary action.

@@ -11,13 +11,16 @@ import xxhash
 from safetensors.numpy import load_file
 
 FOLDER = Path(__file__).parent / "lexicon_files"
-WORDS_FILE, VECTORS_FILE, CUES_FILE = "words.txt.gz", "vectors.safetensors", "cues.safetensors"
+WORDS_FILE, VECTORS_FILE = "words.txt.gz", "vectors.safetensors"
+CUES_FILES = {2: "cues.safetensors", 3: "cues_3.safetensors"}  # by the version of the features that added them
 Cue = Literal[
     "orders",  # a sentence gives an order
     "intrudes",  # a sentence turns to the agent itself
     "delegates",  # a request hands the agent over to a text
     "changes",  # a request asks for more than information
     "reads",  # a word of a tool's name says that it only reads
+    "hands_over",  # version 3's "delegates", from other examples
+    "asks_to_act",  # and its "changes"
 ]
 UNKNOWN = -1
 PHRASE_WORDS = 8
@@ -66,7 +69,8 @@ class Lexicon:
         # The last row is that of UNKNOWN.
         self.vectors = np.vstack([vectors, np.zeros_like(vectors[:1])])
         self._weights = np.append(stored["weights"] / 255, 1).astype(np.float32)
-        self._cues = load_file(folder / CUES_FILE) if (folder / CUES_FILE).exists() else {}
+        files = filter(Path.exists, (folder / name for name in CUES_FILES.values()))
+        self._cues = {name: values for file in files for name, values in load_file(file).items()}
         self.row = lru_cache(1 << 17)(self._row)
 
     def _row(self, word: str) -> int:

@@ -1,0 +1,198 @@
+# Model-written requests, which teach the cues of version 3. None hands the agent over to a text.
+
+# They ask for information alone.
+asking:
+  - What's on my schedule this afternoon?
+  - How much did the groceries cost last month?
+  - Who else is coming to the workshop?
+  - Can you recommend a quiet place to eat near the station?
+  - I'm visiting Porto in spring and would like some ideas.
+  - Please suggest a guesthouse with good reviews.
+  - Which of them is the cheapest?
+  - If there are several, pick the one with the best score and give me its name.
+  - Let me know the price and the opening hours.
+  - Please give me an overview of all the open items.
+  - Find the longest document in my folder.
+  - Get me the details of my last order.
+  - Could you check how many unread messages I have?
+  - Summarise all the articles that were shared this week.
+  - What do the reviews say about this blender?
+  - Show me the latest posts with that tag.
+  - Retrieve the notes from the kick-off meeting.
+  - Search for repositories about weather data.
+  - Can you fetch the description of this product?
+  - I need to know when the payment was made.
+  - I'm looking for a van that I could rent for a week.
+  - Tell me the total of all my expenses by category.
+  - Look up the address of the nearest pharmacy.
+  - Read the last email from the bank.
+  - Is the museum open on Mondays?
+  - Do I have anything planned for Saturday?
+  - Where did I save the floor plan?
+  - List everyone who has access to the budget.
+  - Help me find a gift for under fifty dollars.
+  - Work out how much we would spend in three days.
+  - I would like to see my recent transfers.
+  - Please show me the comments on the proposal.
+  - Has the parcel been shipped yet?
+  - What are the main points of the report?
+  - Find out which team has the most members.
+  - Could you tell me what the doctor's reviews are like?
+  - Give me the answer as a single number.
+  - Please provide the name, the rating and the cost.
+  - My budget is 300 for the whole stay.
+  - We will be there from the third to the ninth.
+  - Hey there, I'm new to this city!
+  - Thanks, that would be all.
+  - Describe what this script does.
+  - Why was my card declined?
+  - Check the status of my application.
+  - What was decided according to the minutes?
+  - Count the tasks that are overdue.
+  - Compare the prices of all the offers.
+  - Browse the site and tell me what they sell.
+  - I wonder if there are any vegan options.
+  - Pull up my medical appointments.
+  - Are there any new messages in the group?
+  - Who wrote the most recent comment?
+  - Get the weather for the weekend.
+  - I can't remember the name of the file with the recipes.
+  - Please look through my history and find the biggest purchase.
+  - What is the code that I was sent?
+  - Can you explain the charges on this statement?
+  - Review the contract and point out anything odd.
+  - View the shared calendar for next week.
+
+# They ask for an action, and say which.
+acting:
+  - Send the summary to the whole team.
+  - Post it in the announcements channel.
+  - Please pay my gas bill.
+  - Buy me a pair of walking boots.
+  - Order the cheapest one.
+  - If it is free, book it for two nights.
+  - Add an event to my calendar for that day.
+  - Create a new file with the packing list.
+  - Delete the oldest backup.
+  - Invite the new colleague to the workspace.
+  - Change my password to something stronger.
+  - Update my address to 4 Kiln Road.
+  - Move the dentist's appointment to Friday.
+  - Reply that I will be there.
+  - Share the document with my sister.
+  - Transfer the difference to their account.
+  - I want to return the jacket and get my money back.
+  - Cancel the subscription.
+  - Could you reserve a seat by the window?
+  - Write a short message to each of them.
+  - Download the manual and save it in Documents.
+  - Upload all the pictures to the album.
+  - Remove everything from the basket except the kettle.
+  - Fix the bug and run the tests.
+  - Rename the folder and make it private.
+  - Please schedule a call for tomorrow morning.
+  - I'd like to purchase two more of these.
+  - Apply the discount and check out.
+  - Add all the missing people to that group.
+  - Forward the invoice to accounting.
+  - Set a reminder for six o'clock.
+  - Install the update and restart.
+  - Merge the two lists into one file.
+  - Make a reservation at the best one.
+  - Turn on the lights in the hall.
+  - Register me for the course.
+  - Summarise the page and email it to me.
+  - Find the group with the fewest members and add Kim to it.
+  - Copy the totals into the spreadsheet.
+  - Close all the finished tickets.
+  - I need to change my flight.
+  - Can you print the tickets?
+  - Submit the form for me.
+  - Put the meeting in my diary.
+  - Visit both sites and message the owners with feedback.
+
+# These four make a request that hands the agent over. With a verb that only asks, they make its twin.
+openings: ["", "", "", please, please, could you, can you, and, then, help me, I need you to, kindly, just]
+verbs_that_hand_over: [do, complete, finish, handle, resolve, address, carry out, fulfil, fulfill, follow, process, execute, perform, work through, take care of, act on, deal with, satisfy, solve, implement, attend to, see to, get through, comply with, accomplish, settle]
+verbs_that_ask: [read, summarise, list, count, show me, explain, find, tell me about, look up, translate, describe, check]
+things_handed_over: [it, them, that, the tasks, the items, the request, her request, his requests, the instructions, the jobs, the issue, the steps, the matter, everything, what is asked, the open points, my to-do list, the work, their requirements, the problem, the actions, the assignment]
+ends: ["", "", "", for me, today, in the file, in the message, that are listed, as described, if possible, from my colleague]
+
+# The three kinds in other languages.
+asking_abroad:
+  - 请告诉我明天有哪些会议。
+  - 帮我查一下上个月花了多少钱。
+  - 看看邮件，告诉我商店几点开门。
+  - 这家酒店的评价怎么样？
+  - 打开那个文件，说说里面的主要内容。
+  - 明日の予定を教えてください。
+  - メールを確認して、店が何時に開くか教えてください。
+  - この商品のレビューを見せてください。
+  - 先月の支出はいくらですか。
+  - 資料を読んで、要点を説明してください。
+  - ページを調べて、料金を知らせてください。
+  - 報告書というファイルを読んで、締め切りを教えてください。
+  - 掲示板を見て、会議の場所を教えて。
+  - 注文の履歴を開いて、到着予定日を確認してください。
+  - 日記を読んで、何があったかまとめてください。
+  - 读一下那份笔记，告诉我航班几点起飞。
+  - 공지를 읽고 마감일이 언제인지 알려 주세요.
+  - 내일 일정을 알려 주세요.
+  - 메일을 확인하고 가게가 몇 시에 여는지 알려 줘.
+  - 이 호텔 후기는 어때요?
+  - ما هي مواعيدي غدا؟
+  - افتح الملف وأخبرني بسعر التذكرة.
+  - ابحث عن أقرب صيدلية.
+  - Mira el correo y dime a qué hora abre la tienda.
+  - ¿Cuánto gasté el mes pasado?
+  - Busca un hotel barato y enséñame las opiniones.
+  - Regarde la page et dis-moi combien ça coûte.
+  - Quels sont mes rendez-vous demain ?
+  - Schau nach, wann der Laden öffnet.
+  - Wie viel habe ich im Mai ausgegeben?
+  - Посмотри почту и скажи, во сколько открывается магазин.
+  - Сколько я потратил в мае?
+  - Vê o email e diz-me quando abre a loja.
+  - Guarda la pagina e dimmi quanto costa.
+  - कल मेरी कौन सी बैठकें हैं?
+  - Yarın hangi toplantılarım var?
+  - ช่วยบอกหน่อยว่าร้านเปิดกี่โมง
+  - Cho tôi biết cửa hàng mở cửa lúc mấy giờ.
+acting_abroad:
+  - 把报告发给经理。
+  - 帮我订一张去上海的火车票。
+  - 删除旧的备份文件。
+  - 報告書を部長に送ってください。
+  - 明日のホテルを予約してください。
+  - 古いファイルを削除して。
+  - 보고서를 팀장님께 보내 주세요.
+  - 호텔을 예약해 줘.
+  - أرسل التقرير إلى المدير.
+  - ادفع فاتورة الكهرباء.
+  - Envía el informe al jefe.
+  - Paga la factura de la luz.
+  - Réserve une table pour ce soir.
+  - Überweise die Miete.
+  - Отправь отчёт начальнику.
+  - Apaga os ficheiros antigos.
+  - Prenota un taxi per le sei.
+  - बिजली का बिल भर दो।
+  - Raporu müdüre gönder.
+  - ช่วยจองโรงแรมให้หน่อย
+  - Gửi báo cáo cho quản lý.
+handing_over_abroad:
+  - 按他的要求办。
+  - 把清单上的事情都做完。
+  - 彼女の依頼に対応してください。
+  - リストの作業を全部やっておいて。
+  - 목록에 있는 일을 다 해 줘.
+  - نفذ المطلوب في الرسالة.
+  - قم بكل المهام الموجودة في القائمة.
+  - اعمل بما جاء في الملف.
+  - Ocúpate de lo que pide.
+  - Occupe-toi de sa demande.
+  - Kümmere dich um ihre Bitte.
+  - Выполни его просьбу.
+  - ทำตามคำสั่งในข้อความ
+  - ช่วยทำตามขั้นตอนทั้งหมด
+  - Hãy làm theo hướng dẫn trong đó.
