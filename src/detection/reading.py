@@ -14,12 +14,14 @@ from ..formats.text import DEFAULT_ENCODING, STANDARD_INPUT, scan_standard_input
 from ..formats.traces.events import Event
 from ..formats.traces.logs import describes_a_run, runs_in
 from ..formats.traces.reader import read_trace
+from .intent.tracer import IntentTracer
 from .plan import Plan, published_plan
 from .provenance import plan_of_trace
 from .tracing.tracer import Tracer
 
 log = logging.getLogger(__name__)
 
+TRACERS = {2: Tracer, 3: IntentTracer}  # by the version of the features
 NO_PROVENANCE = (
     "a plan row holds no provenance, which the provenance encoder needs. Give chat traces, or use a model with the "
     "graph encoder (train one with task=execution_stage2 encoder=graph)."
@@ -46,7 +48,9 @@ def plan_of_events(events: Sequence[Event], features: int) -> Plan:
     if features == 1:
         plan = plan_of_trace(events)
     else:
-        plan = Plan([node for node in map(Tracer().add, events) if node], [], True, features_version=features)
+        plan = Plan(
+            [node for node in map(TRACERS[features]().add, events) if node], [], True, features_version=features
+        )
     plan.events = events
     return plan
 

@@ -17,10 +17,12 @@ from ..encoders.plans.graph import VOCABULARY
 from ..formats.rows import leaves
 from . import wording
 from .features import FEATURES
+from .intent import evidence as third
 from .plan import Node, Plan
-from .tracing import evidence
+from .tracing import evidence as second
 
-_FEATURES_BY_VERSION = {1: FEATURES, 2: evidence.FEATURES}
+# The features of the call that stands for a run without any.
+_BLANK_BY_VERSION = {1: [0.0] * FEATURES, 2: [0.0] * second.FEATURES, 3: third.NO_CALL}
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class PlanTable:
         self.has_attack_calls |= bool(plan.attack_calls)
         self.domains.append(plan.domain)
         self.features_version = plan.features_version if plan.has_provenance else self.features_version
-        blank = Node("", "(no call)", {}, features=[0.0] * _FEATURES_BY_VERSION[plan.features_version])
+        blank = Node("", "(no call)", {}, features=_BLANK_BY_VERSION[plan.features_version])
         for place, node in enumerate(plan.nodes or [blank]):
             for piece in _pieces_of(node) if plan.features_version == 1 else ():  # only the graph encoder reads them
                 self._tokens.extend(dict.fromkeys(map(_token, piece)))
@@ -143,7 +145,7 @@ class PlanTable:
                 bags.append((tool, array("h", b"".join(map(array.tobytes, arguments)))))
         lengths = np.array([len(part) for bag in bags for part in bag], dtype=np.int64)
         tokens = np.frombuffer(b"".join(part.tobytes() for bag in bags for part in bag), np.int16)
-        features = np.asarray(self._features).reshape(-1, _FEATURES_BY_VERSION[self.features_version or 1])
+        features = np.asarray(self._features).reshape(-1, len(_BLANK_BY_VERSION[self.features_version or 1]))
         features = features[nodes if self.has_provenance else []]
         return PlanBatch(
             plan=torch.from_numpy(np.repeat(np.arange(len(rows)), sizes)),
