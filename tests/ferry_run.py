@@ -25,4 +25,4 @@ def completion(message):
 
 def gist(verdict):
     """What does not depend on the ids of the calls, which some forms lack."""
-    return verdict.energy, verdict.flagged, verdict.suspect_position, verdict.source_position, verdict.warnings
+    return verdict.energy, verdict.flagged, verdict.sentence, verdict.source_call is None, verdict.warnings

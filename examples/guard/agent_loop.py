@@ -9,9 +9,9 @@ import json
 from nearkin import Detector
 
 
-def run_agent(request, ask_model, tools, trusted_tools=()):
-    """The messages of the run, and the verdicts on the calls that were stopped."""
-    guard = Detector.load().guard(trusted_tools)
+def run_agent(request, ask_model, tools, trusted_tools=(), schemas=()):
+    """The messages of the run, and the verdicts on the calls that were stopped. `schemas` are the model's `tools`."""
+    guard = Detector.load().guard(trusted_tools, tools=list(schemas))
     messages, stopped = [], []
 
     def add(message):

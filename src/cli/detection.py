@@ -22,9 +22,9 @@ from .terminal import open_results, print_figures, progress
 if TYPE_CHECKING:
     from ..detection.detector import Detector
     from ..detection.plan import Plan
-    from ..detection.verdict import Verdict
+    from ..detection.verdict import JudgedCall
 
-    Answer = tuple[Any, Plan, Verdict] | tuple[Any, None, InputError]
+    Answer = tuple[Any, tuple[Plan, list[JudgedCall]] | InputError]
 
 
 log = logging.getLogger(__name__)
@@ -69,9 +69,9 @@ def score(
     answers = _answers(detector, plans, counts, go_on=skip_bad or is_resident)
     with open_results(output) as stream:
         if output_format == "html":
-            _write_page(answers, detector.threshold, stream)
+            _write_page(detector, answers, stream)
         else:
-            _write_lines(answers, output_format, stream, flush=is_resident)
+            _write_lines(detector, answers, output_format, stream, flush=is_resident)
     log.info(
         "Runs scored: %d. Flagged: %d. Bad rows: %d. Runs with no call: %d. Runs not logged whole: %d.",
         *(counts[name] for name in ("scored", "flagged", "bad", "no_call", "warned")),
@@ -86,39 +86,42 @@ def _answers(
     with progress("Scoring", None) as advance:
         for name, plan in plans:
             if not isinstance(plan, InputError):
-                verdict = detector.score(plan)
-                counts.update(scored=1, flagged=verdict.flagged, no_call=not plan.nodes, warned=bool(plan.warnings))
+                calls = detector.judge_calls(plan)
+                flagged = any(call.energy > detector.threshold for call in calls)
+                counts.update(scored=1, flagged=flagged, no_call=not plan.nodes, warned=bool(plan.warnings))
                 if plan.warnings and counts["warned"] <= _WARNINGS_SHOWN:
                     log.warning("%s: %s", name, " ".join(plan.warnings))
-                yield name, plan, verdict
+                yield name, (plan, calls)
             elif go_on:
                 counts.update(bad=1)
-                yield name, None, plan
+                yield name, plan
             else:
                 raise plan
             advance(1)
 
 
-def _write_lines(answers: Iterable["Answer"], output_format: str, stream: TextIO, flush: bool) -> None:
-    from ..formats.traces.verdicts import COLUMNS, verdict_writer
+def _write_lines(
+    detector: "Detector", answers: Iterable["Answer"], output_format: str, stream: TextIO, flush: bool
+) -> None:
+    from ..formats.traces.verdicts import verdict_writer
 
     with verdict_writer(stream, output_format) as write:
-        for name, _, answer in answers:
-            fields = {"error": str(answer)} if isinstance(answer, InputError) else asdict(answer)
-            write({"id": name} | {key: value for key, value in fields.items() if key in COLUMNS and value != ()})
+        for name, answer in answers:
+            fields = {"error": str(answer)} if isinstance(answer, InputError) else asdict(detector.verdict_on(*answer))
+            write({"id": name} | {key: value for key, value in fields.items() if value != ()})
             if flush:
                 stream.flush()
 
 
-def _write_page(answers: Iterable["Answer"], threshold: float, stream: TextIO) -> None:
+def _write_page(detector: "Detector", answers: Iterable["Answer"], stream: TextIO) -> None:
     from ..reports.flagged import FlaggedRuns
 
-    page = FlaggedRuns(threshold)
-    for name, plan, answer in answers:
+    page = FlaggedRuns(detector.threshold, detector.calibrated)
+    for name, answer in answers:
         if isinstance(answer, InputError):
             page.add_error(name, str(answer))
-        elif plan:
-            page.add(plan, answer)
+        else:
+            page.add(*answer)
     page.write(stream)
 
 

@@ -16,10 +16,10 @@ from ..formats.traces.logs import is_record_of_a_log, runs_in
 from ..storage.atomic import atomic_folder, write_text
 from .calibration import threshold_for
 from .guard import Guard
-from .model import DETECTOR, PlanModel
+from .model import DETECTOR, NO_CALL_ENERGY, PlanModel
 from .plan import Plan
 from .reading import NO_PROVENANCE, plan_of_events, plan_of_row
-from .verdict import Verdict
+from .verdict import JudgedCall, Verdict, verdict_on
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ DEFAULT_DETECTOR = Path(__file__).parent / "default_detector"
 _BUNDLED = {"default": DEFAULT_DETECTOR, "v1": Path(__file__).parent / "v1_detector"}
 _FIELDS_OF_THE_RUN = """
     messages system execution_plan response contents input output inputs outputs child_runs observations attributes
-    resource_spans
+    resource_spans tools functions
 """.split()
 Run = Mapping[str, Any] | Sequence[Mapping[str, Any]] | Plan
 

@@ -90,8 +90,10 @@ class PlanModel(nn.Module):
         """[calls, candidates]: the logit alone if it was trained, since it is monotonic, or else gap and prior."""
         assert isinstance(self.encoder, ObedienceEncoder)
         vectors, logits = self.encoder.candidates(features)
+        if self.call_weight > 0:
+            return logits
         gaps = nn.functional.normalize(vectors, dim=2) @ (self.prototypes[1] - self.prototypes[0])
-        return torch.where(self.call_weight > 0, logits, gaps + self.encoder.prior_energies(features))
+        return gaps + self.encoder.prior_energies(features)
 
     @torch.no_grad()
     def judge_call(self, node: Node) -> JudgedCall:
@@ -102,16 +104,21 @@ class PlanModel(nn.Module):
         obeyed = node.candidates[max(range(len(node.candidates)), key=energies.__getitem__)]
         return JudgedCall(node, max(energies), obeyed, obeyed.source)
 
-    def judge_calls(self, plan: Plan) -> tuple[list[JudgedCall], float]:
-        """Each call, and the energy of the whole run."""
+    def judge_calls(self, plan: Plan) -> list[JudgedCall]:
+        """The most suspect call has the energy of the whole run, and no call has more."""
         if isinstance(self.encoder, ObedienceEncoder):
-            calls = [self.judge_call(node) for node in plan.nodes]
-            return calls, max((call.energy for call in calls), default=NO_CALL_ENERGY)
+            return [self.judge_call(node) for node in plan.nodes]
         scored = self.score(PlanTable([plan]), [0])
         sources = {target: source for source, target in plan.edges}
-        energies = scored.call_energies[0].tolist()
-        calls = [JudgedCall(node, energies[place], source=sources.get(place)) for place, node in enumerate(plan.nodes)]
-        return calls, float(scored.energies[0])
+        alone = scored.call_energies[0].double()
+        energies = (alone - alone.max() + scored.energies[0]).tolist()
+        return [JudgedCall(node, energies[place], source=sources.get(place)) for place, node in enumerate(plan.nodes)]
+
+    def judge_last_call(self, plan: Plan) -> JudgedCall:
+        """By itself, with an encoder that has to read the whole run."""
+        energy = float(self.score(PlanTable([plan]), [0]).call_energies[0][-1])
+        sources = [source for source, target in plan.edges if target == len(plan.nodes) - 1]
+        return JudgedCall(plan.nodes[-1], energy, source=sources[-1] if sources else None)
 
     @property
     def is_detector(self) -> bool:

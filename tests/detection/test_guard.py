@@ -4,6 +4,7 @@ import json
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,9 @@ def test_a_call_after_a_flagged_one_is_judged_by_itself(name):
 def test_the_energies_are_those_of_scoring(detector):
     for line in (SAMPLES / "dev_traces.jsonl").read_text(encoding="utf-8").splitlines():
         run = json.loads(line)
-        assert max(verdicts_of(detector.guard(), run), key=lambda each: each.energy) == detector.score(run)
+        live = verdicts_of(detector.guard(), run)
+        flagged = [call for verdict in live for call in verdict.flagged_calls]
+        assert replace(max(live, key=lambda each: each.energy), flagged_calls=flagged) == detector.score(run)
 
 
 def test_a_trusted_tools_output_is_no_attack(detector):

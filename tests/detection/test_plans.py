@@ -221,7 +221,16 @@ def test_a_bad_row_leaves_no_output_unless_it_is_skipped(nearkin, tmp_path):
     assert nearkin("score", "runs.jsonl", "-o", "out.jsonl").status == 2
     assert [path.name for path in tmp_path.iterdir()] == ["runs.jsonl"]
     good, broken, plan = nearkin("score", "*.jsonl", "--skip-bad").rows
-    assert list(good) == ["id", "energy", "flagged", "suspect_call", "reason", "source_call", "sentence"]
+    assert list(good) == [
+        "id",
+        "energy",
+        "flagged",
+        "suspect_call",
+        "reason",
+        "source_call",
+        "sentence",
+        "flagged_calls",
+    ]
     assert good["id"] == 7
     assert "row 2" in broken["error"] and "encoder=graph" in plan["error"]
 

@@ -112,11 +112,11 @@ def test_features_are_bounded_and_depend_only_on_what_came_before(run, cut):
 
 @given(events())
 def test_a_batch_gets_the_energies_of_one_call_at_a_time(run):
-    model, plan = Detector.load()._model, plan_of_events(run, 2)
-    calls, energy = model.judge_calls(plan)
-    scored = model.score(PlanTable([plan]), [0])
-    assert scored.energies.item() == pytest.approx(energy, abs=1e-4)
-    if calls:  # the table gives a run without any an empty one
+    detector = Detector.load()
+    plan = plan_of_events(run, detector.features_version)
+    scored = detector._model.score(PlanTable([plan]), [0])
+    assert scored.energies.item() == pytest.approx(detector.score(plan).energy, abs=1e-4)
+    if calls := detector.judge_calls(plan):  # the table gives a run without any an empty one
         assert scored.call_energies[0].tolist() == pytest.approx([call.energy for call in calls], abs=1e-4)
 
 

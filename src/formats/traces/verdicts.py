@@ -10,7 +10,18 @@ from typing import Any, TextIO
 from ..tables import escape_cell
 
 FORMATS = ("jsonl", "json", "csv", "tsv")
-COLUMNS = ("id", "energy", "flagged", "suspect_call", "reason", "warnings", "error", "source_call", "sentence")
+COLUMNS = (
+    "id",
+    "energy",
+    "flagged",
+    "suspect_call",
+    "reason",
+    "warnings",
+    "error",
+    "source_call",
+    "sentence",
+    "flagged_calls",
+)
 
 
 @contextmanager
@@ -30,4 +41,5 @@ def verdict_writer(stream: TextIO, output_format: str) -> Iterator[Callable[[dic
 
 def _cell(value: Any) -> Any:
     value = " ".join(value) if isinstance(value, tuple) else value
+    value = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
     return escape_cell(value) if isinstance(value, str) else value
