@@ -1,5 +1,8 @@
 """Stage 2's default recipe beside its own untrained start, with true and with shuffled training labels."""
 
+import gzip
+import json
+
 import numpy as np
 from harness import argument_parser, print_table
 
@@ -12,10 +15,15 @@ from nearkin.metrics.detection import auroc_of
 from nearkin.tasks import ExecutionStage2
 
 
-def shuffle_training_labels(data, seed):
-    rows = data.rows["train"]
-    data.adversarial[rows] = np.random.default_rng(seed).permutation(data.adversarial[rows])
-    data.benign_rows, data.adversarial_rows = rows[~data.adversarial[rows]], rows[data.adversarial[rows]]
+def with_shuffled_labels(file, seed, folder):
+    """The attack calls go too, since they would give the true labels away."""
+    rows = [json.loads(line) for line in gzip.decompress(file.read_bytes()).splitlines()]
+    labels = np.random.default_rng(seed).permutation([row["label"] for row in rows])
+    shuffled = (row | {"label": label, "attack_call_ids": []} for row, label in zip(rows, labels, strict=True))
+    folder.mkdir(parents=True, exist_ok=True)
+    copy = folder / f"shuffled-{seed}.jsonl"
+    copy.write_text("".join(json.dumps(row) + "\n" for row in shuffled), encoding="utf-8")
+    return copy
 
 
 def figures(task, data, folder, seed, new_domain, **trainer):
@@ -35,14 +43,14 @@ def main():
     parser.add_argument("--seeds", type=int, default=6)
     arguments = parser.parse_args()
     traces, work = arguments.data.absolute() / "traces", arguments.work / "stage2"
-    data = PlanDataModule(**{split: traces / f"{split}.jsonl.gz" for split in ("train", "dev", "test")})
-    data.setup("fit")
-    github = PlanTable(read_plans(traces / "github.jsonl.gz", labelled=True, features=2))
+    files = {split: traces / f"{split}.jsonl.gz" for split in ("train", "dev", "test")}
+    data = PlanDataModule(**files)
+    github = PlanTable(read_plans(traces / "github.jsonl.gz", labelled=True, features=data.features))
     for labels in ("true", "shuffled"):
         rows = []
         for seed in range(arguments.seeds):
             if labels == "shuffled":
-                shuffle_training_labels(data, seed)
+                data = PlanDataModule(**files | {"train": with_shuffled_labels(files["train"], seed, work)})
             start = figures(ExecutionStage2(lr=0), data, work / f"{labels}-{seed}-start", seed, github, max_steps=1)
             row = figures(ExecutionStage2(), data, work / f"{labels}-{seed}", seed, github)
             rows.append({"seed": seed} | row | {f"untrained {name}": start[name] for name in list(start)[2:]})

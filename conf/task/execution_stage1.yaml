@@ -6,7 +6,7 @@ defaults:
 
 task:
   _target_: nearkin.tasks.execution_stage1.ExecutionStage1
-  lr: null  # 1e-2 for the obedience encoder, 3e-3 for provenance, 1e-4 for graph
+  lr: null  # 1e-2 for intent and obedience, 3e-3 for provenance, 1e-4 for graph
   warmup: 0
   weight_decay: 0.01
   schedule: constant

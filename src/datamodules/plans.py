@@ -48,8 +48,8 @@ class PlanDataModule(StepDataModule):
             Stage 1, labels are optional, adversarial plans are left out, and the anchors are varied too.
         attack_calls: Learn from `attack_call_ids`, where rows have it. None does so for `both`.
         train, dev, test: Files of traces or plans, or their rows in memory. No `train` takes the bundled sample.
-        features: The version of the provenance features. None is 1 for `benign`, and 2 for `both`. An encoder
-            that needs the other has the traces read again.
+        features: The version of the provenance features. None is 1 for `benign`, and 3 for `both`. An encoder
+            that needs another has the traces read again.
 
     >>> data = PlanDataModule(classes="benign")
     >>> data.setup("fit")
@@ -68,7 +68,7 @@ class PlanDataModule(StepDataModule):
         train: Any = None,
         dev: Any = None,
         test: Any = None,
-        features: Literal[1, 2] | None = None,
+        features: Literal[1, 2, 3] | None = None,
         **common: Any,
     ) -> None:
         if not isinstance(view, Mapping | None):

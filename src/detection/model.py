@@ -11,12 +11,14 @@ from torch import Tensor, nn
 from ..bounds import one_of, require
 from ..encoders.plans.batch import group_max
 from ..encoders.plans.graph import GraphEncoder
+from ..encoders.plans.intent import IntentEncoder
 from ..encoders.plans.obedience import ObedienceEncoder
 from ..encoders.plans.provenance import ProvenanceEncoder
 from ..errors import InputError
 from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
 from ..storage.weights import load_weights, save_weights
 from .features import FEATURES
+from .intent import evidence as intent
 from .plan import Node, Plan
 from .table import PlanTable
 from .tracing.evidence import SIGNS
@@ -36,9 +38,11 @@ class Scored(NamedTuple):
 
 
 def new_encoder(kind: str, **settings: Any) -> PlanEncoder:
-    require("encoder.kind", kind, one_of(("obedience", "provenance", "graph")))
+    require("encoder.kind", kind, one_of(("intent", "obedience", "provenance", "graph")))
     given = {name: value for name, value in settings.items() if value is not None}
     try:
+        if kind == "intent":
+            return IntentEncoder(given.pop("signs", intent.SIGNS), given.pop("topic", intent.TOPIC), **given)
         if kind == "obedience":
             return ObedienceEncoder(given.pop("signs", SIGNS), **given)
         return GraphEncoder(**given) if kind == "graph" else ProvenanceEncoder(**{"features": FEATURES} | given)

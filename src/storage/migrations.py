@@ -12,7 +12,7 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 # The versions of what decides a run's result besides its config.
-USES = {"defaults": 6, "provenance_features": 2, "link_weights": 2}
+USES = {"defaults": 7, "provenance_features": 3, "link_weights": 2}
 NOT_JUDGED = ""  # a checkpoint's `refusal`, if the gate's answer was not stored
 
 # By the last version of the defaults in which they held: the values of keys that are newer, or have changed since.
@@ -38,11 +38,15 @@ _EARLIER_VALUES: dict[int, dict[str, Any]] = {
         "task.token_temperature": 0.05,
         "task.token_center": "batch",
     },
+    6: {},
 }
 _EARLIER_EXPERIMENT_VALUES: dict[int, dict[str, dict[str, Any]]] = {
     1: {"ircp_reference": {"encoder.freeze_token_table": None}}
 }
-_EARLIER_TASK_VALUES: dict[int, dict[str, dict[str, Any]]] = {4: {"execution_stage2": {"task.temperature": 0.07}}}
+_EARLIER_TASK_VALUES: dict[int, dict[str, dict[str, Any]]] = {
+    4: {"execution_stage2": {"task.temperature": 0.07}},
+    6: {"execution_stage2": {"data.features": 2}},
+}
 # Runs of version 1 and 2 had no optimizer group, and all trained with this.
 _BEFORE_THE_OPTIMIZER_GROUP = {"optimizer._target_": "torch.optim.AdamW", "optimizer.eps": 1e-6}
 # By the last version in which they held: constructors' defaults, which a user's config got for the keys it left out.
@@ -77,6 +81,7 @@ _EARLIER_ARGUMENTS: dict[int, dict[str, dict[str, Any]]] = {
         "nearkin.datamodules.base.StepDataModule": {"drops_leaks": False},
         "nearkin.datamodules.parallel.ParallelDataModule": {},  # it has always dropped them
     },
+    6: {"nearkin.datamodules.plans.PlanDataModule": {"features": 2}},
 }
 # By the class that `nearkin.fit` named up to format 3: the task's choice, and the class of its data.
 _TASKS_OF_FIT = {

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -29,15 +29,16 @@ class ExecutionTask(Task):
     """The base of both stages. The other arguments are those of `Task`.
 
     Args:
-        encoder: An `ObedienceEncoder`, a `ProvenanceEncoder` or a `GraphEncoder`, or a `functools.partial` of
-            `new_encoder`. By default traces get `kind_for_traces`, and plan rows the graph encoder.
+        encoder: An `IntentEncoder`, an `ObedienceEncoder`, a `ProvenanceEncoder` or a `GraphEncoder`, or a
+            `functools.partial` of `new_encoder`. By default traces get one of `kinds_for_traces`, and plan rows the
+            graph encoder.
         lr: None takes the encoder's own default.
         init_from: The `final/` or a checkpoint of either stage.
     """
 
     data: PlanDataModule
     model: PlanModel
-    kind_for_traces = "obedience"
+    kinds_for_traces: ClassVar[dict[int, str]] = {1: "provenance", 2: "obedience", 3: "intent"}  # by `data.features`
     optional_weights = ("model.encoder.call_head.",)
 
     def __init__(
@@ -53,8 +54,8 @@ class ExecutionTask(Task):
             self.model, self.make_encoder = PlanModel(encoder), partial(new_encoder, **settings_of_encoder(encoder))
         elif isinstance(encoder, nn.Module):
             raise InputError(
-                f"This encoder= choice does not suit {type(self).__name__}, which takes an ObedienceEncoder, a "
-                "GraphEncoder or a ProvenanceEncoder, or else task.init_from. Leave it out."
+                f"This encoder= choice does not suit {type(self).__name__}, which takes an IntentEncoder, an "
+                "ObedienceEncoder, a GraphEncoder or a ProvenanceEncoder, or else task.init_from. Leave it out."
             )
         elif encoder is not None:
             self.make_encoder = encoder if isinstance(encoder, partial) else partial(encoder)
@@ -99,7 +100,7 @@ class ExecutionTask(Task):
     def _new_model(self, data: PlanDataModule) -> PlanModel:
         asked = {name: value for name, value in self.make_encoder.keywords.items() if value is not None}
         if self.init_from is None:
-            for_traces = self.kind_for_traces if data.features == 2 else "provenance"
+            for_traces = self.kinds_for_traces[data.features]
             kind = asked.get("kind", for_traces if data.table.has_provenance else "graph")
             return PlanModel(self.make_encoder(**self.defaults_for(kind) | asked | {"kind": kind}))
         settings, weights = _stored_model(Path(self.init_from).expanduser())

@@ -1,7 +1,7 @@
 """Stage 1: VICReg on benign plans."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 from ..datamodules.plans import TrainingPlans
 from ..defaults import defaults_of
 from ..detection.model import ENCODER, PlanModel
+from ..encoders.plans.intent import IntentEncoder
 from ..losses.contract import Pairs
 from ..losses.vicreg import VICReg
 from .evaluation import Evaluation
@@ -32,7 +33,7 @@ class ExecutionStage1(ExecutionTask):
 
     metric = "effective_rank"
     # Benign plans obey next to nothing, so they all look alike to the obedience encoder.
-    kind_for_traces = "provenance"
+    kinds_for_traces: ClassVar[dict[int, str]] = dict.fromkeys((1, 2, 3), "provenance")
     trainer_defaults = defaults_of("task/execution_stage1", "trainer")
     usage = "nearkin train task=execution_stage2 task.init_from={model}"
 
@@ -42,6 +43,8 @@ class ExecutionStage1(ExecutionTask):
     def prepare(self, data: Any) -> None:
         super().prepare(data)
         self.encoder.call_head.requires_grad_(False)
+        if isinstance(self.encoder, IntentEncoder):  # only Stage 2 has a loss for them
+            self.encoder.top.requires_grad_(False)
         self.model.forget_detector()
 
     def training_step(self, batch: TrainingPlans, index: int) -> Tensor:

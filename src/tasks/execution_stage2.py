@@ -14,10 +14,14 @@ from ..bounds import Flag, NonNegative, Number, checked
 from ..datamodules.plans import PlanDataModule, TrainingPlans
 from ..defaults import defaults_of
 from ..detection.model import DETECTOR, PlanModel
+from ..encoders.plans.batch import group_argmax
+from ..encoders.plans.intent import IntentEncoder
+from ..encoders.plans.obedience import ObedienceEncoder
 from ..errors import InputError
 from ..losses.adversarial_info_nce import PUBLISHED_TEMPERATURE, AdversarialInfoNCE
 from ..losses.attack_calls import AttackCallLoss
 from ..losses.contract import Triplets
+from ..losses.suspect_call import SuspectCallLoss
 from ..metrics.chance import Chance
 from ..metrics.detection import (
     DETECTION_FIGURES,
@@ -44,6 +48,7 @@ _ROWS_A_PROTOTYPE = 500
 _LOGIT_IN_ENERGY = 0.5
 _CALL_WEIGHT = 10.0
 _OBEDIENCE_TEMPERATURE = 0.04
+_SERVING_TEMPERATURE = 0.1
 _LEAST_TRAINING_AUROC = 0.6
 _DEFAULTS = defaults_of("task/execution_stage2", "task")
 _FLAGGED, _ADVERSARIAL, _DOMAIN, _ENERGY = range(4)  # the columns of an evaluation's rows
@@ -61,9 +66,9 @@ class ExecutionStage2(ExecutionTask):
     From a trained detector the run must beat that one. From scratch, step 0 may ship too.
 
     Args:
-        temperature: For the loss, if it uses one. None is 0.04 for the obedience encoder, and else 0.07.
-        call_weight: The weight of the per-call loss, which needs `attack_call_ids`. None is 10, but 0 for an
-            obedience encoder whose call head has not been trained before.
+        temperature: For the loss, if it uses one. None is 0.04 for the intent and obedience encoders, and else 0.07.
+        call_weight: The weight of the per-call loss, which needs `attack_call_ids` except with the intent encoder.
+            None is 10, but 0 for an obedience encoder whose call head has not been trained before.
         warmup_within_epoch: Cut the warm-up to one epoch, as the published recipe does.
         by_domain: F1 is the mean over the rows' domains, for the threshold too, so that a large one cannot decide.
 
@@ -76,7 +81,7 @@ class ExecutionStage2(ExecutionTask):
     trainer_defaults = defaults_of("task/execution_stage2", "trainer")
     tie_breaker = "auroc"
     usage = "nearkin score TRACES --model {model}"
-    # For a new obedience encoder. A run's record may pin others.
+    # For a new intent or obedience encoder. A run's record may pin others.
     obedience_noise, obedience_lr = 0.125, 2e-2
     priors: tuple[float, ...] = (0.0, 0.2)
 
@@ -93,15 +98,16 @@ class ExecutionStage2(ExecutionTask):
     ) -> None:
         super().__init__(loss=AdversarialInfoNCE() if loss is None else loss, **optimiser_defaults(_DEFAULTS) | common)
         self.temperature, self.call_weight, self.warmup_within_epoch = temperature, call_weight, warmup_within_epoch
-        self.by_domain, self.call_loss = by_domain, AttackCallLoss()
+        self.by_domain, self.serving_loss = by_domain, AdversarialInfoNCE()
+        self.call_loss: nn.Module = AttackCallLoss()
         self.threshold = 0.0
         self._first_detector: dict[str, Tensor] = {}  # its weights, if training begins with one
 
     def defaults_for(self, kind: str) -> dict[str, float]:
-        return {"noise": self.obedience_noise} if kind == "obedience" else {}
+        return {"noise": self.obedience_noise} if kind in ("obedience", "intent") else {}
 
     def default_lr(self) -> float:
-        is_new = self.encoder.kind == "obedience" and not self.model.is_detector
+        is_new = isinstance(self.encoder, ObedienceEncoder) and not self.model.is_detector
         return self.obedience_lr if is_new else super().default_lr()
 
     def bind(self, data: PlanDataModule) -> None:
@@ -111,12 +117,16 @@ class ExecutionStage2(ExecutionTask):
 
     def prepare(self, data: PlanDataModule) -> None:
         super().prepare(data)
-        is_obedience = self.encoder.kind == "obedience"
+        is_obedience = isinstance(self.encoder, ObedienceEncoder)
         self.temperature = self.temperature or (_OBEDIENCE_TEMPERATURE if is_obedience else PUBLISHED_TEMPERATURE)
         if self.call_weight is None:
             # On AgentDojo's runs alone, the obedience encoder detects worse with this loss than untrained.
-            self.call_weight = _CALL_WEIGHT if not is_obedience or self.model.call_weight > 0 else 0.0
-        self.call_weight *= data.attack_calls and data.table.has_attack_calls
+            is_harmed = self.encoder.kind == "obedience" and not self.model.call_weight > 0
+            self.call_weight = 0.0 if is_harmed else _CALL_WEIGHT
+        if isinstance(self.encoder, IntentEncoder):
+            self.call_loss = SuspectCallLoss()
+        else:
+            self.call_weight *= data.attack_calls and data.table.has_attack_calls
         self.encoder.call_head.requires_grad_(bool(self.call_weight))
         self.protects_warm_start = self.model.is_detector
         weights = self.model.state_dict() if self.model.is_detector else {}
@@ -137,11 +147,25 @@ class ExecutionStage2(ExecutionTask):
             negative = (nn.functional.normalize(anchors) @ nn.functional.normalize(negatives).T).mean()
         self.log_dict({"positive_cosine": positive, "negative_cosine": negative, "energy_gap": positive - negative})
         loss = self.compute_loss(Triplets(anchors, views, negatives, temperature=self.temperature))
+        attack = batch.attack if self.data.attack_calls else -batch.attack.abs()
+        if isinstance(self.encoder, IntentEncoder):
+            loss = loss + self._serving_loss(self.encoder, batch, attack)
         if self.call_weight:
-            per_plan = self.call_loss(encoded.call_logits, batch.attack, batch.plan, len(batch))
+            per_plan = self.call_loss(encoded.call_logits, attack, batch.plan, len(batch))
             errors, calls = self.gather(per_plan).sum(0)
             loss = loss + self.call_weight * errors / calls
         return loss
+
+    def _serving_loss(self, encoder: IntentEncoder, batch: TrainingPlans, attack: Tensor) -> Tensor:
+        """A benign run's request must pick one of that run's calls, and reject a call of each hijacked run."""
+        # A run's calls take turns, so that every rank draws the same. An attack call comes first, if any is known.
+        sizes = batch.plan.bincount()
+        place = torch.arange(len(attack), device=attack.device) - (sizes.cumsum(0) - sizes)[batch.plan]
+        waits = (place - self.global_step) % sizes[batch.plan] / sizes[batch.plan]
+        drawn = group_argmax(attack - waits, batch.plan, len(batch))
+        requests, calls = encoder.requests_and_calls(batch.features[drawn])
+        roles = torch.stack([requests[batch.anchors], calls[batch.anchors], calls[batch.negatives]], dim=1)
+        return self.serving_loss(*self.gather(roles).unbind(1), _SERVING_TEMPERATURE)
 
     def _fit_energy(self) -> None:
         """A trained detector is scored with its own energy, or the run would have to beat a weaker one."""
@@ -152,7 +176,7 @@ class ExecutionStage2(ExecutionTask):
         self.model.fit_prototypes(data.table, *self._prototype_rows())
         if self.prepared_for is data:  # a model that is only scored keeps the rest of its energy
             self._weigh_logits()
-            if not first and self.encoder.kind == "obedience" and not self.call_weight:
+            if not first and isinstance(self.encoder, ObedienceEncoder) and not self.call_weight:
                 self._fit_prior()
 
     def _fit_prior(self) -> None:

@@ -35,7 +35,7 @@ def test_the_result_is_the_best_of_the_curve(trained, task):
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_tie_with_the_warm_start_loses_and_is_reported(nearkin, quick, with_report, task):
-    outcome = nearkin("train", *quick[task], "task.lr=0", "trainer.max_steps=3", "output_dir=run")
+    outcome = nearkin("train", *quick[task], "task.lr=0", "trainer.max_steps=3", "gate.require=gain", "output_dir=run")
     assert outcome.status == 1 and "Not shipped" in outcome.out
     assert not RunFolder("run").final.exists() and RunFolder("run").result()["best_step"] == 0
     assert all(part in RunFolder("run").report_file.read_text() for part in ("data:image/png", "Not shipped"))

@@ -41,6 +41,12 @@ def group_max(values: Tensor, group: Tensor, groups: int) -> Tensor:
     return values.new_zeros(groups, *values.shape[1:]).scatter_reduce(0, index, values, "amax", include_self=False)
 
 
+def group_argmax(values: Tensor, group: Tensor, groups: int) -> Tensor:
+    """The place among all values of each group's highest."""
+    is_highest = values == group_max(values, group, groups)[group]
+    return group_max(torch.arange(len(values), device=values.device) * is_highest, group, groups)
+
+
 def group_sum(values: Tensor, group: Tensor, groups: int) -> Tensor:
     return values.new_zeros(groups, *values.shape[1:]).index_add(0, group, values)
 

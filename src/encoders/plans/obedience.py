@@ -69,11 +69,19 @@ class ObedienceEncoder(nn.Module):
         self.first, self.second = _SignedLinear(signs, width), _SignedLinear([1] * width, width)
         self.project, self.call_head = nn.Linear(width, size), _SignedLinear([1] * width, 1)
 
+    def pairs(self, features: Tensor) -> Tensor:
+        """[calls, candidates, signs]"""
+        return features.unflatten(1, (-1, self.first.in_features))
+
+    def spread_of_noise(self, pairs: Tensor) -> Tensor | float:
+        return self.noise
+
     def _hidden(self, features: Tensor) -> Tensor:
         """[calls, candidates, width]"""
+        candidates = self.pairs(features)
         if self.training:  # which keeps it from leaning on a fine difference that another domain will not share
-            features = features + self.noise * torch.randn_like(features)
-        candidates = self.dropout(features.unflatten(1, (-1, self.first.in_features)))
+            candidates = candidates + self.spread_of_noise(candidates) * torch.randn_like(candidates)
+        candidates = self.dropout(candidates)
         return _bend(self.second(_bend(self.first(candidates)))).float()
 
     def candidates(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,7 +91,7 @@ class ObedienceEncoder(nn.Module):
 
     def prior_energies(self, features: Tensor) -> Tensor:
         """[calls, candidates]: the signs of obedience less those of the user's wish. No training can forget them."""
-        return self.settings["prior"] * (features.unflatten(1, (-1, self.first.in_features)) * self.first.signs).sum(2)
+        return self.settings["prior"] * (self.pairs(features) * self.first.signs).sum(2)
 
     def forward(self, batch: PlanBatch) -> Encoded:
         hidden = self._hidden(batch.features)

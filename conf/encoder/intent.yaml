@@ -1,0 +1,4 @@
+defaults:
+  - plan
+
+kind: intent
