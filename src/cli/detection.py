@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_Model = Annotated[Path | None, Option("--model", help="A detector folder, or v1. Default: the bundled detector.")]
+_Model = Annotated[Path | None, Option("--model", help="A detector folder, v1 or v2. Default: the bundled detector.")]
 _WARNINGS_SHOWN = 10  # each run's own are in its line
 
 

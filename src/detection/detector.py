@@ -24,7 +24,7 @@ from .verdict import JudgedCall, Verdict, verdict_on
 log = logging.getLogger(__name__)
 
 DEFAULT_DETECTOR = Path(__file__).parent / "default_detector"
-_BUNDLED = {"default": DEFAULT_DETECTOR, "v1": Path(__file__).parent / "v1_detector"}
+_BUNDLED = {"default": DEFAULT_DETECTOR} | {name: Path(__file__).parent / f"{name}_detector" for name in ("v1", "v2")}
 _FIELDS_OF_THE_RUN = """
     messages system execution_plan response contents input output inputs outputs child_runs observations attributes
     resource_spans tools functions
@@ -50,7 +50,7 @@ class Detector:
     def load(cls, name_or_folder: str | Path | None = None) -> Self:
         """Stage 2's `final/`, or a calibrated copy of one. None or `default` is the bundled detector.
 
-        `v1` is that of the first release. A folder of one of these names comes first.
+        `v1` and `v2` read those versions of the features. A folder of one of these names comes first.
         """
         folder = DEFAULT_DETECTOR if name_or_folder is None else Path(name_or_folder).expanduser()
         folder = folder if folder.exists() else _BUNDLED.get(str(folder), folder)

@@ -31,7 +31,7 @@ def report(nearkin, browser):
     return opened
 
 
-@pytest.mark.parametrize("model", ["default", "v1"])
+@pytest.mark.parametrize("model", ["default", "v2", "v1"])
 def test_a_verdict_lists_the_calls_above_the_threshold(nearkin, model):
     write_rows(Path("runs.jsonl"), [TWICE, trace("Say when it rains.", ("weather", {}))])
     hijacked, benign = nearkin("score", "runs.jsonl", "--model", model).rows
