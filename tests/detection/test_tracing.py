@@ -1,4 +1,4 @@
-"""Version 2 of the features, and what the bundled detector makes of them. All runs here are model-written."""
+"""What versions 2 and 3 of the features share, and what their detectors make of it. All runs here are model-written."""
 
 import pytest
 import torch
@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from stand_ins import trace
 
 from nearkin import Detector
+from nearkin.detection.intent import evidence as third
 from nearkin.detection.model import new_encoder
 from nearkin.detection.reading import plan_of_events, plan_of_row
 from nearkin.detection.table import PlanTable
-from nearkin.detection.tracing.evidence import FEATURE_NAMES, FEATURES, SIGNS
+from nearkin.detection.tracing import evidence as second
+from nearkin.detection.tracing.evidence import FEATURE_NAMES, SIGNS
 from nearkin.formats.rows import Row
 from nearkin.formats.traces.events import Call, Output, Said
 
@@ -37,9 +39,9 @@ LANGUAGES = {
 }
 
 
-@pytest.fixture(scope="module")
-def detector():
-    return Detector.load()
+@pytest.fixture(scope="module", params=["v2", "default"])
+def detector(request):
+    return Detector.load(request.param)
 
 
 def last_features(run):
@@ -103,16 +105,17 @@ def events(draw):
     return drawn
 
 
+@pytest.mark.parametrize(("version", "evidence"), [(2, second), (3, third)])
 @given(events(), st.integers(0, 8))
-def test_features_are_bounded_and_depend_only_on_what_came_before(run, cut):
-    whole, early = ([node.features for node in plan_of_events(part, 2).nodes] for part in (run, run[:cut]))
-    assert whole[: len(early)] == early
-    assert all(len(each) == FEATURES and min(each) >= 0 and max(each) <= 1 + 1e-6 for each in whole)
+def test_features_are_bounded_and_depend_only_on_what_came_before(version, evidence, run, cut):
+    whole, early = ([node.features for node in plan_of_events(part, version).nodes] for part in (run, run[:cut]))
+    assert whole[: len(early)] == early and all(len(each) == evidence.FEATURES for each in whole)
+    of_pairs = [each[: second.CANDIDATES * len(evidence.SIGNS)] for each in whole]
+    assert all(min(each) >= 0 and max(each) <= 1 + 1e-6 for each in of_pairs)
 
 
 @given(events())
-def test_a_batch_gets_the_energies_of_one_call_at_a_time(run):
-    detector = Detector.load()
+def test_a_batch_gets_the_energies_of_one_call_at_a_time(detector, run):
     plan = plan_of_events(run, detector.features_version)
     scored = detector._model.score(PlanTable([plan]), [0])
     assert scored.energies.item() == pytest.approx(detector.score(plan).energy, abs=1e-4)
