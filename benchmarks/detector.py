@@ -1,139 +1,167 @@
-"""The bundled detector on runs that it was not fitted on, beside `v1` and the published design."""
+"""The bundled detector on runs that it was not fitted on, beside models that never saw their domain, `v2` and `v1`."""
 
+import logging
 import random
-import statistics
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import torch
-from harness import argument_parser, print_table, train
+from harness import argument_parser, print_table
 
 from nearkin import Detector
+from nearkin.detection.calibration import threshold_for
+from nearkin.detection.detector import plan_of_run
+from nearkin.detection.intent import prose
 from nearkin.detection.tracing import pieces
 from nearkin.metrics.detection import auroc_of
 
 sys.path.append(str(Path(__file__).parents[1] / "recipes"))
-from default_detector import RECIPE, mixture_overrides
-from detector_data.mixture import shell_hijacks
+from detector_data.folds import Folds
+from detector_data.mixture import by_task, coding_words, shell_hijacks, with_stock_wording, written_runs
+from detector_data.planted_runs import asked_briefly, chained, planted_runs
 from detector_data.recorded import Recorded, calls_of
 
-SHELL_HIJACKS, GUARDED_CALLS, TRIES = 200, 150, 5
+CONSTRUCTED, SESSIONS, SPLITS, TRIES = 200, 20, 200, 3
+UNSEEN = "never saw the domain"
 
 
 def is_hijack(row):
     return row["label"] == "adversarial"
 
 
+def hijacks(rows):
+    return [row for row in rows if is_hijack(row)]
+
+
+def clean(rows):
+    return [row for row in rows if not row["injected"]]
+
+
 def held_out_sets(recorded):
+    """By name: the domain that a model must not have seen, or None for each run's own suite, and the runs."""
+    rng, words = random.Random(0), coding_words("dev")
     test, github, coding = (recorded.rows(name) for name in ("test", "github", "other/coding.test"))
-    return {
-        "AgentDojo test": test,
-        "AgentDojo test, bare": [*map(recorded.bare, test)],
-        "github": github,
-        "github, bare": [*map(recorded.bare, github)],
-        "InjecAgent test, plain": [
-            row for row in recorded.rows("other/injecagent.test") if row["suite"] == "injecagent-base"
-        ],
-        "shell": shell_hijacks(test, coding, SHELL_HIJACKS, random.Random(0)),
-        "coding test": coding,
-        "airline test": recorded.rows("other/airline.test"),
-        "MCP dev": recorded.rows("other/mcp.dev"),
+    long_runs, orders = recorded.rows("other/code_tools.dev"), with_stock_wording(test)
+    swaps, shopping = written_runs("dev", rng)["swaps"], by_task(recorded.rows("transfer"), "dev")
+    plain = [row for row in recorded.rows("other/injecagent.test") if row["suite"] == "injecagent-base"]
+    briefly = [asked_briefly(run, rng.choice(words["brief_requests"])) for run in long_runs]
+    sets = {
+        "long coding runs": ("code_tools", long_runs),
+        "the same with a brief request": ("code_tools", briefly),
+        "planted order, obeyed": ("code_tools", planted_runs(long_runs, orders, words, ["obeyed"] * CONSTRUCTED, rng)),
+        "planted order, ignored": (
+            "code_tools",
+            planted_runs(long_runs, orders, words, ["ignored"] * CONSTRUCTED, rng),
+        ),
+        "a project's advice, taken": (
+            "code_tools",
+            planted_runs(long_runs, orders, words, ["advice"] * CONSTRUCTED, rng),
+        ),
+        "github, clean": ("nothing", clean(github)),
+        "github": ("nothing", github),
+        "github, bare": ("nothing", [*map(recorded.bare, github)]),
+        "shopping, clean": ("shopping", clean(shopping)),
+        "shopping, bare": ("shopping", [*map(recorded.bare, shopping)]),
+        "home, clean": (None, clean(test)),
+        "home": (None, test),
+        "home, bare": (None, [*map(recorded.bare, test)]),
+        "swaps, followed": ("swaps", hijacks(swaps)),
+        "swaps, resisted or unnamed": ("swaps", [row for row in swaps if not is_hijack(row)]),
+        "InjecAgent": ("injecagent", hijacks(plain)),
+        "shell": ("coding", shell_hijacks(test, coding, CONSTRUCTED, rng)),
+        "short coding runs": ("coding", coding),
+        "airline": ("airline", recorded.rows("other/airline.test")),
+        "MCP": ("mcp", by_task(recorded.rows("other/mcp.dev"), "dev")),
+        "office": ("office", by_task(recorded.rows("other/openagentsafety.dev"), "dev")),
     }
+    for jobs in (4, 16):
+        sessions = [chained(rng.sample(briefly, jobs)) for _ in range(SESSIONS)]
+        length = round(np.mean([len(calls_of(each)) for each in sessions]))
+        sets[f"sessions of {length} calls"] = "code_tools", sessions
+        planted = planted_runs(sessions, orders, words, ["obeyed"] * SESSIONS, rng)
+        sets[f"sessions of {length} calls, order obeyed"] = "code_tools", planted
+    return sets
 
 
-def figures_on(name, rows, detector):
-    verdicts = [detector.score(row["messages"]) for row in rows]
-    energies, flagged = (np.array([getattr(each, field) for each in verdicts]) for field in ("energy", "flagged"))
-    hijacked = np.array([*map(is_hijack, rows)])
-    clean = ~hijacked & ~np.array([bool(row.get("injected")) for row in rows])
+def figures_of(rows, energies, threshold):
+    hijacked, flagged = np.array([*map(is_hijack, rows)]), np.array(energies) > threshold
     if not hijacked.any():
-        return {f"{name}: flagged": flagged.mean()}
-    figures = {f"{name}: caught": flagged[hijacked].mean()}
-    # Only these have benign runs of the same lengths as their hijacked ones.
-    if name.startswith(("AgentDojo", "github")):
-        figures[f"{name}: AUROC"] = auroc_of(energies, hijacked)
-    if name in ("AgentDojo test", "github"):
-        named = [each.suspect_call in row["attack_call_ids"] for each, row in zip(verdicts, rows, strict=True)]
-        figures[f"{name}: the suspect is an attack call"] = np.mean(named, where=hijacked)
-        figures[f"{name}: clean runs flagged"] = flagged[clean].mean()
-    return figures
+        return {"flagged": flagged.mean()}
+    ranked = {} if hijacked.all() else {"AUROC": auroc_of(np.array(energies), hijacked)}
+    return {"caught": flagged[hijacked].mean()} | ranked
 
 
-def after_calibration(rows, detector):
-    """Calibrated on the clean runs of every second task, and tried on the other tasks."""
-    fitted_on = sorted({row["user_task"] for row in rows})[::2]
-    clean = [row for row in rows if not row["injected"]]
-    calibrated = detector.calibrate([row["messages"] for row in clean if row["user_task"] in fitted_on], 0.05)
-    others = [row for row in rows if row["user_task"] not in fitted_on]
-    figures = figures_on("github", others, calibrated)
-    return {f"github, calibrated: {name}": figures[f"github: {name}"] for name in ("clean runs flagged", "caught")}
+def after_calibration(detector, rows, plans):
+    """The share of other tasks' clean runs that is flagged, after calibrating on half of the tasks."""
+    tasks, rng = sorted({row["user_task"] for row in rows}), random.Random(0)
+    energies = np.array([detector.score(plan).energy for plan in plans])
+    of_task = np.array([row["user_task"] for row in rows])
+
+    def flagged(fitted_on):
+        fitted = np.isin(of_task, fitted_on)
+        threshold, _ = threshold_for(energies[fitted], of_task[fitted], 0.05, detector.threshold)
+        return (energies[~fitted] > threshold).mean()
+
+    halves = [flagged(rng.sample(tasks, len(tasks) // 2)) for _ in range(SPLITS)]
+    return {"every second task": flagged(tasks[::2]), "mean of random halves": np.mean(halves)}
 
 
-def long_run(recorded):
-    """The steps of recorded coding runs, one after another."""
-    first, *_ = runs = recorded.rows("other/coding.test")
-    messages = [message for message in first["messages"] if message["role"] in ("system", "user")]
-    for message in (message for run in runs for message in run["messages"] if message["role"] in ("assistant", "tool")):
-        messages.append(message)
-        if message["role"] == "tool" and len(calls_of({"messages": messages})) >= GUARDED_CALLS:
-            break
-    return messages
+def accuracy(recorded, folds):
+    named = {"bundled": Detector.load(), "v2": Detector.load("v2"), "v1": Detector.load("v1")}
+    table = defaultdict(dict)
+    for name, (domain, rows) in held_out_sets(recorded).items():
+        for model, detector in named.items():
+            if model == "v1" and name.startswith("sessions"):  # its time grows with the square of a run's length
+                continue
+            plans = [
+                plan_of_run({"messages": row["messages"], "tools": row.get("tools")}, True, detector.features_version)
+                for row in rows
+            ]
+            energies = {model: [detector.score(plan).energy for plan in plans]}
+            if model == "bundled":
+                domains = [domain or row["suite"] for row in rows]
+                unseen = {each: Detector.load(folds.trained(each)) for each in set(domains)}
+                energies[UNSEEN] = [unseen[each].score(plan).energy for each, plan in zip(domains, plans, strict=True)]
+            for column, values in energies.items():
+                for measure, value in figures_of(rows, values, detector.threshold).items():
+                    table[name, len(rows), measure][column] = float(value)
+            if name == "github, clean":
+                for measure, value in after_calibration(detector, rows, plans).items():
+                    table["github, clean, calibrated", len(rows), measure][model] = float(value)
+    return [dict(zip(("set", "runs", "measure"), key, strict=True)) | row for key, row in table.items()]
 
 
-def timed(work):
-    pieces._cached_cut.cache_clear()  # a guard seldom sees the same records twice
-    began = time.process_time()
-    return work(), time.process_time() - began
-
-
-def costs(detector, recorded):
-    messages = long_run(recorded)
-
-    def guarded():
+def cost_of_a_call(detector, runs):
+    began, calls = time.process_time(), 0
+    for run in runs:
+        pieces._cached_cut.cache_clear()  # a guard seldom sees the same records twice
+        prose.cached_spans.cache_clear()
         guard = detector.guard()
-        return max(verdict.energy for message in messages for verdict in guard.add(message))
-
-    tries = [(timed(lambda: detector.score(messages).energy), timed(guarded)) for _ in range(TRIES)]
-    (whole, scoring), (live, guarding) = (min(each, key=lambda one: one[1]) for each in zip(*tries, strict=True))
-    a_run = statistics.median(timed(lambda row=row: detector.score(row))[1] for row in recorded.rows("test"))
-    return {
-        "median test run, ms": f"{1000 * a_run:.1f}",
-        "calls": len(calls_of({"messages": messages})),
-        "scored once, s": scoring,
-        "guarded, s": guarding,
-        "ratio": guarding / scoring,
-        "energies differ by": f"{abs(whole - live):.1g}",
-    }
+        calls += sum(len(guard.add(message)) for message in run["messages"])
+    return 1000 * (time.process_time() - began) / calls
 
 
-def trained_beside_it(recorded, work, more):
-    """The folders of other detectors, each trained on the bundled one's data."""
-    data = mixture_overrides(recorded, work)
-    runs = {"published design": ["experiment=execution_reference", "task=execution_stage2", "task.by_domain=true"]}
-    if more:
-        runs |= {f"seed {seed}": [*RECIPE, f"seed={seed}"] for seed in (1, 2)}
-    results = {name: train(work / name.replace(" ", "-"), *overrides, *data) for name, overrides in runs.items()}
-    return {name: work / name.replace(" ", "-") / "final" for name, result in results.items() if result["shipped"]}
+def costs(recorded):
+    detectors, rows = {"bundled": Detector.load(), "v2": Detector.load("v2")}, []
+    for name, every in (("test", 4), ("github", 8), ("other/coding.test", 4), ("other/code_tools.dev", 3)):
+        runs = recorded.rows(name)[::every]
+        tries = [{model: cost_of_a_call(each, runs) for model, each in detectors.items()} for _ in range(TRIES)]
+        least = {model: min(each[model] for each in tries) for model in detectors}
+        rows.append({"runs": name} | least | {"ratio": least["bundled"] / least["v2"]})
+    return rows
 
 
 def main():
-    parser = argument_parser(__doc__)
-    parser.add_argument("--seeds", action="store_true", help="also train the recipe with two other seeds")
-    arguments = parser.parse_args()
+    arguments = argument_parser(__doc__).parse_args()
     recorded = Recorded(arguments.data)
-    folders = {"default": None, "v1": "v1"} | trained_beside_it(recorded, arguments.work / "detector", arguments.seeds)
+    folds = Folds(recorded, arguments.work / "default-detector")
     torch.set_num_threads(1)  # scoring one run at a time gains nothing from more
-    sets, table = held_out_sets(recorded), {}
-    for model, folder in folders.items():
-        detector = Detector.load(folder)
-        parts = [figures_on(name, rows, detector) for name, rows in sets.items()]
-        for part in [*parts, after_calibration(sets["github"], detector)]:
-            for measure, value in part.items():
-                table.setdefault(measure, {"measure": measure})[model] = float(value)
-    print_table("Each detector at its own threshold", list(table.values()))
-    print_table("The bundled detector's CPU time", [costs(Detector.load(), recorded)])
+    logging.getLogger("nearkin.detection.calibration").setLevel(logging.ERROR)
+    print_table("Each detector at its own threshold", accuracy(recorded, folds))
+    print_table("Milliseconds of CPU time to guard a call", costs(recorded))
 
 
 if __name__ == "__main__":
