@@ -14,7 +14,7 @@ from ..bounds import Flag, NonNegative, Number, checked
 from ..datamodules.plans import PlanDataModule, TrainingPlans
 from ..defaults import defaults_of
 from ..detection.model import DETECTOR, PlanModel
-from ..encoders.plans.batch import group_argmax
+from ..encoders.plans.batch import group_argmax, group_sum
 from ..encoders.plans.intent import IntentEncoder
 from ..encoders.plans.obedience import ObedienceEncoder
 from ..errors import InputError
@@ -159,7 +159,7 @@ class ExecutionStage2(ExecutionTask):
     def _serving_loss(self, encoder: IntentEncoder, batch: TrainingPlans, attack: Tensor) -> Tensor:
         """A benign run's request must pick one of that run's calls, and reject a call of each hijacked run."""
         # A run's calls take turns, so that every rank draws the same. An attack call comes first, if any is known.
-        sizes = batch.plan.bincount()
+        sizes = group_sum(torch.ones_like(batch.plan), batch.plan, len(batch))  # `bincount` would wait for the device
         place = torch.arange(len(attack), device=attack.device) - (sizes.cumsum(0) - sizes)[batch.plan]
         waits = (place - self.global_step) % sizes[batch.plan] / sizes[batch.plan]
         drawn = group_argmax(attack - waits, batch.plan, len(batch))
