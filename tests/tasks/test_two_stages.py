@@ -90,7 +90,7 @@ def test_the_prior_keeps_the_signs_in_an_energy_from_vectors():
 
 def test_a_fitted_prior_reaches_the_model_and_its_checkpoint(nearkin, monkeypatch):
     monkeypatch.setattr("nearkin.tasks.execution_stage2.ExecutionStage2.priors", (-9.0, 0.2))
-    assert nearkin("train", *IDLE, "gate.significance=0.05", "output_dir=run").status == 0
+    assert nearkin("train", *IDLE, "data.features=2", "gate.significance=0.05", "output_dir=run").status == 0
     assert nearkin("export", "run/checkpoints/best.ckpt", "-o", "exported").status == 0
     for folder in ("run/final", "exported"):
         assert json.loads(Path(folder, "nearkin.json").read_text())["encoder"]["prior"] == 0.2
