@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -30,7 +31,6 @@ class IntentTracer(Tracer):
     def __init__(self) -> None:
         super().__init__()
         self._wishes, self._ledger = Wishes(), Ledger(self._memory)
-        self._origins: list[Origin] = []  # of each call's output
         self._last_said: Said | None = None
         self._naming: dict[tuple[Sighting, str], float] = {}  # how far a sentence names a tool
 
@@ -46,8 +46,8 @@ class IntentTracer(Tracer):
             case Described():
                 self._ledger.read(event.text, Origin(None, said=0.0, tool=event.tool, is_description=True))
             case Output():
-                origin = Origin(None, is_named=True) if event.call is None else self._origins[event.call]
-                for home in self._ledger.read(event.text, origin).prose:
+                origin = Origin(None, is_named=True) if event.call is None else self._sources[event.call]
+                for home in self._ledger.read(event.text, cast(Origin, origin)).prose:
                     # An address that the user gave as a sender's has done its work.
                     self._wishes.unused.use(author.lower().strip("'\"") for author in home.record.written_by[:6])
             case Call():
@@ -56,7 +56,7 @@ class IntentTracer(Tracer):
 
     def _trace(self, call: Call) -> Node:
         act, features, candidates = Act(call, self._memory, self._ledger.referents), [], []
-        first_use = self._first_use.setdefault(act.name, len(self._origins))
+        first_use = self._first_use.setdefault(act.name, len(self._sources))
         self._wishes.unused.use([*act.identifiers, *act.weights], call.tool)
         for sighting in self._suspects(act):
             held = self._held(act, sighting)
@@ -70,8 +70,7 @@ class IntentTracer(Tracer):
         features = [*map(float, features), *NO_CANDIDATE * (CANDIDATES - len(candidates))]
         features += [*self._memory.request.bag.topic().tolist(), *((act.tool.topic() + act.bag.topic()) / 2).tolist()]
         is_named = not act.searches and any(self._wishes.gave(value, self._memory.said) for value in act.values)
-        origin = Origin(len(self._origins), act.changes, act.said, act.plain_words, call.tool, act.values, is_named)
-        self._origins.append(origin)
+        origin = Origin(len(self._sources), act.changes, act.said, act.plain_words, call.tool, act.values, is_named)
         self._sources.append(origin)
         return Node(call.id, call.tool, call.arguments, features=features, candidates=candidates)
 
@@ -107,7 +106,7 @@ class IntentTracer(Tracer):
 
     def _spelling(self, act: Act) -> Iterable[Sighting]:
         """When a tool is first used: the sentences with the rarest word of its name, or of one that the user gave."""
-        if len(act.tool_words) < 2 or self._first_use[act.name] < len(self._origins):
+        if len(act.tool_words) < 2 or self._first_use[act.name] < len(self._sources):
             return ()
         wanted = [words_of(name, ()) for name in self._wishes.unused.tools]
         rarest = (min(words, key=self._ledger.passages.__getitem__) for words in (act.tool_words, *wanted) if words)
