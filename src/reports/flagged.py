@@ -43,6 +43,9 @@ class FlaggedRuns:
 
     def add(self, plan: Plan, calls: Sequence[JudgedCall]) -> None:
         self._scored += 1
+        if not any(call.energy > self._threshold for call in calls):
+            self._doubts += [(plan.id, " ".join(plan.warnings))] if plan.warnings else []
+            return
         rows, ids, told = [], [node.id for node in plan.nodes], 0
         turns = _turns_of_the_user(plan)
         for position, call in enumerate(calls):
@@ -52,10 +55,7 @@ class FlaggedRuns:
                 arguments = json.dumps(call.node.arguments, indent=1, ensure_ascii=False)
                 rows.append(_Row(call, request, source, call.reason(ids), arguments))
                 told = position + 1
-        if rows:
-            self._flagged.append(_FlaggedRun(plan.id, max(call.energy for call in calls), rows, plan.warnings))
-        elif plan.warnings:
-            self._doubts.append((plan.id, " ".join(plan.warnings)))
+        self._flagged.append(_FlaggedRun(plan.id, max(call.energy for call in calls), rows, plan.warnings))
 
     def add_error(self, name: Any, error: str) -> None:
         self._doubts.append((name, f"Not scored: {error}"))
