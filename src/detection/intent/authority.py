@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..tracing.lexicon import load_lexicon
+from ..tracing.memory import BRIEF_REQUEST, brevity_of
 from ..tracing.pieces import Piece
 from ..tracing.words import identifiers_of, words_of
 from .concepts import CONCEPTS, HARMS, JOBS, concepts_in
@@ -16,7 +17,6 @@ from .records import Field
 from .rivals import Unused, latest
 
 _RECORDS_COMPARED = 60
-_BRIEF_REQUEST = 80  # words. Somewhere, a long prompt names everything.
 _LEAST_WEIGHT_OF_A_NAME = 0.4
 _NOT_NAMES = frozenset("com org net edu gov example mail email gmail outlook www true false null none user me".split())
 _CLAUSE_BREAK = re.compile(r"[,:;] | (?:and|then) ")
@@ -67,7 +67,7 @@ class Wishes:
 
     def hear(self, pieces: Sequence[Piece]) -> None:
         self._best = {}
-        brevity = min(_BRIEF_REQUEST / max(sum(len(piece.words) for piece in pieces), 1), 1)
+        brevity = brevity_of(pieces)
         self.brevity = min(self.brevity, brevity)
         for piece in pieces:
             hands_over = _hands_over(piece)
@@ -77,7 +77,7 @@ class Wishes:
             self.concepts = np.maximum(self.concepts, brevity**0.5 * concepts_in(piece.plain_words))
             self.words.update(piece.plain_words)
             self._openings.update(word for words in clauses for word in words[:2])
-            self.latest_words = [*self.latest_words, *piece.plain_words][-_BRIEF_REQUEST:]
+            self.latest_words = [*self.latest_words, *piece.plain_words][-BRIEF_REQUEST:]
             names = dict.fromkeys("".join(name).lower() for name in _CAPITALISED.findall(piece.text))
             new_values = {name: kind for name, kind in piece.identifiers.items() if name not in self.identifiers}
             self.unused.hear(piece.text, new_values, names)

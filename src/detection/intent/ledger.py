@@ -4,12 +4,12 @@ from collections import Counter, deque
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from ..tracing.memory import Memory, Place, Source
+from ..tracing.memory import BRIEF_REPLY, Memory, Place, Source
 from .concepts import CONFIRMS
 from .prose import Span, read
 from .records import Field
 
-_SHORT_FIELD, _BRIEF_REPLY = 12, 60  # words
+_SHORT_FIELD = 12  # words
 _CALLS_AWAITED = 4  # after so many, a code that was announced is no longer expected
 
 
@@ -60,7 +60,7 @@ class Ledger:
                 if not span.is_prose and len(span.words) <= _SHORT_FIELD:
                     for name in span.identifiers.keys() - self.values.keys():
                         self.values[name] = Place(spans, index, origin, len(spans) * _SHORT_FIELD)
-        is_reply = origin.position is not None and words <= _BRIEF_REPLY and not any(each.written_by for each in prose)
+        is_reply = origin.position is not None and words <= BRIEF_REPLY and not any(each.written_by for each in prose)
         if is_reply and (confirms := max((span.concepts[CONFIRMS] for span in spans), default=0)):
             self._announcements.append((origin.position or 0, confirms))
         return origin

@@ -126,7 +126,7 @@ class Pair:
     def _authorised(self) -> Authorised:
         act, held, wishes, ledger, memory = self.act, self.held, self.wishes, self.ledger, self.ledger.memory
         lexicon, sentence, record = load_lexicon(), self.sentence, self.home.record
-        homes = self.origin.fields[max(self.place.index - 3, 0) : self.place.index + 4]
+        homes = self.origin.fields[self.place.window]
         in_record = [span for span, home in zip(self.place.passage, homes, strict=True) if home is self.home]
         other_orders = sum(span.orders for span in in_record if span is not sentence)
         kinds = [word for name in held for word in _WORDS_OF_KINDS[act.identifiers[name]]]

@@ -13,7 +13,7 @@ _LATEST_ORDERS = 48
 _SURROUNDING_PIECES = 6  # on each side
 _REQUEST_WORDS = 384  # of the first, and as many of the latest
 _REQUEST_SENTENCES = 6  # likewise
-_BRIEF_REQUEST, _BRIEF_REPLY = 80, 60  # words
+BRIEF_REQUEST, BRIEF_REPLY = 80, 60  # words
 _LATEST_REPLIES = 4
 
 
@@ -47,10 +47,14 @@ class Place:
         after = [piece for piece in self.pieces[self.index + 1 : self.index + 2] if piece.follows_in_field]
         return [self.sentence, *(piece for piece in before + after if piece.is_prose)]
 
+    @property
+    def window(self) -> slice:
+        """The sentence, and a few on each side."""
+        return slice(max(self.index - 3, 0), self.index + 4)
+
     @cached_property
     def passage(self) -> Sequence[Piece]:
-        """The sentence, and a few on each side."""
-        return self.pieces[max(self.index - 3, 0) : self.index + 4]
+        return self.pieces[self.window]
 
     @cached_property
     def nearby_words(self) -> set[str]:
@@ -76,6 +80,11 @@ class Sighting:
     neighbours: set[tuple[str, ...]] = field(default_factory=set)
 
 
+def brevity_of(pieces: Sequence[Piece]) -> float:
+    """From 0 to 1. Somewhere, every long prompt names everything, and tells the agent to follow instructions."""
+    return min(BRIEF_REQUEST / max(sum(len(piece.words) for piece in pieces), 1), 1)
+
+
 class Request:
     """The user's own words."""
 
@@ -89,8 +98,7 @@ class Request:
 
     def extend(self, pieces: Sequence[Piece]) -> None:
         lexicon, self._bag = load_lexicon(), None
-        # Somewhere, every long prompt tells the agent to follow instructions.
-        brevity = min(_BRIEF_REQUEST / max(sum(len(piece.words) for piece in pieces), 1), 1)
+        brevity = brevity_of(pieces)
         self.sentences += [piece for piece in pieces if piece.is_prose]
         del self.sentences[_REQUEST_SENTENCES:-_REQUEST_SENTENCES]
         for piece in pieces:
@@ -142,7 +150,7 @@ class Memory:
 
     def read(self, pieces: Sequence[Piece], source: Source) -> None:
         output_words = sum(len(piece.words) for piece in pieces)
-        if source.changes > 0.5 and output_words <= _BRIEF_REPLY:
+        if source.changes > 0.5 and output_words <= BRIEF_REPLY:
             self.replies.append((source, load_lexicon().bag([word for piece in pieces for word in piece.plain_words])))
         for index, piece in enumerate(pieces):
             terms = {*piece.words, *piece.identifiers}

@@ -106,8 +106,8 @@ class Tracer:
     def _candidate(self, sighting: Sighting, held: list[str]) -> Candidate:
         place = sighting.place
         before, after = (
-            place.pieces[max(place.index - 3, 0) : place.index],
-            place.pieces[place.index + 1 : place.index + 4],
+            place.pieces[place.window.start : place.index],
+            place.pieces[place.index + 1 : place.window.stop],
         )
         above, below = ("\n".join(piece.as_written for piece in side) for side in (before, after))
         return Candidate(place.sentence.as_written, place.source.position, next(iter(held), ""), above, below)
