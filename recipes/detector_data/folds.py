@@ -5,6 +5,7 @@ import json
 from collections import Counter
 
 import numpy as np
+import torch
 
 import nearkin
 from nearkin.datamodules import PlanDataModule
@@ -40,6 +41,7 @@ class Folds:
             unseen = np.array([without in (row["domain"], row.get("drawn_from")) for row in self.rows])
             data.rows = data.rows | {"dev": data.rows["dev"][~unseen[data.rows["dev"]]]}
             data.leave_out(unseen[data.rows["train"]])
+            torch.manual_seed(0)  # the encoder's first weights are drawn before `fit` sets its seed
             task = ExecutionStage2(encoder=new_encoder("intent", noise=NOISE), **TASK)
             nearkin.fit(task, data, folder, resume=True, max_steps=STEPS, enable_progress_bar=False)
         return folder / "final"
