@@ -16,6 +16,7 @@ from hypothesis import settings
 from nearkin import datamodules, tasks
 from nearkin.cli import main
 from nearkin.encoders import TextEncoder
+from nearkin.encoders.text import load_encoder
 from nearkin.samples import SAMPLES
 
 pytest_plugins = ["shortcuts"]
@@ -107,14 +108,14 @@ def bert(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def jisr():
-    return TextEncoder.load("jisr").for_inference()
+    return load_encoder("jisr").for_inference()
 
 
 @pytest.fixture
 def jisr_loaded_once(jisr, sample_background, monkeypatch):
     monkeypatch.setattr("nearkin.alignment.pair_features.Background.of_sample", sample_background)
-    load = TextEncoder.load
-    monkeypatch.setattr(TextEncoder, "load", lambda name: jisr if name == "jisr" else load(name))
+    for place in ("nearkin.alignment.aligner", "nearkin.encoders.text"):
+        monkeypatch.setattr(f"{place}.load_encoder", lambda name: jisr if name == "jisr" else load_encoder(name))
 
 
 @pytest.fixture(scope="module")

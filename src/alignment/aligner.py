@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..bounds import between, one_of, require
-from ..encoders.text import TextEncoder
+from ..encoders.text import SentenceEncoder, load_encoder
 from ..errors import InputError
 from ..formats.documents.document import Document, Link
 from ..formats.documents.limits import MAX_LINES
@@ -51,12 +51,12 @@ class Aligner:
 
     def __init__(
         self,
-        encoder: TextEncoder,
+        encoder: SentenceEncoder,
         aligner: str = "tokens",
         del_cost: float | None = None,
         center: str = "doc",
         link_model: LinkModel | None = None,
-        draft: TextEncoder | None = None,
+        draft: SentenceEncoder | None = None,
         reorder: bool | None = None,
     ) -> None:
         require_settings(aligner, del_cost, center)
@@ -100,12 +100,12 @@ class Aligner:
         """
         require_settings(aligner, del_cost, center)
         fitted = None if link_model is None else LinkModel.load(Path(link_model).expanduser())
-        draft = None if draft_model is None else TextEncoder.load(draft_model).for_inference(device)
-        encoder = TextEncoder.load(name_or_folder).for_inference(device)
+        draft = None if draft_model is None else load_encoder(draft_model).for_inference(device)
+        encoder = load_encoder(name_or_folder).for_inference(device)
         return cls(encoder, aligner, del_cost, center, fitted, draft, reorder)
 
     @property
-    def encoder(self) -> TextEncoder:
+    def encoder(self) -> SentenceEncoder:
         """The one that reads every sentence."""
         return self._draft or self._encoder
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..encoders.centring import centre
-from ..encoders.text import TextEncoder
+from ..encoders.text import SentenceEncoder
 
 log = logging.getLogger(__name__)
 
@@ -72,12 +72,14 @@ class _Sentence(NamedTuple):
     unpooled: int
 
 
-def token_layer(encoder: TextEncoder) -> int:
+def token_layer(encoder: SentenceEncoder) -> int:
     return min(TOKEN_LAYER, encoder.layers)
 
 
 def embed_sides(
-    encoder: TextEncoder, sides: Sequence[tuple[list[str], str]], advance: Callable[[int], object] = lambda count: None
+    encoder: SentenceEncoder,
+    sides: Sequence[tuple[list[str], str]],
+    advance: Callable[[int], object] = lambda count: None,
 ) -> list[Side]:
     """Encode (sentences, language) sides, which share batches. `advance` hears of the sentences done."""
     limit, layer = min(MAX_TOKENS, encoder.capacity), token_layer(encoder)
@@ -107,7 +109,7 @@ def embed_sides(
 
 
 def embed_pairs(
-    encoder: TextEncoder,
+    encoder: SentenceEncoder,
     sides: Sequence[tuple[list[str], str]],
     means: Mapping[str, Tensor | None],
     advance: Callable[[int], object] = lambda count: None,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from ..encoders.text import TextEncoder
+from ..encoders.text import SentenceEncoder
 from ..errors import InputError
 from ..formats.documents.document import Link
 from ..storage.manifest import read_manifest, record_checksums, require_checksums, write_manifest
@@ -61,7 +61,7 @@ class LinkModel(nn.Module):
         self.null = nn.Linear(NULL_FEATURES, 1, bias=False)
         self.gap = nn.Parameter(torch.tensor([-8.0, 2.0]))  # to open one, and for each sentence in it
         self.habits = nn.Parameter(torch.zeros(len(Habits._fields)))
-        self.fitted_on: dict[str, Any] | None = None  # `TextEncoder.identity`. The bundled weights serve any encoder.
+        self.fitted_on: dict[str, Any] | None = None  # an encoder's `identity`. The bundled weights serve any.
 
     def forward(self, rows: Tensor) -> Tensor:
         """The [links] log-odds of [links, FEATURES + SIZES] rows."""
@@ -72,10 +72,10 @@ class LinkModel(nn.Module):
         """What a document's habits add to the log-odds of each of its null links."""
         return self.habits @ self.habits.new_tensor(habits)
 
-    def suits(self, encoder: TextEncoder) -> bool:
+    def suits(self, encoder: SentenceEncoder) -> bool:
         return self.fitted_on is None or self.fitted_on["checksum"] == encoder.identity()["checksum"]
 
-    def require_suited(self, *encoders: TextEncoder) -> None:
+    def require_suited(self, *encoders: SentenceEncoder) -> None:
         """Refuse unless it suits one of them."""
         if self.fitted_on is not None and not any(map(self.suits, encoders)):
             fitted, given = (

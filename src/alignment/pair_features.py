@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..encoders.centring import centre
-from ..encoders.text import TextEncoder
+from ..encoders.text import SentenceEncoder
 from ..formats.documents.document import Link
 from ..formats.languages import normalise, script_pattern
 from ..formats.text import read_lines
@@ -83,7 +83,7 @@ class Background(NamedTuple):
         return cls(*found[:3], *levels)
 
     @classmethod
-    def of_sample(cls, encoder: TextEncoder, languages: tuple[str, str]) -> Self:
+    def of_sample(cls, encoder: SentenceEncoder, languages: tuple[str, str]) -> Self:
         """From the bundled pairs, so that a verdict rests on its own pair alone. English stands for all but Arabic."""
         rows = [map(normalise, line.split("\t")) for line in islice(read_lines(SAMPLES / "dev_pairs.tsv"), 1, None)]
         arabic, english = embed_sides(encoder, list(zip(map(list, zip(*rows, strict=True)), ("ar", "en"), strict=True)))

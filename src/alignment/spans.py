@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor, nn
 
-from ..encoders.text import TextEncoder
+from ..encoders.text import SentenceEncoder
 from ..formats.documents.document import Link
 from .candidates import MARGIN, banded_products, monotone_candidates
 from .embedding import MAX_TOKENS, unit_vectors
@@ -19,7 +19,7 @@ _SHAPES = np.array([(a, b) for a in range(1, LONGEST_RUN + 1) for b in range(1, 
 _SHARPNESS = np.float32(12)
 
 
-def embed_runs(encoder: TextEncoder, texts: Sequence[str], language: str, mean: Tensor | None) -> list[Tensor]:
+def embed_runs(encoder: SentenceEncoder, texts: Sequence[str], language: str, mean: Tensor | None) -> list[Tensor]:
     """For each run length, the unit vectors of all runs in order. Each length is centred on its own."""
     limit, runs = min(MAX_TOKENS, encoder.capacity), []
     for length in range(1, LONGEST_RUN + 1):

@@ -123,7 +123,7 @@ def embed(
     from ..conversations.embedding import write_embeddings
     from ..conversations.model import SentenceTransformerICP
 
-    loaded = SentenceTransformerICP.load(model, device)
+    loaded = SentenceTransformerICP.for_inference(model, device)
     messages.measure_consistency(lambda: loaded.z_encoder(device))
     with progress("Encoding", len(messages)) as advance:
         write_embeddings(output, messages, loaded, advance)
@@ -160,7 +160,7 @@ def flows(
     from ..conversations.model import SentenceTransformerICP
     from ..reports.flows import write_flows
 
-    loaded = SentenceTransformerICP.load(model, device)
+    loaded = SentenceTransformerICP.for_inference(model, device)
     with progress("Encoding", len(messages)) as advance:
         found = find_states(messages, vectors_of(messages, loaded, advance), states, seed)
     with open_results(output) as stream:

@@ -48,9 +48,9 @@ def mine(
     (document,) = inputs.documents
     output.choose("tsv", inputs.files, document.languages)
     from ..corpus import mining
-    from ..encoders.text import TextEncoder
+    from ..encoders.text import load_encoder
 
-    encoder = TextEncoder.load(model).for_inference(device)
+    encoder = load_encoder(model).for_inference(device)
     cache = cache or cache_folder() / "vectors"
     with progress("Encoding", len(document.source) + len(document.target)) as advance:
         mined = mining.mine(encoder, document, cache, min_score, advance)
@@ -114,9 +114,9 @@ def filter_(
 
     from ..alignment.pair_rules import PairRules
     from ..corpus.filtering import check_pairs
-    from ..encoders.text import TextEncoder
+    from ..encoders.text import load_encoder
 
-    encoder, rejected = TextEncoder.load(model).for_inference(device), rejected or derived[0]
+    encoder, rejected = load_encoder(model).for_inference(device), rejected or derived[0]
     with ExitStack() as stack:
         others, *kept = stack.enter_context(open_binary_outputs([rejected, *([output] if output else [])]))
         advance = stack.enter_context(progress("Judging", None))

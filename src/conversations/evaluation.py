@@ -137,7 +137,7 @@ def compare_with_frozen(
     if acts is not None and messages is None:
         raise InputError("--acts needs whole conversations, which pair files lack. Give a database.")
     labels = None if acts is None else read_acts(acts, encoding)
-    model = SentenceTransformerICP.load(name, device)
+    model = SentenceTransformerICP.for_inference(name, device)
     frozen: str | None = base or model.config["model_name"]
     seen = model.seen_conversations[: 0 if everything else None]
     all_seen = InputError(
@@ -164,7 +164,7 @@ def compare_with_frozen(
     if frozen is None:
         log.warning("%s began as a local folder that it does not name. Give that as --base to score it too.", name)
     else:
-        models["frozen"] = SentenceTransformerICP.load(frozen, device)
+        models["frozen"] = SentenceTransformerICP.for_inference(frozen, device)
     columns: dict[str, dict[str, Any]] = {column: split.figures_of(each) for column, each in models.items()}
     if messages is not None and labels is not None:
         scored = Messages([messages.conversations[number] for number in unseen])

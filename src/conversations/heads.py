@@ -1,7 +1,6 @@
 """The two heads over a message's unit vector and, optionally, its parent's."""
 
 import torch
-from sentence_transformers.sentence_transformer.modules import Dense, Normalize
 from torch import Tensor, nn
 
 _HIDDEN = 256
@@ -43,6 +42,8 @@ class Heads(nn.Module):
     @torch.no_grad()
     def as_plain_modules(self) -> list[nn.Module]:
         """The projection as layers of plain sentence-transformers. It has none where it needs the parent."""
+        from sentence_transformers.sentence_transformer.modules import Dense, Normalize
+
         if self.use_parent or not self.structure_projection.weight.any():
             return [Normalize()]
         # A unit vector's entries pass the ReLU unchanged when 1 is added before it and taken off after.

@@ -12,7 +12,7 @@ from ..splits import key_of
 from .tree import depths_of, parent_places, shape_coordinates
 
 if TYPE_CHECKING:
-    from ..encoders.text import TextEncoder
+    from ..encoders.text import SentenceEncoder
 
 
 DEFAULT_ENCODER = "all-MiniLM-L6-v2"
@@ -20,12 +20,12 @@ AXES = ("x", "y", "z", "t")
 Ids = Sequence[str | None]
 
 
-def frozen_encoder(name: str, device: str | None = None) -> "TextEncoder":
+def frozen_encoder(name: str, device: str | None = None) -> "SentenceEncoder":
     """In fp32, so that the labels do not depend on the machine, and without a prompt, as stored z were measured."""
     from ..encoders.hardware import choose_device
-    from ..encoders.text import TextEncoder
+    from ..encoders.text import load_encoder
 
-    return TextEncoder(name, own_prompt=False).eval().to(choose_device(device))
+    return load_encoder(name, own_prompt=False).to(choose_device(device))
 
 
 class Messages:
@@ -73,7 +73,7 @@ class Messages:
             digest.update(f"{text}\0".encode())
         return digest.hexdigest()
 
-    def measure_consistency(self, load: Callable[[], "TextEncoder"]) -> None:
+    def measure_consistency(self, load: Callable[[], "SentenceEncoder"]) -> None:
         """Fill in z where it is missing: the cosine to the parent under the frozen encoder."""
         missing = np.flatnonzero(np.isnan(self.coordinates[:, 2]))
         if not len(missing):

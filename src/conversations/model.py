@@ -3,19 +3,17 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
-from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Dense
 from torch import Tensor, nn
 
+from ..encoders import text as text_encoders
 from ..encoders.hardware import choose_device
 from ..encoders.modes import evaluating
+from ..encoders.text import KIND, SentenceEncoder, load_encoder
 from ..encoders.text.bundled import versioned
-from ..encoders.text.encoder import KIND, TextEncoder
-from ..encoders.text.modules import whole_dimension
 from ..errors import InputError
 from ..formats.python_values import as_texts
 from ..storage.atomic import atomic_folder
@@ -25,6 +23,9 @@ from ..storage.weights import load_weights, save_weights
 from .heads import Heads
 from .messages import DEFAULT_ENCODER, frozen_encoder
 from .pairs import WEIGHTS
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +45,13 @@ class SentenceTransformerICP(nn.Module):
     (2, 384)
     """
 
-    def __init__(self, config: Any = None, *, _encoder: TextEncoder | None = None) -> None:
+    def __init__(self, config: Any = None, *, _encoder: SentenceEncoder | None = None) -> None:
         super().__init__()
         self.config: dict[str, Any] = {
             name: config.get(name, default) if isinstance(config, Mapping) else getattr(config, name, default)
             for name, default in _DEFAULTS.items()
         }
-        encoder = _encoder or TextEncoder(str(self.config["model_name"]))
+        encoder = _encoder or text_encoders.TextEncoder(str(self.config["model_name"]))
         self.config["embedding_dim"] = self.config["embedding_dim"] or encoder.dimension
         self._adopt(encoder)
         self.heads = Heads(encoder.dimension, bool(self.config["use_parent"]))
@@ -61,20 +62,20 @@ class SentenceTransformerICP(nn.Module):
         self.dev_coordinate_errors: Sequence[float] | None = None  # of the head, and of guessing the mean
         self.seen_conversations = _seen_by(Path(encoder.name))  # a model that trains on has seen those too
 
-    def _adopt(self, encoder: TextEncoder) -> None:
+    def _adopt(self, encoder: SentenceEncoder) -> None:
         if encoder.dimension != self.config["embedding_dim"]:
             raise InputError(
                 f"embedding_dim is {self.config['embedding_dim']}, but the sentence transformer gives vectors of "
                 f"{encoder.dimension}. Make them equal."
             )
-        self.encoder = encoder.requires_grad_(False) if self.config["freeze_encoder"] else encoder
+        self.encoder: Any = encoder.requires_grad_(False) if self.config["freeze_encoder"] else encoder
 
     @property
-    def sentence_transformer(self) -> SentenceTransformer:
+    def sentence_transformer(self) -> "SentenceTransformer":
         """The encoder below the heads. It may be replaced by one with vectors of the same size."""
         return self.encoder.model
 
-    def z_encoder(self, device: str | None = None) -> TextEncoder:
+    def z_encoder(self, device: str | None = None) -> SentenceEncoder:
         """The frozen encoder that gives z where the data has none: the one that the model began as, if it is known."""
         if self.config["model_name"] is None:
             log.warning("The model began as a local folder that it does not name, so %s gives z.", DEFAULT_ENCODER)
@@ -83,7 +84,7 @@ class SentenceTransformerICP(nn.Module):
     def __setattr__(self, name: str, value: Any) -> None:
         # nn.Module would register the module under this name, and never call a property's setter.
         if name == "sentence_transformer":
-            self._adopt(TextEncoder(value))
+            self._adopt(text_encoders.TextEncoder(value))
             self.heads.to(self.encoder.device)
         else:
             super().__setattr__(name, value)
@@ -152,9 +153,13 @@ class SentenceTransformerICP(nn.Module):
 
         Plain sentence-transformers loads it, and gives `encode`'s vectors unless they need the parent.
         """
+        from sentence_transformers import SentenceTransformer
+
+        from ..encoders.text.modules import truncation_as_a_module
+
         with atomic_folder(Path(folder)) as partial:
             base, added = self.sentence_transformer, self.heads.as_plain_modules()
-            own = [*base, *_truncation_as_a_module(base)]
+            own = [*base, *truncation_as_a_module(base)]
             about = {
                 **self.config,
                 "model_name": _public_name(self.config["model_name"]),
@@ -169,7 +174,7 @@ class SentenceTransformerICP(nn.Module):
                 prompts=base.prompts,
                 default_prompt_name=base.default_prompt_name,
             )
-            TextEncoder(plain).save(partial, icp=about)
+            text_encoders.TextEncoder(plain).save(partial, icp=about)
             seen = torch.from_numpy(self.seen_conversations)
             save_weights(self.heads.state_dict() | {"seen_conversations": seen}, partial / _HEADS)
             record_checksums(partial)
@@ -177,12 +182,21 @@ class SentenceTransformerICP(nn.Module):
     @classmethod
     def load(cls, name_or_folder: str | Path, device: str | None = None) -> Self:
         """A saved model, or any sentence transformer with new heads that leave its vectors as they are."""
-        folder, encoder = Path(name_or_folder).expanduser(), TextEncoder(str(name_or_folder))
+        return cls._around(text_encoders.TextEncoder(str(name_or_folder)), name_or_folder, device)
+
+    @classmethod
+    def for_inference(cls, name_or_folder: str | Path, device: str | None = None) -> Self:
+        """As `load`, and seconds sooner. The model only encodes and predicts: it is not for training or saving."""
+        return cls._around(load_encoder(name_or_folder), name_or_folder, device)
+
+    @classmethod
+    def _around(cls, encoder: SentenceEncoder, name_or_folder: str | Path, device: str | None) -> Self:
+        folder = Path(name_or_folder).expanduser()
         about = read_manifest(folder, KIND).get("icp") if (folder / MANIFEST).is_file() else None
         if about is None:
             return cls({"model_name": str(name_or_folder)}, _encoder=encoder).to(choose_device(device)).eval()
         try:
-            del encoder.model[about["own_modules"] :]
+            encoder.keep_modules(about["own_modules"])
             model, weights = cls(about, _encoder=encoder), load_weights(folder / _HEADS)
             model.seen_conversations = weights.pop("seen_conversations").numpy()
             model.heads.load_state_dict(weights)
@@ -211,11 +225,3 @@ def _seen_by(folder: Path) -> np.ndarray:
     has_heads = (folder / MANIFEST).is_file() and (folder / _HEADS).is_file()
     seen = load_weights(folder / _HEADS).get("seen_conversations") if has_heads else None
     return np.empty(0, dtype=np.int64) if seen is None else seen.numpy()
-
-
-def _truncation_as_a_module(model: SentenceTransformer) -> list[nn.Module]:
-    """`truncate_dim` cuts the last module's vectors, and the heads come after the cut."""
-    whole, kept = whole_dimension(model), model.get_embedding_dimension()
-    if kept == whole:
-        return []
-    return [Dense(whole, kept, bias=False, activation_function=nn.Identity(), init_weight=torch.eye(kept, whole))]

@@ -10,7 +10,7 @@ from torch import Tensor
 from ..alignment.embedding import document_mean
 from ..alignment.neighbours import nearest
 from ..encoders.centring import centre
-from ..encoders.text import TextEncoder
+from ..encoders.text import SentenceEncoder
 from ..formats.documents.document import Document, Languages
 from ..formats.documents.inputs import Inputs, document_of_texts, no_pair_in, warn_of_no_counterpart
 from ..formats.languages import normalise
@@ -24,7 +24,7 @@ _LEAST_AGREEMENT = 0.45
 
 
 def all_documents(
-    inputs: Inputs, place: Path, encoder: TextEncoder, languages: Languages, split: bool
+    inputs: Inputs, place: Path, encoder: SentenceEncoder, languages: Languages, split: bool
 ) -> list[Document]:
     """Those whose names match, and then those that are paired by their content."""
     sentences = [
@@ -46,7 +46,7 @@ def all_documents(
 
 
 def pair_by_content(
-    encoder: TextEncoder, sources: Sequence[list[str]], targets: Sequence[list[str]], languages: tuple[str, str]
+    encoder: SentenceEncoder, sources: Sequence[list[str]], targets: Sequence[list[str]], languages: tuple[str, str]
 ) -> list[tuple[int, int]]:
     """The places of the texts that belong together. Each text is a list of sentences, of which one is not blank."""
     source_units, target_units = _samples(encoder, sources, languages[0]), _samples(encoder, targets, languages[1])
@@ -65,7 +65,7 @@ def pair_by_content(
     return sorted(pairs.items())
 
 
-def _samples(encoder: TextEncoder, texts: Sequence[list[str]], language: str) -> Sequence[Tensor]:
+def _samples(encoder: SentenceEncoder, texts: Sequence[list[str]], language: str) -> Sequence[Tensor]:
     samples = []
     for lines in texts:
         said = [line for line in lines if line.strip()]

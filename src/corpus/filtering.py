@@ -8,7 +8,7 @@ from ..alignment.embedding import EmbeddedPair, embed_sides
 from ..alignment.pair_features import Background, link_cosine
 from ..alignment.pair_judge import judge_links, judged_faults
 from ..alignment.pair_rules import PairRules
-from ..encoders.text import TextEncoder
+from ..encoders.text import SentenceEncoder
 from ..formats.documents.document import Link, LinkCheck
 from ..formats.languages import normalise
 
@@ -17,7 +17,10 @@ Item = TypeVar("Item")
 
 
 def check_pairs(
-    encoder: TextEncoder, entries: Iterable[tuple[Item, tuple[str, str]]], rules: PairRules, languages: tuple[str, str]
+    encoder: SentenceEncoder,
+    entries: Iterable[tuple[Item, tuple[str, str]]],
+    rules: PairRules,
+    languages: tuple[str, str],
 ) -> Iterator[tuple[Item, LinkCheck]]:
     """Each entry is anything, with its pair. Only a round of them is held at a time."""
     background, waiting = Background.of_sample(encoder, languages), iter(entries)
@@ -37,7 +40,7 @@ def check_pairs(
 
 
 def embed_as_links(
-    encoder: TextEncoder, pairs: Sequence[tuple[str, str]], languages: tuple[str, str], background: Background
+    encoder: SentenceEncoder, pairs: Sequence[tuple[str, str]], languages: tuple[str, str], background: Background
 ) -> tuple[EmbeddedPair, list[Link]]:
     sides = embed_sides(encoder, [([normalise(pair[side]) for pair in pairs], languages[side]) for side in (0, 1)])
     source_mean, target_mean = background.sentence_means

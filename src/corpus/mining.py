@@ -14,7 +14,7 @@ from ..alignment.numbers import numbers_differ
 from ..alignment.pair_features import Background
 from ..alignment.pair_judge import WHOLE, judge_links, judged_faults
 from ..alignment.pair_rules import PairRules, is_copy
-from ..encoders.text import TextEncoder
+from ..encoders.text import SentenceEncoder
 from ..encoders.text.cache import VectorCache
 from ..formats.documents.document import Document, Link, LinkCheck
 from ..formats.languages import normalise
@@ -61,7 +61,7 @@ def mutual_pairs(source: Tensor, target: Tensor) -> MutualPairs:
 
 
 def mine(
-    encoder: TextEncoder,
+    encoder: SentenceEncoder,
     document: Document,
     cache: Path,
     threshold: float = THRESHOLD,
@@ -112,7 +112,7 @@ def candidates_of(texts: Sequence[list[str]], units: Sequence[Tensor]) -> tuple[
 
 
 def mining_features(
-    encoder: TextEncoder, pairs: Sequence[tuple[str, str]], margins: Tensor, languages: tuple[str, str]
+    encoder: SentenceEncoder, pairs: Sequence[tuple[str, str]], margins: Tensor, languages: tuple[str, str]
 ) -> tuple[MiningFeatures, Tensor]:
     """With the judge's probabilities. Only the candidates' tokens are encoded."""
     judged, background = torch.empty(len(pairs), 3), Background.of_sample(encoder, languages)

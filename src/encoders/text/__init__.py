@@ -1,5 +1,6 @@
 """The encoder of texts: a pretrained transformer that runs without padding."""
 
-from .encoder import KIND, TextEncoder
+from lazy_loader import attach_stub
 
-__all__ = ["KIND", "TextEncoder"]
+# `TextEncoder` imports transformers, which takes seconds, and which `load_encoder` can mostly do without.
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ...storage.atomic import atomic_file
 from ...storage.weights import checksum_of
-from .encoder import TextEncoder
+from .base import SentenceEncoder
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class VectorCache:
     It keeps no reference to the encoder, which can be dropped once `add` has been called.
     """
 
-    def __init__(self, root: Path, encoder: TextEncoder) -> None:
+    def __init__(self, root: Path, encoder: SentenceEncoder) -> None:
         self.folder, self.dimension = root / fingerprint(encoder), encoder.dimension
         self._prompts, self._default_prompt = encoder.tokenizer.named_prompts, encoder.tokenizer.default_prompt
         self._row = np.dtype([("key", np.uint64), ("vector", np.float16, (self.dimension,))])
@@ -31,7 +31,7 @@ class VectorCache:
         self._files: list[tuple[Path, np.ndarray]] = []
         self._index()
 
-    def add(self, encoder: TextEncoder, blocks: Iterable[tuple[str | None, Sequence[str]]]) -> int:
+    def add(self, encoder: SentenceEncoder, blocks: Iterable[tuple[str | None, Sequence[str]]]) -> int:
         """Encode the texts that are missing, and count them. A block is a prompt's name and some texts."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"):
@@ -103,7 +103,7 @@ def _checksum(rows: np.ndarray) -> str:
     return xxhash.xxh3_128_hexdigest(rows.view(np.uint8).data)
 
 
-def fingerprint(encoder: TextEncoder) -> str:
+def fingerprint(encoder: SentenceEncoder) -> str:
     """Of the weights themselves, since a folder or a Hub name may hold other ones tomorrow."""
-    settings = f"{encoder.tokenizer.fingerprint()} {encoder.model} {encoder.dimension}"
+    settings = f"{encoder.tokenizer.fingerprint()} {encoder.layout()} {encoder.dimension}"
     return checksum_of(encoder.state_dict().values(), settings)

@@ -5,12 +5,14 @@ laid end to end in *chunks* under a token budget. Linear layers run on a whole c
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, from_numpy
+
+from ..hardware import to_device
 
 # On a CPU, one more group costs about as much as this many padding tokens.
 PADDING_PER_GROUP = 24
@@ -27,6 +29,10 @@ class Chunk:
     shapes: list[tuple[int, int]]  # each group's sequences and width
     pooled: Tensor | None = None  # [tokens]: False on padding and on prompts, if the pooling leaves those out
 
+    def on(self, device: torch.device) -> "Chunk":
+        moved = {name: to_device(part, device) for name, part in vars(self).items() if isinstance(part, Tensor)}
+        return replace(self, **moved)  # type: ignore[arg-type]
+
     def groups(self, per_token: Tensor) -> list[Tensor]:
         """Cut a [tokens, ...] tensor into one [sequences, width, ...] view for each group."""
         sizes = [count * width for count, width in self.shapes]
@@ -38,6 +44,9 @@ class Chunk:
 class TokenBatch:
     chunks: list[Chunk]
     restore: Tensor  # indexing the chunks' results with this gives the input order
+
+    def on(self, device: torch.device) -> "TokenBatch":
+        return TokenBatch([chunk.on(device) for chunk in self.chunks], to_device(self.restore, device))
 
     def first_rows(self) -> np.ndarray:
         """Where each sequence begins among the tokens of all groups, laid end to end. In the input order."""

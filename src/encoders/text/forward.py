@@ -1,4 +1,4 @@
-"""A sentence transformer's forward pass over a chunk: token states, pooling and head.
+"""A sentence transformer's forward pass over a chunk: token states, and their pooling.
 
 The BERT and XLM-R families run in our own code, on the model's own weights. Others run group by group in transformers.
 """
@@ -9,18 +9,12 @@ from functools import cache
 from typing import Any
 
 import torch
-from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from torch import Tensor, nn
 
 from .chunks import Chunk, CompactChunk
 
-_FAMILIES = ("bert", "roberta", "xlm-roberta")
+FAMILIES = {"bert": "BertModel", "roberta": "RobertaModel", "xlm-roberta": "XLMRobertaModel"}
 _LONG_MASK = 1 << 23
-
-
-def backbone_of(model: SentenceTransformer) -> Any:
-    return model[0].embedding if isinstance(model[0], StaticEmbedding) else model[0].auto_model
 
 
 def is_static(backbone: Any) -> bool:
@@ -32,7 +26,7 @@ def runs_unpadded(backbone: Any) -> bool:
     if config is None:
         return False
     absolute = getattr(config, "position_embedding_type", "absolute") == "absolute"
-    return config.model_type in _FAMILIES and absolute and not getattr(config, "is_decoder", False)
+    return config.model_type in FAMILIES and absolute and not getattr(config, "is_decoder", False)
 
 
 @contextmanager
@@ -93,14 +87,6 @@ def _state_at(hidden: Tensor, positions: Tensor) -> Tensor:
     return hidden.gather(1, positions[:, None, None].expand(-1, 1, hidden.shape[2]))[:, 0].float()
 
 
-def apply_head(model: SentenceTransformer, pooled: Tensor, left_out: int = 0) -> Tensor:
-    """The modules that follow the pooling, but for the last `left_out`, and then the cut to `truncate_dim`."""
-    features = {"sentence_embedding": pooled}
-    for module in list(model)[1 if isinstance(model[0], StaticEmbedding) else 2 : len(model) - left_out]:
-        features = module(features)
-    return features["sentence_embedding"][:, : model.truncate_dim].float()
-
-
 def _hidden_states(backbone: Any, chunk: Chunk, compact: bool = False) -> Iterator[Tensor]:
     """The [tokens, width] state after the embeddings, then after each layer.
 
@@ -121,7 +107,8 @@ def _hidden_states(backbone: Any, chunk: Chunk, compact: bool = False) -> Iterat
         else:
             attended = _attend_compactly(layer.attention.self, hidden, layout, masks)
         hidden = _add_and_norm(layer.attention.output, attended, hidden)
-        hidden = _add_and_norm(layer.output, layer.intermediate(hidden), hidden)
+        inner = layer.intermediate.intermediate_act_fn(layer.intermediate.dense(hidden))
+        hidden = _add_and_norm(layer.output, inner, hidden)
         yield hidden if layout is None else hidden.index_select(0, layout.rows)
 
 
@@ -154,7 +141,7 @@ def _embed(backbone: Any, ids: Tensor, positions: Tensor) -> Tensor:
     tables = backbone.embeddings
     first_position = 0 if backbone.config.model_type == "bert" else tables.padding_idx + 1
     summed = (
-        tables.word_embeddings(ids)
+        tables.word_embeddings(ids).to(tables.position_embeddings.weight.dtype)
         + tables.token_type_embeddings.weight[0]
         + tables.position_embeddings(positions + first_position)
     )

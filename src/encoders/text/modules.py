@@ -1,17 +1,45 @@
 """The parts of a sentence transformer: a transformer and its pooling, or else a static table, and then a head."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Pooling, StaticEmbedding
 from torch import Tensor, nn
+from transformers import PreTrainedTokenizerFast
+
+from .tokenizer import ModulesTokenizer, StaticTokenizer, Tokenizer
 
 _LEAST_SHARE_OF_A_DIRECTION = 1e-3  # of the strongest, below which it is rounding
 
 
 def _is_static(model: SentenceTransformer) -> bool:
     return isinstance(model[0], StaticEmbedding)
+
+
+def backbone_of(model: SentenceTransformer) -> Any:
+    return model[0].embedding if _is_static(model) else model[0].auto_model
+
+
+def apply_head(model: SentenceTransformer, pooled: Tensor, left_out: int = 0) -> Tensor:
+    """The modules that follow the pooling, but for the last `left_out`, and then the cut to `truncate_dim`."""
+    features = {"sentence_embedding": pooled}
+    for module in list(model)[1 if _is_static(model) else 2 : len(model) - left_out]:
+        features = module(features)
+    return features["sentence_embedding"][:, : model.truncate_dim].float()
+
+
+def tokenizer_of(module: Any, *settings: Any) -> Tokenizer:
+    """One that gives the ids which a sentence transformer's first module would. `settings` are `Tokenizer`'s."""
+    if isinstance(module, StaticEmbedding):
+        unknown = getattr(module.tokenizer.model, "unk_token", None)
+        return StaticTokenizer(PreTrainedTokenizerFast(tokenizer_object=module.tokenizer, unk_token=unknown), *settings)
+    if "message" not in module.modality_config and not module.processing_kwargs:
+        return Tokenizer(module.tokenizer, *settings)
+    tokenizer = ModulesTokenizer(module.tokenizer, *settings)
+    tokenizer.module = module
+    return tokenizer
 
 
 def pooling_mode(model: SentenceTransformer) -> str | Sequence[str]:
@@ -49,6 +77,14 @@ def whole_dimension(model: SentenceTransformer) -> int:
     """The size of the last module's vectors, before the cut to `truncate_dim`."""
     with model.truncate_embeddings(None):
         return model.get_embedding_dimension()
+
+
+def truncation_as_a_module(model: SentenceTransformer) -> list[nn.Module]:
+    """`truncate_dim` cuts the last module's vectors, so modules that are added after it need the cut as one."""
+    whole, kept = whole_dimension(model), model.get_embedding_dimension()
+    if kept == whole:
+        return []
+    return [Dense(whole, kept, bias=False, activation_function=nn.Identity(), init_weight=torch.eye(kept, whole))]
 
 
 def language_layer(means: Tensor) -> Dense:

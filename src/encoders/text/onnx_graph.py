@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ...errors import RunError
 from . import backbones, modules
 from .encoder import TextEncoder
-from .forward import apply_head, pool
+from .forward import pool
 
 FILE = "onnx/model.onnx"  # where the Hub's libraries look
 _TEXTS_A_BATCH = 32
@@ -32,7 +32,7 @@ class _Padded(nn.Module):
         else:
             states = backbone(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
         pooled = pool(states, (attention_mask if pooling_mask is None else pooling_mask) > 0, self.encoder.pooling)
-        return states, apply_head(self.encoder.model, pooled)
+        return states, self.encoder.apply_head(pooled)
 
 
 def write_onnx(encoder: TextEncoder, folder: Path, int8: bool) -> None:

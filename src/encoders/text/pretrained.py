@@ -1,7 +1,5 @@
 """Loading a pretrained model, by name or folder, as a SentenceTransformer, and saving one."""
 
-import json
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError
 from safetensors import SafetensorError
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import StaticEmbedding
@@ -21,22 +17,15 @@ from ...errors import InputError, RunError, require_extra
 from ...storage.weights import require_finite
 from . import bundled
 from .backbones import token_rows
-from .forward import backbone_of
 from .lora import merged, with_stored_adapter
+from .model_files import ModelFiles, full_name, is_model_name
+from .modules import backbone_of
 from .tokenizer import TOO_FEW_ROWS
 
 _HEAD_MODULES = ("Dense", "Normalize", "LayerNorm", "Dropout")
 _MODULES = ("Transformer", "StaticEmbedding", "Pooling", *_HEAD_MODULES)
 # Given a whole model of these types, sentence-transformers loads none of its weights and does not say so.
 _TRANSLATORS = ("marian", "m2m_100", "pegasus", "pegasus_x", "blenderbot", "blenderbot-small")
-
-
-def full_name(name: str) -> str:
-    """`LaBSE` stands for `sentence-transformers/LaBSE`, unless it is a folder."""
-    path = Path(name).expanduser()
-    if path.exists():
-        return str(path)
-    return bundled.versioned(name) if "/" in name or bundled.is_bundled(name) else f"sentence-transformers/{name}"
 
 
 @contextmanager
@@ -57,7 +46,7 @@ def load_pretrained(name: str, dtype: torch.dtype = torch.float32) -> SentenceTr
         return model
     source = full_name(name)
     local = Path(source).exists()
-    if not local and (not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) or Path(source).parent.is_dir()):
+    if not is_model_name(source):
         raise InputError(f"{name}: no such model folder. Check the path; a run that shipped keeps its model in final/.")
     try:
         model = _load_any_family(source, dtype)
@@ -115,12 +104,13 @@ def _require_a_row_for_each_token(model: SentenceTransformer, name: str) -> None
 
 
 def _load_any_family(source: str, dtype: torch.dtype) -> SentenceTransformer:
-    modules = _stored_json(source, "modules.json") or []
-    _require_known_modules(source, modules)
+    files = ModelFiles(source)
+    modules = files.json("modules.json") or []
+    _require_known_modules(files, modules)
     if modules and modules[0]["type"].endswith(".StaticEmbedding"):
         return SentenceTransformer(source, device="cpu", trust_remote_code=False).to(dtype)
     subfolder = modules[0]["path"] if modules else ""
-    if adapter := _stored_json(source, "adapter_config.json"):
+    if adapter := files.json("adapter_config.json"):
         model = _load_adapter(source, adapter["base_model_name_or_path"], dtype, has_modules=bool(modules))
     else:
         config = AutoConfig.from_pretrained(source, subfolder=subfolder, trust_remote_code=False)
@@ -153,7 +143,7 @@ def _load_adapter(source: str, base: str, dtype: torch.dtype, has_modules: bool)
 
 def _require_no_lost_tokens(source: str, base: SentenceTransformer, has_modules: bool) -> None:
     """An adapter reads texts with its base's tokenizer and table, unless sentence-transformers saved it."""
-    if _stored_json(source, "tokenizer_config.json") is None:
+    if ModelFiles(source).json("tokenizer_config.json") is None:
         return
     own, rows = AutoTokenizer.from_pretrained(source).get_vocab(), token_rows(backbone_of(base))
     added = sorted(own.items() - base.tokenizer.get_vocab().items(), key=lambda token: token[1])
@@ -179,23 +169,14 @@ def _translators_encoder(source: str, dtype: torch.dtype) -> SentenceTransformer
         return _load(folder, dtype)
 
 
-def _stored_json(source: str, file: str) -> Any:
-    if Path(source).exists():
-        path = Path(source, file)
-        return json.loads(path.read_bytes()) if path.is_file() else None
-    try:
-        return json.loads(Path(hf_hub_download(source, file)).read_bytes())
-    except EntryNotFoundError:
-        return None
-
-
-def _require_known_modules(source: str, modules: list[dict[str, Any]]) -> None:
+def _require_known_modules(files: ModelFiles, modules: list[dict[str, Any]]) -> None:
     """sentence-transformers imports the classes that a folder names, so check them first."""
+    source = files.source
     for module in modules:
         named = module["type"]
         allowed = named.startswith("sentence_transformers.") and named.rpartition(".")[2] in _MODULES
         if allowed and named.endswith(".Dense"):
-            named = (_stored_json(source, f"{module['path']}/config.json") or {}).get("activation_function")
+            named = (files.json(f"{module['path']}/config.json") or {}).get("activation_function")
             allowed = named is None or named.startswith("torch.nn.")
         if not allowed:
             raise InputError(f"{source} names the class {named}. Use a model made of {', '.join(_MODULES)} modules.")

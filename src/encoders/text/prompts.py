@@ -1,9 +1,7 @@
 """Prompts and tags: which of them an encoder begins with, and how a model folder stores them."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
-
-from sentence_transformers import SentenceTransformer
+from typing import Any, Protocol
 
 from ...errors import InputError
 from .tokenizer import Tokenizer, is_mapping_of_texts
@@ -11,8 +9,15 @@ from .tokenizer import Tokenizer, is_mapping_of_texts
 DEFAULT = "default"
 
 
+class HasPrompts(Protocol):
+    """As a SentenceTransformer has."""
+
+    prompts: dict[Any, str]
+    default_prompt_name: str | None
+
+
 def choose_prompts(
-    model: SentenceTransformer, manifest: Mapping[str, Any], tags: Any, prompts: Any
+    model: HasPrompts, manifest: Mapping[str, Any], tags: Any, prompts: Any
 ) -> tuple[Mapping[str, str], str, dict[str, str]]:
     """The tags, the default prompt and the named prompts. For None, those of the model's folder are kept."""
     if prompts is None:
@@ -29,7 +34,7 @@ def choose_prompts(
     return tags, model.prompts.get(model.default_prompt_name) or "", named
 
 
-def store_prompts(model: SentenceTransformer, tokenizer: Tokenizer) -> dict[str, Any]:
+def store_prompts(model: HasPrompts, tokenizer: Tokenizer) -> dict[str, Any]:
     """Give the model the tokenizer's prompts, and return the manifest's fields for them."""
     named = tokenizer.named_prompts
     if model.default_prompt_name in named:  # a column takes its name, but texts of no column keep its text

@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import xxhash
-from sentence_transformers.sentence_transformer.modules import StaticEmbedding
-from transformers import PreTrainedTokenizerFast
 
 from ...errors import InputError
 
@@ -56,7 +54,7 @@ class Tokenizer:
         self.pad_id: int = pretrained.pad_token_id or 0
         self.unknown_id: int | None = pretrained.unk_token_id
         for language, tag in self.tags.items():
-            if self.unknown_id in pretrained(tag)["input_ids"]:
+            if self.unknown_id in self._split([tag], "", max_length)[0]:
                 raise InputError(f"The tokenizer does not know the tag {tag!r} of {language}. Change encoder.tags.")
 
     @property
@@ -117,11 +115,11 @@ class Tokenizer:
         return xxhash.xxh3_128_hexdigest(json.dumps(settings).encode())
 
 
-class _StaticTokenizer(Tokenizer):
+class StaticTokenizer(Tokenizer):
     adds_special_tokens = False
 
 
-class _ModulesTokenizer(Tokenizer):
+class ModulesTokenizer(Tokenizer):
     """For a model whose first module does more than call its tokenizer, such as filling in a chat template."""
 
     module: Any
@@ -133,20 +131,6 @@ class _ModulesTokenizer(Tokenizer):
 
     def prompt_length(self, language: str | None) -> int:
         return self.module.preprocess([_PROBE], prompt=self.prompt(language) or None).get("prompt_length", 0)
-
-
-def tokenizer_of(module: Any, *settings: Any) -> Tokenizer:
-    """One that gives the ids which a sentence transformer's first module would. `settings` are `Tokenizer`'s."""
-    if isinstance(module, StaticEmbedding):
-        unknown = getattr(module.tokenizer.model, "unk_token", None)
-        return _StaticTokenizer(
-            PreTrainedTokenizerFast(tokenizer_object=module.tokenizer, unk_token=unknown), *settings
-        )
-    if "message" not in module.modality_config and not module.processing_kwargs:
-        return Tokenizer(module.tokenizer, *settings)
-    tokenizer = _ModulesTokenizer(module.tokenizer, *settings)
-    tokenizer.module = module
-    return tokenizer
 
 
 def _shared_start(first: list[int], second: list[int]) -> int:
