@@ -13,8 +13,8 @@ from nearkin.conversations.database import read_messages
 from nearkin.conversations.importing import import_exports
 from nearkin.conversations.messages import DEFAULT_ENCODER
 from nearkin.conversations.search.hits import Hits
-from nearkin.conversations.search.index import indexed
-from nearkin.conversations.search.ranking import Filters, Ranker
+from nearkin.conversations.search.index import Model, indexed
+from nearkin.conversations.search.ranking import Filters, KeywordRanker, Ranker
 
 MODES = ("hybrid", "vector", "keyword")
 EXPORTS = ("ubuntu_irc.messages", "oasst1_en.messages", "sgd.openai")
@@ -23,9 +23,14 @@ SIZES = (10_000, 100_000)
 
 
 def searched(database, encoder, queries, mode, top):
-    with indexed(database, None, encoder, lambda count: None) as connection:
-        ranker, hits = Ranker(connection, encoder, Filters()), Hits(connection)
-        return [[hits.describe(each, query) for each in ranker.rank(query, top, mode)] for query in queries]
+    model = Model.of(encoder)
+    with indexed(database, None, model, lambda count: None) as connection:
+        if mode == "keyword":
+            ranker = KeywordRanker(connection, Filters())
+        else:
+            ranker = Ranker(connection, Filters(), model, mode == "hybrid")
+        hits = Hits(connection)
+        return [[hits.describe(each, query) for each in ranker.rank(query, top)] for query in queries]
 
 
 def meetings(data, encoder, work):

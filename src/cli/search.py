@@ -19,6 +19,7 @@ from . import options
 from .terminal import open_results, progress
 
 if TYPE_CHECKING:
+    from ..conversations.search.index import Model
     from ..formats.chats.conversation import Conversation
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ def search(
     query: options.Query = None,
     device: options.Device = None,
     queries: Annotated[Path | None, Option(help="A file with a query a line, in place of QUERY.")] = None,
-    mode: Annotated[str, Option(help="hybrid, or vector or keyword alone.")] = "hybrid",
+    mode: Annotated[str, Option(help="hybrid, vector alone, or keyword, which loads no model.")] = "hybrid",
     since: Annotated[str | None, Option(help="Only messages from this date or time on.")] = None,
     until: Annotated[str | None, Option(help="Only messages up to the end of this date, or before this time.")] = None,
     role: Annotated[str | None, Option(help="Only messages of this role or speaker.")] = None,
@@ -57,22 +58,19 @@ def search(
     from ..conversations.database import require_messages
 
     require_messages(database, query)
-    from ..conversations.model import SentenceTransformerICP
     from ..conversations.search.hits import Hits
     from ..conversations.search.index import indexed
-    from ..conversations.search.ranking import Filters, Ranker
+    from ..conversations.search.ranking import Filters, KeywordRanker, Ranker
     from ..formats.chat_message import ChatMessage
 
-    # The encoder's own vectors. The structure projection would favour messages that stand where a query would.
-    encoder = SentenceTransformerICP.load(model, device).encoder
+    loaded = None if mode == "keyword" else _model(model, device)
     filters = Filters(*times, role and ChatMessage(role, None).role, source)
     with ExitStack() as stack:
         with progress("Indexing", None) as advance:
-            connection = stack.enter_context(indexed(database, query, encoder, advance))
-        ranker, hits = Ranker(connection, encoder, filters), Hits(connection, context)
-        answers = [
-            [hits.describe(each, wanted) for each in ranker.rank(wanted, top, mode)] for wanted in asked.values()
-        ]
+            connection = stack.enter_context(indexed(database, query, loaded, advance))
+        ranker = Ranker(connection, filters, loaded, mode == "hybrid") if loaded else KeywordRanker(connection, filters)
+        hits = Hits(connection, context)
+        answers = [[hits.describe(each, wanted) for each in ranker.rank(wanted, top)] for wanted in asked.values()]
     # The database is closed by now, so a pager that is left open keeps no import waiting.
     with open_results(None) as stream:
         for (number, wanted), found in zip(asked.items(), answers, strict=True):
@@ -82,6 +80,14 @@ def search(
             for hit in found:
                 hit |= {} if queries is None else {"query": number}
                 stream.write(json.dumps(hit, ensure_ascii=False) + "\n" if as_json else printable(_shown(hit)))
+
+
+def _model(name: str, device: str | None) -> "Model":
+    from ..conversations.model import SentenceTransformerICP
+    from ..conversations.search.index import Model
+
+    # The encoder's own vectors. The structure projection would favour messages that stand where a query would.
+    return Model.of(SentenceTransformerICP.for_inference(name, device).encoder)
 
 
 def _queries(text: str | None, file: Path | None, encoding: str) -> dict[int, str]:

@@ -19,11 +19,11 @@ from ..formats.rows import Row
 from . import database
 from .merging import store
 from .messages import DEFAULT_ENCODER, Messages, frozen_encoder
-from .search.index import Indexer
+from .search.index import Indexer, Model
 from .tree import prune
 
 if TYPE_CHECKING:
-    from ..encoders.text import TextEncoder
+    from ..encoders.text import SentenceEncoder
 
 
 def import_exports(
@@ -106,13 +106,13 @@ def _unpruned(export: Path, encoding: str, counts: Counter[str]) -> Iterator[Con
 
 
 def _add_coordinates(
-    connection: sqlite3.Connection, load: Callable[[], "TextEncoder"], advance: Callable[[int], object]
+    connection: sqlite3.Connection, load: Callable[[], "SentenceEncoder"], advance: Callable[[int], object]
 ) -> None:
     """The vectors that give z go into the search index too."""
     names = database.lacking_coordinates(connection)
     if not names:
         return
-    indexer = Indexer(connection, load())
+    indexer = Indexer(connection, Model.of(load()))
     for conversations in database.in_rounds(connection, names):
         messages = Messages(conversations)
         vectors = load().encode(messages.texts).numpy()

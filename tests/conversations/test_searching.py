@@ -15,7 +15,7 @@ from stand_ins import write_rows
 from nearkin.conversations.keywords import any_term, as_a_quote
 from nearkin.conversations.search.index import passages_of
 from nearkin.conversations.search.ranking import Ranker
-from nearkin.encoders import TextEncoder
+from nearkin.encoders.text import SentenceEncoder, TextEncoder
 
 FORMAT_1 = Path(__file__).parents[1] / "format_1"
 LONG = "Water the plants often. " * 300 + "The spare key lies under the blue pot."
@@ -42,8 +42,8 @@ def ids(hits):
 
 
 def test_import_has_indexed_everything_so_a_search_encodes_only_its_query(search, monkeypatch):
-    encoded, encode, before = [], TextEncoder.encode, Path("a.db").read_bytes()
-    monkeypatch.setattr(TextEncoder, "encode", lambda self, texts: encoded.extend(texts) or encode(self, texts))
+    encoded, encode, before = [], SentenceEncoder.encode, Path("a.db").read_bytes()
+    monkeypatch.setattr(SentenceEncoder, "encode", lambda self, texts: encoded.extend(texts) or encode(self, texts))
     (hit,) = search("spare key lies under the blue", "-k", 1)
     assert encoded == ["spare key lies under the blue"] and Path("a.db").read_bytes() == before
     assert hit["passage"].endswith("the blue pot.") and len(hit["passage"]) < 200 and hit["text"] == LONG
@@ -61,6 +61,14 @@ def test_vector_mode_ranks_by_the_plain_cosine(search, bert):
 )
 def test_keywords_in_any_script(search, query, found):
     assert ids(search(query, "--mode", "keyword")) == [found]
+
+
+def test_keywords_need_no_model_even_to_index(search, nearkin):
+    with closing(sqlite3.connect("a.db")) as connection, connection:
+        connection.execute("UPDATE messages SET text = 'That one in Vienna.' WHERE message_id = '2'")
+    (hit,) = nearkin("search", "Vienna", "--mode", "keyword", "--model", "no/such", "--database", "a.db", "--json").rows
+    assert (hit["message_id"], hit["score"]) == ("2", None) and hit["relevance"] > 0
+    assert search("That one in Vienna.", "--mode", "vector")[0]["score"] == pytest.approx(1)  # its vector is made anew
 
 
 def test_a_reply_gains_from_its_parent_and_is_shown_with_it(search, monkeypatch):

@@ -4,6 +4,8 @@ import sqlite3
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
+
 from ...formats.chats.conversation import Conversation, Message
 from ...formats.chats.times import date_of
 from .. import database
@@ -48,7 +50,7 @@ class Hits:
         conversation, place = tree.conversation, tree.places[message_id]
         message = conversation.messages[place]
         hit = {
-            "score": found.cosine,
+            "score": None if found.cosines is None else float(found.cosines[0]),
             "conversation_id": name,
             "title": conversation.title,
             "message_id": message_id,
@@ -78,4 +80,4 @@ def _matching_passage(text: str, query: str, found: Ranked) -> str:
         start = 0 if start <= _LEAD_IN else text.find(" ", start - _LEAD_IN, start) + 1 or start
         return passages_of(text[start:])[0].strip()
     shares = [len(words.intersection(tokens_of(passage))) / max(len(words), 1) for passage in passages]
-    return passages[int((found.cosines_of_passages + shares).argmax())].strip()
+    return passages[int(np.argmax(shares if found.cosines is None else found.cosines + shares))].strip()

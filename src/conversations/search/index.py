@@ -6,9 +6,10 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
+import regex
 
 from ...formats.chats.conversation import Conversation
 from ...storage.migrations import database_is_current
@@ -18,9 +19,7 @@ from ..keywords import indexed_form
 from ..messages import Messages
 
 if TYPE_CHECKING:
-    from ...encoders.text import TextEncoder
-
-import regex
+    from ...encoders.text import SentenceEncoder
 
 log = logging.getLogger(__name__)
 
@@ -28,42 +27,47 @@ Advance = Callable[[int], object]
 _ENTRIES = "SELECT message_id, entry FROM entries WHERE conversation_id = ?"
 _LACKING = """
     SELECT DISTINCT conversation_id FROM messages JOIN conversations USING (conversation_id)
-    LEFT JOIN entries USING (conversation_id, message_id)
-    WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE vectors.entry = entries.entry AND model = ?)"""
+    LEFT JOIN entries USING (conversation_id, message_id) WHERE """
+_LACKING_WORDS = _LACKING + "entry IS NULL"
+_LACKING_VECTORS = (
+    _LACKING
+    + """NOT EXISTS (
+    SELECT 1 FROM vectors JOIN models USING (model) WHERE vectors.entry = entries.entry AND fingerprint = ?)"""
+)
 # In UTF-8, which grows with a text's tokens in any script.
 _BYTES = 800
 _BREAKS = [regex.compile(rf"(?r){pattern}") for pattern in (r"\n|[.!?؟]\s|[。！？]", r"\s")]
 
 
-def fingerprint_of(encoder: "TextEncoder") -> str:
-    from ...encoders.text.cache import fingerprint
+class Model(NamedTuple):
+    """An encoder, and the name of its vectors in the index."""
 
-    return fingerprint(encoder)
+    encoder: "SentenceEncoder"
+    fingerprint: str
 
+    @classmethod
+    def of(cls, encoder: "SentenceEncoder") -> Self:
+        from ...encoders.text.cache import fingerprint
 
-def model_number(connection: sqlite3.Connection, fingerprint: str) -> int | None:
-    rows = connection.execute("SELECT model FROM models WHERE fingerprint = ?", (fingerprint,))
-    return next((number for (number,) in rows), None)
+        return cls(encoder, fingerprint(encoder))
+
+    def number_in(self, connection: sqlite3.Connection) -> int | None:
+        rows = connection.execute("SELECT model FROM models WHERE fingerprint = ?", (self.fingerprint,))
+        return next((number for (number,) in rows), None)
 
 
 class Indexer:
-    def __init__(self, connection: sqlite3.Connection, encoder: "TextEncoder") -> None:
-        self._connection, self._encoder, fingerprint = connection, encoder, fingerprint_of(encoder)
+    def __init__(self, connection: sqlite3.Connection, model: Model) -> None:
         connection.execute(
-            "INSERT OR IGNORE INTO models (fingerprint, name) VALUES (?, ?)", (fingerprint, encoder.name)
+            "INSERT OR IGNORE INTO models (fingerprint, name) VALUES (?, ?)", (model.fingerprint, model.encoder.name)
         )
-        self._model = model_number(connection, fingerprint)
-
-    def complete(self, advance: Advance) -> None:
-        names = [name for (name,) in self._connection.execute(_LACKING, (self._model,))]
-        for conversations in database.in_rounds(self._connection, names):
-            messages = Messages(conversations)
-            self.add(messages, self._encoder.encode(messages.texts).numpy())
-            advance(len(messages))
+        self._connection, self._encoder, self._model = connection, model.encoder, model.number_in(connection)
 
     def add(self, messages: Messages, vectors: np.ndarray) -> None:
         """`vectors` are those of the whole messages, as far as the encoder reads. Each stands for its first passage."""
-        entries = [entry for conversation in messages.conversations for entry in self._entries_of(conversation)]
+        entries = [
+            entry for conversation in messages.conversations for entry in _entries_of(self._connection, conversation)
+        ]
         later = [passages_of(text)[1:] for text in messages.texts]
         of_later = self._encoder.encode([passage for passages in later for passage in passages]).numpy()
         parts = np.split(_units(of_later), np.cumsum([len(passages) for passages in later])[:-1])
@@ -73,17 +77,19 @@ class Indexer:
         )
         self._connection.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
-    def _entries_of(self, conversation: Conversation) -> list[int]:
-        run, name = self._connection.executemany, conversation.id
-        known = dict(self._connection.execute(_ENTRIES, (name,)))
-        new = [message for message in conversation.messages if message.id not in known]
-        run("INSERT INTO entries (conversation_id, message_id) VALUES (?, ?)", ((name, each.id) for each in new))
-        entry = dict(self._connection.execute(_ENTRIES, (name,)))
-        words = ((entry[each.id], indexed_form(each.text)) for each in new)
-        run("INSERT INTO keywords (rowid, words) VALUES (?, ?)", words)
-        parents = ((entry.get(each.parent), entry[each.id]) for each in conversation.messages if new)
-        run("UPDATE entries SET parent = ? WHERE entry = ?", parents)
-        return [entry[message.id] for message in conversation.messages]
+
+def _entries_of(connection: sqlite3.Connection, conversation: Conversation) -> list[int]:
+    """Of each message. One that has none gets one, and its words are indexed."""
+    run, name = connection.executemany, conversation.id
+    known = dict(connection.execute(_ENTRIES, (name,)))
+    new = [message for message in conversation.messages if message.id not in known]
+    run("INSERT INTO entries (conversation_id, message_id) VALUES (?, ?)", ((name, each.id) for each in new))
+    entry = dict(connection.execute(_ENTRIES, (name,)))
+    words = ((entry[each.id], indexed_form(each.text)) for each in new)
+    run("INSERT INTO keywords (rowid, words) VALUES (?, ?)", words)
+    parents = ((entry.get(each.parent), entry[each.id]) for each in conversation.messages if new)
+    run("UPDATE entries SET parent = ? WHERE entry = ?", parents)
+    return [entry[message.id] for message in conversation.messages]
 
 
 def _units(vectors: np.ndarray) -> np.ndarray:
@@ -91,34 +97,45 @@ def _units(vectors: np.ndarray) -> np.ndarray:
 
 
 @contextmanager
-def indexed(path: Path, query: str | None, encoder: "TextEncoder", advance: Advance) -> Iterator[sqlite3.Connection]:
-    """A view of the database in which every message is indexed for this encoder.
+def indexed(path: Path, query: str | None, model: Model | None, advance: Advance) -> Iterator[sqlite3.Connection]:
+    """A view of the database in which every message is indexed, by its words and for the model if there is one.
 
     What the index lacks is added to the file. If that is read-only or of another schema, a temporary copy serves.
     """
     if query is None:
         with database.opened(path) as connection:
             require_ours(connection, path, database.GIVE_A_QUERY)
-            if _is_complete(connection, encoder):
+            if database_is_current(connection) and not _lacking(connection, model):
                 yield connection
                 return
         if _is_writable(path):
-            log.info("Indexing %s for this model, which is done once.", path)
+            log.info("Indexing %s%s, which is done once.", path, " for this model" if model else "")
             with database.transaction(path) as connection:
-                Indexer(connection, encoder).complete(advance)
+                _complete(connection, model, advance)
             with database.opened(path) as connection:
                 yield connection
             return
     log.info("%s is not written to, so it is indexed anew for each command.", path)
     with closing(_copy_of(path, query)) as connection:
-        Indexer(connection, encoder).complete(advance)
+        _complete(connection, model, advance)
         yield connection
 
 
-def _is_complete(connection: sqlite3.Connection, encoder: "TextEncoder") -> bool:
-    if not database_is_current(connection):
-        return False
-    return connection.execute(_LACKING, (model_number(connection, fingerprint_of(encoder)),)).fetchone() is None
+def _lacking(connection: sqlite3.Connection, model: Model | None) -> list[str]:
+    """The conversations with a message that is not indexed."""
+    rows = connection.execute(_LACKING_VECTORS, (model.fingerprint,)) if model else connection.execute(_LACKING_WORDS)
+    return [name for (name,) in rows]
+
+
+def _complete(connection: sqlite3.Connection, model: Model | None, advance: Advance) -> None:
+    for conversations in database.in_rounds(connection, _lacking(connection, model)):
+        messages = Messages(conversations)
+        if model is None:
+            for conversation in conversations:
+                _entries_of(connection, conversation)
+        else:
+            Indexer(connection, model).add(messages, model.encoder.encode(messages.texts).numpy())
+        advance(len(messages))
 
 
 def _is_writable(path: Path) -> bool:

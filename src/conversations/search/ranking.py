@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from ...encoders.text import TextEncoder
 from ..keywords import any_term, as_a_quote, holds_term, terms_with_symbols
-from .index import fingerprint_of, model_number
+from .index import Model
 
 # An answer often holds none of the question's words, but the turn that asked for it does.
 _SHARE_OF_PARENT, _SHARE_OF_BEST_REPLY = 0.5, 0.25
@@ -17,6 +16,7 @@ _SAID_BY_THE_NAMED = 1.0  # in deviations, as all scores are
 _MOST_OF_A_TERM = 2.2  # times its rarity: k1 + 1, with FTS5's k1
 _NOT_NAMES = ("user", "assistant", "system", "unknown")
 _JOINED = "entries JOIN messages m USING (conversation_id, message_id) JOIN conversations c USING (conversation_id)"
+_IS_LISTED = "conversation_id IN (SELECT conversation_id FROM conversations)"
 _TIME = "coalesce(m.created_at, c.created_at)"
 
 
@@ -33,28 +33,22 @@ class Filters:
 class Ranked(NamedTuple):
     entry: int
     relevance: float  # what the hits are ordered by
-    cosine: float  # of the query and the message, as far as the encoder reads it
-    cosines_of_passages: np.ndarray
+    cosines: np.ndarray | None = None  # to each passage. The first is to the message, as far as the encoder reads it.
 
 
-class Ranker:
-    """It reads the vectors once, for any number of queries. A row is a message, in the order of the entries."""
+class KeywordRanker:
+    """BM25, which needs no model. A row is a message, in the order of the entries."""
 
-    def __init__(self, connection: sqlite3.Connection, encoder: TextEncoder, filters: Filters) -> None:
-        self._connection, self._encoder = connection, encoder
-        stored = connection.execute(
-            "SELECT entry, coalesce(parent, 0), passages FROM entries JOIN vectors USING (entry) WHERE model = ? "
-            "AND conversation_id IN (SELECT conversation_id FROM conversations) ORDER BY entry",
-            (model_number(connection, fingerprint_of(encoder)),),
-        )
-        entries, parents, blobs = zip(*stored, strict=True)
-        self._entries = np.array(entries)
-        self._vectors = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, encoder.dimension)
-        self._starts = np.cumsum([0, *map(len, blobs)]) // self._vectors[0].nbytes
-        self._parents = self._rows_of(np.array(parents))
+    def __init__(self, connection: sqlite3.Connection, filters: Filters) -> None:
+        self._connection = connection
+        stored = connection.execute(f"SELECT entry FROM entries WHERE {_IS_LISTED} ORDER BY entry")
+        self._entries = np.fromiter((entry for (entry,) in stored), np.int64)
         self._allowed = self._passing(filters)
-        names = connection.execute("SELECT DISTINCT coalesce(speaker, role) FROM messages")
-        self._speakers = {name.casefold(): name for (name,) in names if name not in _NOT_NAMES}
+
+    def rank(self, query: str, top: int) -> list[Ranked]:
+        relevance = self._keywords(query)
+        rows = _best(relevance, self._allowed & (relevance > 0), top)
+        return [Ranked(int(self._entries[row]), float(relevance[row])) for row in rows]
 
     def _rows_of(self, entries: np.ndarray) -> np.ndarray:
         """-1 for an entry that is not there."""
@@ -80,26 +74,6 @@ class Ranker:
             return np.ones(len(self._entries), bool)
         return self._scores(f"SELECT entry, 1 FROM {_JOINED} WHERE {' AND '.join(given)}", *given.values()) > 0
 
-    def rank(self, query: str, top: int, mode: str = "hybrid") -> list[Ranked]:
-        cosines, allowed = self._cosines(query), self._allowed
-        if mode == "vector":
-            relevance = cosines[self._starts[:-1]]
-        elif mode == "keyword":
-            relevance = self._keywords(query)
-            allowed = allowed & (relevance > 0)
-        else:
-            relevance = self._hybrid(query, cosines)
-        rows = np.flatnonzero(allowed)
-        return [
-            Ranked(int(self._entries[row]), float(relevance[row]), float(own[0]), own)
-            for row in rows[np.argsort(-relevance[rows], kind="stable")[:top]]
-            for own in [cosines[self._starts[row] : self._starts[row + 1]]]
-        ]
-
-    def _cosines(self, query: str) -> np.ndarray:
-        (vector,) = self._encoder.encode([query]).numpy()
-        return self._vectors @ (vector / max(np.linalg.norm(vector), 1e-12))
-
     def _keywords(self, query: str) -> np.ndarray:
         """The index holds no symbols, so a term such as C++ is looked for in the texts, and gets BM25's most."""
         scores = self._bm25(any_term(query))
@@ -116,6 +90,41 @@ class Ranker:
         if not match:
             return np.zeros(len(self._entries))
         return self._scores("SELECT rowid, -bm25(keywords) FROM keywords WHERE keywords MATCH ?", match)
+
+
+class Ranker(KeywordRanker):
+    """By vectors, alone or with the keywords. It reads the vectors once, for any number of queries."""
+
+    def __init__(self, connection: sqlite3.Connection, filters: Filters, model: Model, hybrid: bool = True) -> None:
+        super().__init__(connection, filters)
+        self._encoder, self._is_hybrid = model.encoder, hybrid
+        stored = connection.execute(
+            "SELECT coalesce(parent, 0), passages FROM entries JOIN vectors USING (entry) "
+            f"WHERE model = ? AND {_IS_LISTED} ORDER BY entry",
+            (model.number_in(connection),),
+        )
+        parents, vectors, ends = [], bytearray(), [0]
+        for parent, passages in stored:
+            vectors += passages
+            parents.append(parent)
+            ends.append(len(vectors))
+        self._vectors = np.frombuffer(vectors, "<f4").reshape(-1, model.encoder.dimension)
+        self._starts = np.array(ends) // self._vectors[0].nbytes
+        self._parents = self._rows_of(np.array(parents))
+        names = connection.execute("SELECT DISTINCT coalesce(speaker, role) FROM messages")
+        self._speakers = {name.casefold(): name for (name,) in names if name not in _NOT_NAMES}
+
+    def rank(self, query: str, top: int) -> list[Ranked]:
+        cosines = self._cosines(query)
+        relevance = self._hybrid(query, cosines) if self._is_hybrid else cosines[self._starts[:-1]]
+        return [
+            Ranked(int(self._entries[row]), float(relevance[row]), cosines[self._starts[row] : self._starts[row + 1]])
+            for row in _best(relevance, self._allowed, top)
+        ]
+
+    def _cosines(self, query: str) -> np.ndarray:
+        (vector,) = self._encoder.encode([query]).numpy()
+        return self._vectors @ (vector / max(np.linalg.norm(vector), 1e-12))
 
     def _hybrid(self, query: str, cosines: np.ndarray) -> np.ndarray:
         as_they_would_say, named = self._in_the_first_person(query)
@@ -143,6 +152,11 @@ class Ranker:
             return "my" if word["possessive"] else "I"
 
         return regex.sub(r"\b(?P<name>\p{Lu}\w+)(?P<possessive>['’]s\b)?", replaced, query), named[:100]
+
+
+def _best(relevance: np.ndarray, allowed: np.ndarray, top: int) -> np.ndarray:
+    rows = np.flatnonzero(allowed)
+    return rows[np.argsort(-relevance[rows], kind="stable")[:top]]
 
 
 def _standardised(scores: np.ndarray) -> np.ndarray:
