@@ -1,5 +1,7 @@
 """The `nearkin` command. Heavy imports happen inside each command, so that help comes at once."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -14,10 +16,16 @@ from .terminal import set_up_terminal
 
 log = logging.getLogger("nearkin")
 
+_OBJECTS_A_COLLECTION = 200_000
+
 
 def main(argv: list[str] | None = None) -> NoReturn:
     """Run a command, and exit with the status that docs/configuration.md lists."""
     arguments = sys.argv[1:] if argv is None else argv
+    if argv is None:  # the process is the command's own
+        # Importing torch makes a million objects that all stay. Searching them for cycles is a quarter of its time.
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        atexit.register(gc.freeze)
     set_up_terminal()
     try:
         status = _dispatch(arguments)
