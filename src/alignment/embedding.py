@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..encoders.centring import centre
+from ..encoders.hardware import has_native_bf16
 from ..encoders.text import SentenceEncoder
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ class Side:
     starts: np.ndarray  # where each sentence's tokens begin, then their number
     cut: int = 0  # sentences of which the encoder saw only the beginning
     paragraphs: np.ndarray | None = None  # the number of each sentence's paragraph
+    precision: torch.dtype = torch.float32  # in which its tokens are compared
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -40,7 +42,7 @@ class Side:
             [self.texts[row] for row in rows],
             None if self.paragraphs is None else self.paragraphs[list(rows)],
         )
-        return Side(texts, self.vectors[list(rows)], torch.cat(tokens), starts, paragraphs=paragraphs)
+        return Side(texts, self.vectors[list(rows)], torch.cat(tokens), starts, 0, paragraphs, self.precision)
 
 
 class EmbeddedPair(NamedTuple):
@@ -83,6 +85,9 @@ def embed_sides(
 ) -> list[Side]:
     """Encode (sentences, language) sides, which share batches. `advance` hears of the sentences done."""
     limit, layer = min(MAX_TOKENS, encoder.capacity), token_layer(encoder)
+    # The states of an encoder that ran in bf16 are no finer than their products in bf16, which are far quicker.
+    is_rough = has_native_bf16("cpu") and any(each.dtype == torch.bfloat16 for each in encoder.parameters())
+    precision = torch.bfloat16 if is_rough else torch.float32
     embedded: list[Side] = []
     queue: list[_Sentence] = []
     for texts, language in sides:
@@ -93,7 +98,7 @@ def embed_sides(
         starts = np.cumsum([0, *(len(sequence[part]) for sequence, part in zip(sequences, parts, strict=True))])
         tokens = torch.empty(int(starts[-1]), encoder.token_width, dtype=torch.bfloat16)
         cut = sum(len(sequence) == limit for sequence in sequences)
-        embedded.append(Side(texts, torch.empty(len(texts), encoder.dimension), tokens, starts, cut))
+        embedded.append(Side(texts, torch.empty(len(texts), encoder.dimension), tokens, starts, cut, None, precision))
         unpooled = encoder.unpooled_tokens(language)
         queue += [_Sentence(ids, embedded[-1], row, parts[row], unpooled) for row, ids in enumerate(sequences)]
     queue.sort(key=lambda sentence: -len(sentence.ids))

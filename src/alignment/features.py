@@ -13,7 +13,8 @@ import regex
 from numba import njit
 
 from .embedding import Side
-from .profiles import CLEAR_LEVEL, FAINT_LEVEL, MAIN_LEVEL, STRONG_LEVEL, Described, Profile
+from .evidence import CLEAR_LEVEL, FAINT_LEVEL, MAIN_LEVEL, STRONG_LEVEL
+from .profiles import Described, Profile
 from .search import Band, cell_at
 
 

@@ -1,7 +1,7 @@
 """Each language's words for numbers, from the Unicode CLDR's rules for spelling them."""
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -68,6 +68,9 @@ class NumberWords(NamedTuple):
     scales: dict[str, int]  # such as "million"
     engine: RbnfEngine | None
 
+    def has(self, word: str) -> bool:
+        return any(form in self.cardinals or form in self.loose or form in self.scales for form in forms_of(word))
+
     def spellings(self, value: int) -> set[str]:
         """Each as one word, for languages that write it so."""
         return {"".join(words) for words in _spelt(self.engine, value, FormatPurpose.CARDINAL)}
@@ -78,13 +81,15 @@ def folded(word: str) -> str:
     return word if word.isascii() else word.translate(_ARABIC_SPELLINGS).replace("مايه", "ميه").replace("مايت", "ميت")
 
 
-def forms_of(word: str) -> list[str]:
+@lru_cache(1 << 16)
+def forms_of(word: str) -> tuple[str, ...]:
     """A folded word, then the same without Arabic's particles and endings."""
     if word.isascii():
-        return [word]
+        return (word,)
     bare = _ARABIC_PREFIX.sub("", word)
     stems = [word, word.removeprefix("و"), bare, *([f"ال{bare}"] if "ال" in word[:4] else [])]
-    return [form for stem in stems for form in (stem, _ARABIC_ENDING.sub("ون", stem), stem.rstrip("اه"), f"{stem}ه")]
+    endings = ((stem, _ARABIC_ENDING.sub("ون", stem), stem.rstrip("اه"), f"{stem}ه") for stem in dict.fromkeys(stems))
+    return tuple(dict.fromkeys(form for forms in endings for form in forms))
 
 
 @cache

@@ -102,7 +102,7 @@ def _numbers(text: str, words: NumberWords, is_time: bool) -> Iterator[_Number]:
     place = 0
     while place < len(tokens):
         if not tokens[place][0].isdecimal():
-            number, place = _spelt_from(place, tokens, words)
+            number, place = _spelt_from(place, tokens, words) if words.has(tokens[place]) else (None, place + 1)
             yield from [number] if number else []
             continue
         written, place, scale = tokens[place], place + 1, 1

@@ -16,7 +16,7 @@ from ..formats.languages import normalise, script_pattern
 from ..formats.text import read_lines
 from ..samples import SAMPLES
 from .embedding import EmbeddedPair, Side, document_mean, embed_sides
-from .profiles import mean_token
+from .evidence import chance_level, mean_token, sample_of
 
 _FEWEST_FOR_A_LEVEL = 8
 _UNMATCHED_BELOW = 0.08
@@ -68,10 +68,8 @@ class Background(NamedTuple):
     def of(cls, pair: EmbeddedPair, links: Sequence[Link]) -> Self:
         """From a document itself."""
         means = tuple(mean_token(side.tokens) for side in pair.sides)
-        samples = (side.tokens[:: len(side.tokens) // 256 + 1].float() for side in pair.sides)
-        found = cls(
-            means, tuple(map(centre, samples, means)), tuple(document_mean(side.vectors) for side in pair.sides)
-        )
+        samples = tuple(sample_of(side.tokens, mean) for side, mean in zip(pair.sides, means, strict=True))
+        found = cls(means, samples, tuple(document_mean(side.vectors) for side in pair.sides))
         if len(links) < _FEWEST_FOR_A_LEVEL:
             return found
         cosines = np.array([link_cosine(link, pair.units) for link in links])
@@ -97,8 +95,8 @@ class Background(NamedTuple):
 
 
 def link_cosine(link: Link, units: tuple[Tensor, Tensor]) -> float:
-    source, target = units[0][list(link.source)].sum(0), units[1][list(link.target)].sum(0)
-    return float(torch.cosine_similarity(source, target, dim=0))
+    source, target = (side.numpy()[list(rows)].sum(0) for side, rows in zip(units, link[:2], strict=True))
+    return float(source @ target) / max(float(source @ source * (target @ target)) ** 0.5, 1e-8)
 
 
 def pair_features(pair: EmbeddedPair, links: Sequence[Link], background: Background) -> Tensor:
@@ -121,8 +119,7 @@ def _matches(sides: tuple[Side, Side], link: Link, background: Background) -> tu
     for own, best, sample in zip(
         tokens, (cosines.amax(1), cosines.amax(0)), background.token_samples[::-1], strict=True
     ):
-        deviation, average = torch.std_mean(own @ sample.T, dim=1, correction=0)
-        above_chance.append((best - average - 2 * deviation).numpy())
+        above_chance.append((best - chance_level(own @ sample.T)).numpy())
     return above_chance, cosines.numpy()
 
 

@@ -42,8 +42,10 @@ def reordered(pair: EmbeddedPair, links: list[Link], align: AlignStretches) -> l
     alike, everything = alike_above(*pair.units), _sentences_of(links)
     passages = [*_moved(pair, links, alike, align), *([link] for link in _exchanged(links, pair.units))]
     if moved := [link for passage in passages for link in passage]:
-        moved = _with_their_ends(passages, align([outside(everything, moved)]), align)
-        links = align([outside(everything, moved)])
+        links = align([rest := outside(everything, moved)])
+        moved = _with_their_ends(passages, links, align)
+        if outside(everything, moved) != rest:
+            links = align([outside(everything, moved)])
     captions = list(_captions(pair, links, alike))
     while captions:  # until each one that is taken out lies inside a link
         tried = align([outside(everything, [*moved, *captions])])

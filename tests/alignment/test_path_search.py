@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from nearkin.alignment import spans
 from nearkin.alignment.candidates import band_around, banded_products, find_anchors
 from nearkin.alignment.embedding import Side
-from nearkin.alignment.profiles import LEVELS, token_evidence
+from nearkin.alignment.evidence import LEVELS, LONGEST_SPAN, token_evidence
 from nearkin.alignment.scores import likeliest_links
 from nearkin.alignment.search import Lattice, best_path, cell_at, make_band, posteriors
 from nearkin.encoders.centring import centre
@@ -113,18 +113,30 @@ def test_the_band_of_a_long_text_holds_the_true_path_across_an_omission():
     )
 
 
-def test_token_evidence_against_a_plain_loop():
-    torch.manual_seed(0)
-    one, other = (
-        Side([""] * count, torch.zeros(count, 1), torch.randn(3 * count, 16), np.arange(count + 1) * 3)
-        for count in (20, 12)
+@pytest.mark.parametrize("precision, tolerance", [(torch.float32, 1e-4), (torch.bfloat16, 0.15)])
+@pytest.mark.parametrize("seed", range(3))
+def test_token_evidence_against_a_plain_loop(seed, precision, tolerance):
+    """The sentences lie across several tiles, and each reaches only some of the other side's."""
+    rng, sides = np.random.default_rng(seed), []
+    for count in (30, 24):
+        starts = np.cumsum([0, *rng.integers(1, 50, count)])
+        tokens = torch.from_numpy(rng.normal(size=(starts[-1], 16))).float()
+        sides.append(Side([""] * count, torch.zeros(count, 1), tokens, starts, precision=precision))
+    middle, columns = np.arange(30) * 24 // 30, np.arange(24)
+    low, high = np.maximum(middle - 2 - 3 * seed, 0), np.minimum(middle + 3, 23)
+    reaches = (
+        make_band(low, high),
+        make_band(np.searchsorted(high, columns), np.searchsorted(low, columns, "right") - 1),
     )
-    reach = make_band(np.zeros(20), np.full(20, 11))
-    cosines = centre(one.tokens) @ centre(other.tokens).T
-    above = cosines - (cosines.mean(1) + 2 * cosines.std(1, correction=0))[:, None]
-    evidence = token_evidence(one, other, reach)
-    for i, j, length in [(0, 0, 1), (17, 8, 3), (19, 11, 8)]:
-        best = above[3 * i : 3 * i + 3, 3 * (j + 1 - length) : 3 * j + 3].amax(1)
-        np.testing.assert_allclose(
-            evidence[cell_at(reach, i, j), length - 1], [(best - level).relu().sum() for level in LEVELS], atol=1e-5
-        )
+    for own, other, reach, evidence in zip(sides, sides[::-1], reaches, token_evidence(sides, reaches), strict=True):
+        cosines = centre(own.tokens) @ centre(other.tokens).T
+        sample = cosines[:, :: len(other.tokens) // 256 + 1]
+        above = (cosines - (sample.mean(1) + 2 * sample.std(1, correction=0))[:, None]).numpy()
+        expected = [
+            [np.maximum(best - level, 0).sum() for level in LEVELS]
+            for i, rows in enumerate(np.split(above, own.starts[1:-1]))
+            for j in range(reach.low[i], reach.high[i] + 1)
+            for length in range(LONGEST_SPAN)
+            for best in [rows[:, other.starts[max(j - length, reach.low[i])] : other.starts[j + 1]].max(1)]
+        ]
+        np.testing.assert_allclose(evidence.reshape(-1, len(LEVELS)), expected, atol=tolerance)
