@@ -1,20 +1,23 @@
 """InfoNCE on how well the tokens of two sentences match."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import cross_entropy, embedding_bag, normalize
 
 from .contract import in_fp32
 
 _PAIRS_A_BLOCK = 64
+_COSINES_A_BLOCK = 1 << 22
 
 
 class TokenMatchLoss(nn.Module):
     """Each sentence must pick its translation by the mean of its tokens' best cosines there, and the other way round.
 
     This is the late interaction of ColBERT (Khattab and Zaharia, 2020), by default on tokens centred for each side. The
-    aligner scores links in the same way. Time and memory grow with the square of the tokens.
+    aligner scores links in the same way. Memory grows in step with the tokens, and time with their square.
 
     >>> tokens, lengths = torch.eye(4), torch.tensor([3, 1])
     >>> round(TokenMatchLoss()(tokens, tokens, lengths, lengths).item(), 4)
@@ -44,9 +47,11 @@ class TokenMatchLoss(nn.Module):
         sources, targets = (
             normalize(tokens - tokens.mean(0) if self.centre else tokens, dim=1) for tokens in (sources, targets)
         )
-        cosines, pairs = sources @ targets.T, len(source_lengths)
-        of_sources = _mean_by_sentence(_best_in_each(cosines.T, target_owners, pairs).T, source_owners, source_lengths)
-        of_targets = _mean_by_sentence(_best_in_each(cosines, source_owners, pairs).T, target_owners, target_lengths)
+        pairs = len(source_lengths)
+        in_targets = _BestInEach.apply(sources, targets, target_owners, pairs)
+        in_sources = _BestInEach.apply(targets, sources, source_owners, pairs)
+        of_sources = _mean_by_sentence(in_targets, source_owners, source_lengths)
+        of_targets = _mean_by_sentence(in_sources, target_owners, target_lengths)
         logits = self.scale * (of_sources + of_targets.T) / 2
         own = torch.arange(pairs, device=logits.device)
         if related is not None:
@@ -71,10 +76,41 @@ def _owners(lengths: Tensor, tokens: int) -> Tensor:
     return (torch.arange(tokens, device=lengths.device)[:, None] >= lengths.cumsum(0)).sum(1)
 
 
-def _best_in_each(cosines: Tensor, owners: Tensor, sentences: int) -> Tensor:
-    """[sentences, columns]: each column's highest cosine among the rows of each sentence."""
-    lowest = cosines.new_full((sentences, cosines.shape[1]), -2.0)
-    return lowest.scatter_reduce(0, owners[:, None].expand_as(cosines), cosines, "amax")
+class _BestInEach(torch.autograd.Function):
+    """[tokens, sentences]: each token's highest cosine among the `others` of each sentence.
+
+    Only the best match has a gradient, so its place is kept, and the cosines are dropped block by block.
+    """
+
+    @staticmethod
+    def forward(context: Any, tokens: Tensor, others: Tensor, owners: Tensor, sentences: int) -> Tensor:
+        best, places = [], []
+        rows = torch.arange(len(others), dtype=tokens.dtype, device=tokens.device)[:, None]
+        for block in tokens.split(max(_COSINES_A_BLOCK // len(others), 1)):
+            cosines = others @ block.T
+            best.append(_highest(cosines, owners, sentences))
+            is_best = cosines.eq_(best[-1].index_select(0, owners))
+            places.append(_highest(is_best.mul_(rows), owners, sentences))
+        context.save_for_backward(tokens, others, torch.cat(places, 1).T.long().contiguous())
+        return torch.cat(best, 1).T
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        tokens, others, places = context.saved_tensors
+        gradient = gradient.contiguous()
+        of_tokens = embedding_bag(places, others, mode="sum", per_sample_weights=gradient)
+        # The same sums the other way round. Sorted, since adding into rows has no fixed order on a GPU.
+        matched, order = places.flatten().sort(stable=True)
+        firsts = torch.searchsorted(matched, torch.arange(len(others), device=matched.device))
+        weights = gradient.flatten().index_select(0, order)
+        of_others = embedding_bag(order // places.shape[1], tokens, firsts, mode="sum", per_sample_weights=weights)
+        return of_tokens, of_others, None, None
+
+
+def _highest(values: Tensor, owners: Tensor, sentences: int) -> Tensor:
+    """[sentences, columns]: each column's highest value among the rows of each sentence."""
+    lowest = values.new_full((sentences, values.shape[1]), -2.0)
+    return lowest.scatter_reduce_(0, owners[:, None].expand_as(values), values, "amax")
 
 
 def _mean_by_sentence(rows: Tensor, owners: Tensor, lengths: Tensor) -> Tensor:

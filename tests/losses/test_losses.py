@@ -12,6 +12,7 @@ from nearkin.losses.contrastive import ContrastiveLoss
 from nearkin.losses.cosine import CosineLoss
 from nearkin.losses.info_nce import SymmetricInfoNCE
 from nearkin.losses.pearson import PearsonLoss
+from nearkin.losses.token_match import TokenMatchLoss
 from nearkin.losses.triplet import TripletLoss
 from nearkin.losses.vicreg import VICReg
 
@@ -94,3 +95,26 @@ def test_triplet():
     triplets = vectors(3)
     expected = np.mean([max(0.2 - cosine(a, p) + cosine(a, n), 0) for a, p, n in zip(*triplets, strict=True)])
     assert TripletLoss()(*triplets).item() == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("cosines_a_block", [1, 200, 1 << 22])
+def test_the_token_loss_has_the_gradients_of_its_plain_form(cosines_a_block, monkeypatch):
+    monkeypatch.setattr("nearkin.losses.token_match._COSINES_A_BLOCK", cosines_a_block)
+    torch.manual_seed(cosines_a_block)
+    lengths = torch.randint(1, 9, (2, 7))
+    tokens = [torch.randn(int(side.sum()), 8, requires_grad=True) for side in lengths]
+    sources, targets = (centre(side).split(sizes.tolist()) for side, sizes in zip(tokens, lengths, strict=True))
+    matches = [(s @ t.T).amax(0).mean() + (s @ t.T).amax(1).mean() for s in sources for t in targets]
+    logits = 10 * torch.stack(matches).view(7, 7)
+    plain = -(logits.log_softmax(0).diagonal() + logits.log_softmax(1).diagonal()).mean() / 2
+    found, expected = (
+        (loss, *torch.autograd.grad(loss, tokens)) for loss in (TokenMatchLoss()(*tokens, *lengths), plain)
+    )
+    torch.testing.assert_close(found, expected)
+
+
+def test_the_token_loss_keeps_nothing_that_grows_with_the_square_of_the_tokens():
+    kept, lengths = [], torch.full((4,), 250)
+    with torch.autograd.graph.saved_tensors_hooks(lambda saved: kept.append(saved.numel()), lambda saved: saved):
+        TokenMatchLoss()(*torch.randn(2, 1000, 8, requires_grad=True), lengths, lengths)
+    assert max(kept) == 1000 * 8
