@@ -1,6 +1,7 @@
 """What the device at hand does well."""
 
 import re
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -39,6 +40,12 @@ def has_native_bf16(device_type: str) -> bool:
         return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return device_type == "cpu" and any(capabilities.get(name, False) for name in ("avx512_bf16", "amx_bf16"))
+
+
+@cache
+def has_onednn() -> bool:
+    """On an x86 processor, for which its kernels are written."""
+    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
 
 
 def autocast_at(precision: str, device_type: str) -> torch.autocast:

@@ -16,7 +16,7 @@ from transformers import AutoModel, AutoTokenizer, MarianMTModel
 from nearkin import InputError
 from nearkin.encoders.text import TextEncoder
 from nearkin.encoders.text.chunks import pack
-from nearkin.encoders.text.forward import dropout
+from nearkin.encoders.text.forward import _small_attention, dropout
 from nearkin.storage.weights import read_checkpoint
 
 TEXTS = [text for pair in stand_ins.toy_pairs(20) for text in pair] + ["bar " * 60]
@@ -156,3 +156,16 @@ def test_a_model_that_cannot_be_downloaded_names_the_local_way(monkeypatch):
 def test_a_loaded_sentence_transformer_is_taken_as_it_is(bert):
     model = SentenceTransformer(str(bert))
     np.testing.assert_allclose(TextEncoder(model).eval().encode(TEXTS), model.encode(TEXTS), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype, tolerance", [(torch.float32, 1e-5), (torch.bfloat16, 0.06)])
+@pytest.mark.parametrize("width", [5, 100])
+def test_attention_on_a_cpu_and_its_gradients_are_those_of_torch(width, dtype, tolerance):
+    torch.manual_seed(0)
+    parts, mask = torch.randn(3, 2, 4, width, 8).to(dtype).requires_grad_(), torch.zeros(2, 1, 1, width)
+    mask[1, ..., 3:] = -torch.inf
+    found = _small_attention(*parts, mask.to(dtype), 0).float()
+    expected = torch.nn.functional.scaled_dot_product_attention(*parts.float(), mask)
+    torch.testing.assert_close(found, expected, atol=tolerance, rtol=0)
+    gradients = (torch.autograd.grad(each.square().sum() / width, parts) for each in (found, expected))
+    torch.testing.assert_close(*gradients, atol=tolerance, rtol=0.02)

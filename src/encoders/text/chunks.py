@@ -132,12 +132,12 @@ class CompactChunk:
         self._parts_from_attention = (self._from_attention.view(-1, 1, heads) + part * len(row_and_head)).flatten()
 
     def to_groups(self, projected: Tensor) -> list[list[Tensor]]:
-        """From [rows, 3 * width] to each group's fp32 query, key and value, as [sequences, heads, width, size]."""
+        """From [rows, 3 * width] to each group's query, key and value, as [sequences, heads, width, size]."""
         size = projected.shape[1] // (_QUERY_KEY_VALUE * self._heads)
         real = self._real * _QUERY_KEY_VALUE * self._heads
         moved = _Move.apply(projected.view(-1, size), self._parts_for_attention, self._parts_from_attention, real)
         shapes = [(count, self._heads, width) for count, width in self._shapes] * _QUERY_KEY_VALUE
-        flat = moved.float().split([count * heads * width for count, heads, width in shapes])
+        flat = moved.split([count * heads * width for count, heads, width in shapes])
         parts = [part.unflatten(0, shape) for part, shape in zip(flat, shapes, strict=True)]
         return [parts[group :: len(self._shapes)] for group in range(len(self._shapes))]
 

@@ -11,10 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..hardware import has_onednn
 from .chunks import Chunk, CompactChunk
 
 FAMILIES = {"bert": "BertModel", "roberta": "RobertaModel", "xlm-roberta": "XLMRobertaModel"}
 _LONG_MASK = 1 << 23
+_LONG_GROUP = 96  # tokens
 
 
 def is_static(backbone: Any) -> bool:
@@ -107,8 +109,7 @@ def _hidden_states(backbone: Any, chunk: Chunk, compact: bool = False) -> Iterat
         else:
             attended = _attend_compactly(layer.attention.self, hidden, layout, masks)
         hidden = _add_and_norm(layer.attention.output, attended, hidden)
-        inner = layer.intermediate.intermediate_act_fn(layer.intermediate.dense(hidden))
-        hidden = _add_and_norm(layer.output, inner, hidden)
+        hidden = _add_and_norm(layer.output, _widened(layer.intermediate, hidden, backbone.config), hidden)
         yield hidden if layout is None else hidden.index_select(0, layout.rows)
 
 
@@ -148,20 +149,41 @@ def _embed(backbone: Any, ids: Tensor, positions: Tensor) -> Tensor:
     return dropout(tables.LayerNorm(summed), _rate(tables.dropout))
 
 
+def _fuses(layer: nn.Module, inputs: Tensor) -> bool:
+    """Whether oneDNN's own linear kernel can serve, which has no backward pass and knows nothing of autocast.
+
+    It applies GELU at no cost, and on AMD's processors it is twice as quick in fp32 as the MKL that torch calls.
+    """
+    is_plain = type(layer) is nn.Linear and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
+    return is_plain and inputs.device.type == "cpu" and has_onednn()
+
+
+def _linear(layer: Any, inputs: Tensor) -> Tensor:
+    if _fuses(layer, inputs):
+        return torch.ops.mkldnn._linear_pointwise(inputs, layer.weight, layer.bias, "none", [], "")
+    return layer(inputs)
+
+
+def _widened(block: Any, inputs: Tensor, config: Any) -> Tensor:
+    if config.hidden_act == "gelu" and _fuses(block.dense, inputs):
+        return torch.ops.mkldnn._linear_pointwise(inputs, block.dense.weight, block.dense.bias, "gelu", [], "none")
+    return block.intermediate_act_fn(block.dense(inputs))
+
+
 def _add_and_norm(block: Any, update: Tensor, residual: Tensor) -> Tensor:
-    return block.LayerNorm(dropout(block.dense(update), _rate(block.dropout)) + residual)
+    return block.LayerNorm(dropout(_linear(block.dense, update), _rate(block.dropout)) + residual)
 
 
 def _attend(attention: Any, hidden: Tensor, chunk: Chunk, masks: list[Tensor]) -> Tensor:
     heads, rate = attention.num_attention_heads, _rate(attention.dropout)
     projected = [
-        chunk.groups(part(hidden).unflatten(1, (heads, -1)))
+        chunk.groups(_linear(part, hidden).unflatten(1, (heads, -1)))
         for part in (attention.query, attention.key, attention.value)
     ]
     attended = []
     for mask, *parts in zip(masks, *projected, strict=True):
         query, key, value = (part.transpose(1, 2) for part in parts)
-        if hidden.device.type == "cpu" and (rate or hidden.requires_grad):
+        if hidden.device.type == "cpu" and (rate or hidden.requires_grad or query.shape[2] < _LONG_GROUP):
             mixed = _small_attention(query, key, value, mask, rate)
         else:
             mixed = nn.functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
@@ -182,16 +204,18 @@ def _attend_compactly(attention: Any, hidden: Tensor, layout: CompactChunk, mask
         _small_attention(query, key, value, mask, rate) for (query, key, value), mask in zip(groups, masks, strict=True)
     ]
     with torch.autocast("cpu", enabled=False):
-        return layout.from_groups(attended).to(projected.dtype)
+        return layout.from_groups(attended)
 
 
 def _small_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, rate: float) -> Tensor:
-    # The CPU's fused kernel has no dropout and a slow backward pass. Its bf16 products are compiled for each new
-    # shape, which costs more than these small ones take in fp32.
-    dtype = query.dtype
+    # The CPU's fused kernel has no dropout, a slow backward pass, and is slow on short texts. bf16 products are
+    # compiled for each new shape, which costs more than short texts take in fp32.
+    shape, dtype = query.shape, query.dtype
+    precision = dtype if shape[2] >= _LONG_GROUP else torch.float32
     with torch.autocast("cpu", enabled=False):
-        query, key, value = (
-            part.to(torch.float32, memory_format=torch.contiguous_format) for part in (query, key, value)
+        query, key, value, mask = (
+            part.to(precision, memory_format=torch.contiguous_format).flatten(0, 1)
+            for part in (query, key, value, mask.expand(-1, shape[1], -1, -1))
         )
-        scores = torch.add(mask, query @ key.transpose(2, 3), alpha=query.shape[-1] ** -0.5)
-        return (dropout(scores.softmax(-1), rate) @ value).to(dtype)
+        scores = torch.baddbmm(mask, query, key.mT, alpha=shape[3] ** -0.5)
+        return torch.bmm(dropout(scores.softmax(-1), rate), value).to(dtype).view(shape)
