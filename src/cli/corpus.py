@@ -3,7 +3,7 @@
 import io
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Annotated, Any
@@ -75,10 +75,10 @@ def convert(
     from ..formats.documents.converting import name_losses, named_alike
     from ..formats.documents.corpus import read_corpus
 
-    documents = read_corpus(aligned, target, languages.codes, languages.encoding)
+    documents: Sequence[Any] = read_corpus(aligned, target, languages.codes, languages.encoding)
     usual = "text" if output.output and format_suffix(output.output) == ".txt" else "tsv"
     chosen = output.choose(usual, [aligned, *filter(None, [target])], languages.codes or documents[0].languages)
-    if chosen in ("tsv", "csv", "xlsx", "text"):
+    if chosen in ("tsv", "csv", "xlsx", "parquet", "text"):
         documents = named_alike(documents, languages.codes)
     name_losses(documents, chosen)
     output.write(documents)

@@ -23,7 +23,7 @@ AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
 TextModel = Annotated[str, Option("--model", help="A Hub name, jisr, or a folder such as a run's final/.")]
 Database = Annotated[Path, Option(help="The SQLite file of conversations.")]
 Query = Annotated[str | None, Option(help="For a database of another schema: a SELECT that gives the message columns.")]
-_BY_SUFFIX = ("tsv", "jsonl", "links", "tmx", "html", "csv", "json", "xlsx", "xliff")
+_BY_SUFFIX = ("tsv", "jsonl", "links", "tmx", "html", "csv", "json", "xlsx", "xliff", "parquet")
 _FORMAT = Option(
     "--format", help=f"{', '.join(_BY_SUFFIX)}, text, which is two parallel files. Default: by -o's suffix."
 )
@@ -91,21 +91,22 @@ class CorpusOutput:
 
     def choose(self, usual: str, inputs: Sequence[Path], languages: Sequence[str]) -> str:
         """Refuses, before any work is done, an output that could not be written or would lose something."""
+        from ..formats.documents.converting import FILE_WRITERS
         from ..formats.documents.parallel_texts import paths_for
 
         self.format = self.format or format_named_by(self.output, _BY_SUFFIX, usual)
-        if self.output is None and self.format in ("xlsx", "text"):
+        if self.output is None and self.format in FILE_WRITERS:
             raise InputError(f"--format {self.format} cannot go to standard output. Name a file with -o.")
         derived = paths_for(self.output, languages) if self.output and self.format == "text" else []
         require_free_outputs([] if derived else [self.output], inputs, derived)
         return self.format
 
     def write(self, documents: Sequence[Any]) -> None:
-        from ..formats.documents.converting import write_parallel_texts, write_workbook
+        from ..formats.documents.converting import FILE_WRITERS
         from ..formats.documents.writers import WRITERS
 
-        if self.output is not None and self.format in ("xlsx", "text"):
-            (write_workbook if self.format == "xlsx" else write_parallel_texts)(documents, self.output)
+        if self.output is not None and self.format in FILE_WRITERS:
+            FILE_WRITERS[str(self.format)](documents, self.output)
             return
         with open_results(self.output) as stream:
             if self.format == "html":

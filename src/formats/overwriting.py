@@ -1,6 +1,5 @@
 """The one guard of every command's output files: nothing of the user's is replaced unasked."""
 
-import logging
 import os
 import re
 import sys
@@ -39,7 +38,7 @@ def require_free_outputs(
             raise InputError(
                 f"{path} would be overwritten, and nearkin did not write it. Move it, or name another output."
             )
-        if (confirmed := _confirmed_in(path)) and (lost := confirmed.difference(*map(_confirmed_in, inputs))):
+        if (confirmed := confirmed_in(path)) and (lost := confirmed.difference(*map(confirmed_in, inputs))):
             raise InputError(
                 f"{path} holds confirmed links that would be lost: {len(lost)}. Name another file, or delete that one. "
                 "To keep them and align the rest again, give it as the input."
@@ -52,26 +51,29 @@ def _is_standard_input(path: Path) -> bool:
     return False
 
 
-def _confirmed_in(path: Path) -> set[frozenset[str]]:
+def confirmed_in(path: Path) -> set[frozenset[str]]:
     """The texts of each confirmed link, whichever is the source and however a format spaces them."""
     if not path.is_file() or not _may_hold_confirmed(path):
         return set()
     from .documents.corpus import read_corpus
+    from .documents.left_out import quietly
 
-    level = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # what reading leaves out is of no interest here
     try:
-        documents = read_corpus(path, None, None, DEFAULT_ENCODING)
+        with quietly():
+            documents = read_corpus(path, None, None, DEFAULT_ENCODING)
     except InputError:  # corrections with a slip in them are still corrections
         return set() if format_suffix(path) == ".xlsx" else {frozenset([str(path)])}
-    finally:
-        logging.disable(level)
     return {
         frozenset(" ".join(text.split()) for text in each.texts(link)) for each in documents for link in each.confirmed
     }
 
 
 def _may_hold_confirmed(path: Path) -> bool:
+    if format_suffix(path) == ".parquet":
+        import pyarrow.parquet
+
+        with suppress(pyarrow.ArrowException, OSError):
+            return "confirmed" in pyarrow.parquet.read_schema(path).names
     if format_suffix(path) in (".xlsx", ".html"):  # a page is never saved to, and its script has the word
         return format_suffix(path) == ".xlsx"
     with suppress(InputError, OSError, EOFError), open_text(path, errors="replace") as stream:

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pyarrow.parquet
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -166,3 +167,28 @@ def test_a_marker_in_any_field_is_converted_or_quoted(nearkin, place, chosen):
     Path("a.jsonl").write_text(json.dumps(row))
     outcome = nearkin("convert", "a.jsonl", "--format", chosen)
     assert MARKER in outcome.out + outcome.err
+
+
+def test_parquet_has_typed_columns_and_reads_back(nearkin):
+    links = [
+        {"ar": [0], "en": [0], "score": 0.5, "page": 3, "weight": 1, "note": 4, "confirmed": True},
+        {"ar": [1], "en": [], "score": 1, "weight": 0.5, "note": "late", "problems": ["a", "b"]},
+    ]
+    Path("in.jsonl").write_text(json.dumps({"id": "x", "ar": ["=نعم", "لا"], "en": ["Yes\nyes"], "links": links}))
+    assert nearkin("convert", "in.jsonl", "-o", "out.parquet").status == 0
+    assert pyarrow.parquet.read_table("out.parquet").to_pydict() == {
+        "ar": ["=نعم", "لا"],
+        "en": ["Yes\nyes", ""],
+        "score": [0.5, 1.0],
+        "similarity": [None, None],
+        "problems": ["", "a; b"],
+        "confirmed": [True, None],
+        "page": [3, None],
+        "weight": [1.0, 0.5],
+        "note": ["4", "late"],
+        "document": ["x", "x"],
+    }
+    assert nearkin("convert", "out.parquet", "-o", "again.parquet").status == 0
+    assert pyarrow.parquet.read_table("again.parquet") == pyarrow.parquet.read_table("out.parquet")
+    Path("other.csv").write_text("ar,en\nلا,No\n", "utf-8")
+    assert "confirmed links that would be lost" in nearkin("convert", "other.csv", "-o", "out.parquet").err

@@ -91,7 +91,7 @@ class PairTable:
         else:
             is_parquet = suffix == ".parquet"
             with (
-                _parquet_writer(self.path, stream, added)
+                parquet_writer(stream, _schema_of(self.path, added))
                 if is_parquet
                 else _json_writer(stream, suffix == ".json") as write
             ):
@@ -138,12 +138,17 @@ def _json_writer(stream: IO[bytes], as_array: bool) -> Iterator[WriteFields]:
         stream.write(b"[]\n" if next(separators) == "[\n" else b"\n]\n")
 
 
-@contextmanager
-def _parquet_writer(like: Path, stream: IO[bytes], added: Sequence[str]) -> Iterator[WriteFields]:
+def _schema_of(path: Path, added: Sequence[str]) -> Any:
     import pyarrow.parquet
 
-    schema = pyarrow.parquet.read_schema(like).remove_metadata()
-    schema = pyarrow.schema([*schema, *((name, pyarrow.string()) for name in added if name not in schema.names)])
+    schema = pyarrow.parquet.read_schema(path).remove_metadata()
+    return pyarrow.schema([*schema, *((name, pyarrow.string()) for name in added if name not in schema.names)])
+
+
+@contextmanager
+def parquet_writer(stream: IO[bytes], schema: Any) -> Iterator[WriteFields]:
+    import pyarrow.parquet
+
     waiting: list[dict[str, Any]] = []
     with pyarrow.parquet.ParquetWriter(stream, schema) as writer:
 

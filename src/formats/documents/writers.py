@@ -1,12 +1,15 @@
-"""Aligned documents as text in any format: TSV, CSV, JSON Lines, JSON, links, TMX or XLIFF."""
+"""Aligned documents as text in any format: TSV, CSV, JSON Lines, JSON, links, TMX or XLIFF.
+
+A writer may go through the documents several times, and holds one at a time, since they may be a `Spool`.
+"""
 
 import csv
 import json
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.metadata import version
-from itertools import count
+from itertools import chain, count
 from typing import Any, TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -22,7 +25,6 @@ Cell = str | float
 
 
 def write_tmx(documents: Sequence[Document], stream: TextIO) -> None:
-    root = Element("tmx", version="1.4")
     header = {
         "creationtool": "nearkin",
         "creationtoolversion": version("nearkin"),
@@ -31,29 +33,37 @@ def write_tmx(documents: Sequence[Document], stream: TextIO) -> None:
     }
     sources = {_tags(document)[0] for document in documents}
     source = min(sources) if len(sources) == 1 else "*all*"
-    SubElement(root, "header", header, segtype="sentence", srclang=source, datatype="plaintext")
-    body = SubElement(root, "body")
-    for document in documents:
-        for texts, properties in _units(document):
-            unit = SubElement(body, "tu", {} if len(sources) == 1 else {"srclang": _tags(document)[0]})
-            for name, value in ({"x-document": document.id} | properties).items():
-                SubElement(unit, "prop", type=name).text = value
-            for language, text in zip(_tags(document), texts, strict=True):
-                SubElement(SubElement(unit, "tuv", {f"{_XML}lang": language}), "seg").text = text
-    _write(root, documents, stream)
+
+    def units() -> Iterator[Element]:
+        for document in documents:
+            for texts, properties in _units(document):
+                unit = Element("tu", {} if len(sources) == 1 else {"srclang": _tags(document)[0]})
+                for name, value in ({"x-document": document.id} | properties).items():
+                    SubElement(unit, "prop", type=name).text = value
+                for language, text in zip(_tags(document), texts, strict=True):
+                    SubElement(SubElement(unit, "tuv", {f"{_XML}lang": language}), "seg").text = text
+                yield unit
+
+    about = Element("header", header, segtype="sentence", srclang=source, datatype="plaintext")
+    lines = chain(['<tmx version="1.4">'], _indented([about], 1), ["  <body>"], _indented(units(), 2))
+    _write(chain(lines, ["  </body>", "</tmx>"]), documents, stream)
 
 
 def write_xliff(documents: Sequence[Document], stream: TextIO) -> None:
-    root, numbers = Element("xliff", version="1.2", xmlns="urn:oasis:names:tc:xliff:document:1.2"), count(1)
-    for document in documents:
+    numbers = count(1)
+
+    def file_of(document: Document) -> Element:
         languages = dict(zip(("source-language", "target-language"), _tags(document), strict=True))
-        body = SubElement(SubElement(root, "file", languages, original=document.id, datatype="plaintext"), "body")
+        body = SubElement(file := Element("file", languages, original=document.id, datatype="plaintext"), "body")
         for (source, target), properties in _units(document):
             unit = SubElement(body, "trans-unit", {"id": str(next(numbers)), f"{_XML}space": "preserve"})
             SubElement(unit, "source").text, SubElement(unit, "target").text = source, target
             for name, value in properties.items():
                 SubElement(unit, "note", {"from": name}).text = value
-    _write(root, documents, stream)
+        return file
+
+    root = '<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">'
+    _write(chain([root], _indented(map(file_of, documents), 1), ["</xliff>"]), documents, stream)
 
 
 def _tags(document: Document) -> list[str]:
@@ -67,15 +77,22 @@ def _units(document: Document) -> Iterator[tuple[tuple[str, str], dict[str, str]
             yield document.texts(link), properties
 
 
-def _write(root: Element, documents: Sequence[Document], stream: TextIO) -> None:
+def _indented(elements: Iterable[Element], level: int) -> Iterator[str]:
+    for element in elements:
+        indent(element, level=level)
+        yield "  " * level + tostring(element, encoding="unicode")
+
+
+def _write(lines: Iterable[str], documents: Sequence[Document], stream: TextIO) -> None:
     if nulls := sum(link.is_null for document in documents for link in document.links or []):
         log.info("%d null links are left out, since a translation unit needs both sides.", nulls)
-    indent(root)
-    text, replaced = _NOT_IN_XML.subn(" ", tostring(root, encoding="unicode"))
+    replaced = 0
+    for line in chain(['<?xml version="1.0" encoding="UTF-8"?>'], lines):
+        text, changes = _NOT_IN_XML.subn(" ", line)
+        replaced += changes
+        stream.write(text.replace("\r", "&#13;") + "\n")  # a parser would turn a bare carriage return into a line feed
     if replaced:
         log.warning("%d control characters that XML cannot hold became spaces.", replaced)
-    # A parser would turn a bare carriage return into a line feed.
-    stream.write('<?xml version="1.0" encoding="UTF-8"?>\n' + text.replace("\r", "&#13;") + "\n")
 
 
 def shared_languages(documents: Sequence[Document]) -> tuple[str, str]:
@@ -87,16 +104,28 @@ def shared_languages(documents: Sequence[Document]) -> tuple[str, str]:
     return documents[0].languages
 
 
+def link_columns(documents: Sequence[Document]) -> dict[str, set[type]]:
+    """The fields that any link has, each with the types of its values."""
+    found: dict[str, set[type]] = {}
+    has_links = False
+    for document in documents:
+        has_links |= bool(document.links)
+        for name in ("similarity", "problems") if document.checks else ():
+            found.setdefault(name, set())
+        for _, fields in document.links_with_fields():
+            for name, value in fields.items():
+                found.setdefault(name, set()).add(type(value))
+    found |= {} if has_links else {"score": set()}
+    return {name: found[name] for name in (*OF_A_LINK, *found) if name in found}
+
+
 def table_of(documents: Sequence[Document]) -> Iterator[list[Cell]]:
-    """A header, then each link's texts, and the fields that any link has."""
-    rows = [(each.texts(link), fields) for each in documents for link, fields in each.links_with_fields()]
-    names = dict.fromkeys(name for _, fields in rows for name in fields)
-    names |= dict.fromkeys(("similarity", "problems") if any(each.checks for each in documents) else ())
-    names |= {} if rows else {"score": None}
-    columns = [*(name for name in OF_A_LINK if name in names), *(name for name in names if name not in OF_A_LINK)]
+    """A header, then each link's texts and fields."""
+    columns = link_columns(documents)
     yield [*shared_languages(documents), *columns]
-    for texts, fields in rows:
-        yield [*texts, *(_cell(name, fields.get(name)) for name in columns)]
+    for document in documents:
+        for link, fields in document.links_with_fields():
+            yield [*document.texts(link), *(_cell(name, fields.get(name)) for name in columns)]
 
 
 def _cell(name: str, value: Any) -> Cell:
@@ -139,7 +168,10 @@ def write_jsonl(documents: Sequence[Document], stream: TextIO) -> None:
 
 
 def write_json(documents: Sequence[Document], stream: TextIO) -> None:
-    stream.write("[\n" + ",\n".join(map(_as_json, documents)) + "\n]\n")
+    stream.write("[\n")
+    for number, document in enumerate(documents):
+        stream.write((",\n" if number else "") + _as_json(document))
+    stream.write("\n]\n")
 
 
 def write_links(documents: Sequence[Document], stream: TextIO) -> None:
