@@ -45,8 +45,7 @@ def open_binary_output(path: Path) -> Iterator[IO[bytes]]:
 def open_binary_outputs(paths: Sequence[Path]) -> Iterator[list[IO[bytes]]]:
     """Files that belong together. None appears until all are written."""
     replaced = [path for path in paths if not is_open_already(path)]
-    for path in replaced:
-        remove_abandoned(path)
+    remove_abandoned(replaced)
     with atomic_files(replaced) as partials, ExitStack() as stack:
         streams: list[IO[bytes]] = []
         stream: IO[bytes]

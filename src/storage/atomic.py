@@ -1,10 +1,10 @@
 """Writes that appear whole or not at all."""
 
-import glob
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,13 +14,18 @@ from ..errors import InputError
 
 # A file's name may hold bytes that are not UTF-8, as after unzipping on another system. They are spelt out.
 UNENCODABLE = "backslashreplace"
-_PARTIAL = re.compile(r"\..*\.(?P<process>\d{1,9})\.partial")
+_PARTIAL = re.compile(r"\.(?P<name>.*)\.(?P<process>\d{1,9})\.partial")
 
 
 def _partial(path: Path) -> Path:
     # Beside the target, since a move between file systems is not atomic.
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{path.name[:60]}.{os.getpid()}.partial")
+    return path.with_name(f".{_short_name(path)}.{os.getpid()}.partial")
+
+
+def _short_name(path: Path) -> str:
+    """Long names that begin alike stay apart, since machines that share a folder may have one process id."""
+    return path.name if len(path.name) <= 50 else f"{path.name[:42]}{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def _flush_to_disk(path: Path) -> None:
@@ -66,7 +71,7 @@ def atomic_files(paths: Sequence[Path]) -> Iterator[list[Path]]:
 def atomic_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which becomes `path` if the block succeeds. `path` must be new or empty."""
     require_unused(path)
-    remove_abandoned(path)
+    remove_abandoned([path])
     partial = _partial(path.resolve())
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
@@ -95,11 +100,14 @@ def remove_partials(folder: Path) -> None:
         _remove(partial)
 
 
-def remove_abandoned(path: Path) -> None:
-    """Clear away what killed writers of `path` left beside it."""
-    target = path.resolve()
-    for partial in list(target.parent.glob(f".{glob.escape(target.name[:60])}.*.partial")):
-        if (named := _PARTIAL.fullmatch(partial.name)) and not psutil.pid_exists(int(named["process"])):
+def remove_abandoned(paths: Iterable[Path]) -> None:
+    """Clear away what killed writers of these paths left beside them."""
+    names: dict[Path, set[str]] = {}
+    for target in map(Path.resolve, paths):
+        names.setdefault(target.parent, set()).add(_short_name(target))
+    for partial in [each for folder in names for each in folder.glob(".*.partial")]:
+        named = _PARTIAL.fullmatch(partial.name)
+        if named and named["name"] in names[partial.parent] and not psutil.pid_exists(int(named["process"])):
             _remove(partial)
 
 
