@@ -8,13 +8,18 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
+from time import monotonic
 from typing import Any, TextIO, cast
 
 from ..formats.outputs import open_output
 from ..formats.text import printable
 from ..training.signals import is_main_process
 
+log = logging.getLogger("nearkin")
+
+_SECONDS_TO_FIRST_LINE, _MOST_SECONDS_A_LINE = 5, 60
 _QUIET = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error", "DATASETS_VERBOSITY": "error"}
 
 
@@ -56,20 +61,35 @@ def set_up_terminal() -> None:
             logging.getLogger(library).setLevel(logging.ERROR)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
-    log = logging.getLogger("nearkin")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO if is_main_process() else logging.ERROR)
 
 
 @contextmanager
-def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int | None) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal. A job's log gets a line now and then."""
+    if not sys.stderr.isatty():
+        yield _ProgressLines(description, total).advance
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bar:
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda count: bar.advance(task, count)
+
+
+class _ProgressLines:
+    def __init__(self, description: str, total: int | None) -> None:
+        self._description, self._total, self._done = description, total, 0.0
+        self._began, self._due = monotonic(), float(_SECONDS_TO_FIRST_LINE)
+
+    def advance(self, count: float) -> None:
+        self._done += count
+        if self._total and self._done and (spent := monotonic() - self._began) >= self._due:
+            self._due, share = spent + min(spent, _MOST_SECONDS_A_LINE), min(self._done / self._total, 1)
+            left = timedelta(seconds=round(spent / share - spent))
+            log.info("%s: %d%%, about %s left", self._description, 100 * share, left)
 
 
 def print_figures(as_json: bool, figures: dict[str, Any], columns: dict[str, dict[str, Any]]) -> None:
