@@ -13,10 +13,8 @@ from spoilt_pairs import KINDS, VARIETIES, mining_set, read_pairs, spoil, spoilt
 
 from nearkin.alignment import neighbours
 from nearkin.alignment.embedding import unit_vectors
-from nearkin.alignment.pair_rules import PairRules
 from nearkin.alignment.tokens import Linker
-from nearkin.corpus import mining
-from nearkin.corpus.filtering import check_pairs
+from nearkin.corpus import PairFilter, mining
 from nearkin.encoders import TextEncoder
 from nearkin.encoders.text.cache import VectorCache
 from nearkin.formats.documents.document import Document
@@ -88,8 +86,9 @@ def filtering(arguments):
             ]
             rejected = defaultdict(list)
             for entries in ([("clean", pair) for pair in pairs], spoilt, numbers):
-                for kind, check in check_pairs(encoder, entries, PairRules(LANGUAGES), LANGUAGES):
-                    rejected[kind].append(bool(check.problems))
+                judged = PairFilter(encoder).judge([pair for _, pair in entries], *LANGUAGES)
+                for (kind, _), judgement in zip(entries, judged, strict=True):
+                    rejected[kind].append(not judgement.keep)
             rejected["all spoilt"] = [each for kind in KINDS[1:] for each in rejected[kind]]
             shown = ("clean", "all spoilt", "every number", *KINDS[2:])
             rows.append({"model": model, "set": name} | {kind: np.mean(rejected[kind]) for kind in shown})
@@ -117,7 +116,7 @@ def mined(arguments):
             figures = []
             for seed in range(3):
                 *texts, gold = mining_set([tuple(map(normalise, pair)) for pair in pairs], random.Random(seed))
-                document = mining.mine(encoder, Document(name, LANGUAGES, *texts), folder)
+                document = mining.mine_document(encoder, Document(name, LANGUAGES, *texts), folder)
                 ours = 2 * len(gold & {*map(document.texts, document.links)}) / (len(gold) + len(document.links))
                 cache = VectorCache(folder, encoder)
                 cache.add(encoder, [])

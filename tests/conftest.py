@@ -114,7 +114,12 @@ def jisr():
 @pytest.fixture
 def jisr_loaded_once(jisr, sample_background, monkeypatch):
     monkeypatch.setattr("nearkin.alignment.pair_features.Background.of_sample", sample_background)
-    for place in ("nearkin.alignment.aligner", "nearkin.encoders.text"):
+    for place in (
+        "nearkin.alignment.aligner",
+        "nearkin.corpus.filtering",
+        "nearkin.corpus.mining",
+        "nearkin.encoders.text",
+    ):
         monkeypatch.setattr(f"{place}.load_encoder", lambda name: jisr if name == "jisr" else load_encoder(name))
 
 

@@ -16,7 +16,7 @@ from ..formats.outputs import format_named_by, is_open_already, open_binary_outp
 from ..formats.overwriting import require_free_outputs
 from ..formats.paths import format_suffix
 from ..formats.text import printable
-from ..storage.parts import cache_folder, note_as_written
+from ..storage.parts import note_as_written
 from . import options
 from .terminal import progress
 
@@ -47,13 +47,12 @@ def mine(
     inputs = sides.read(source, target)
     (document,) = inputs.documents
     output.choose("tsv", inputs.files, document.languages)
-    from ..corpus import mining
+    from ..corpus.mining import mine_document
     from ..encoders.text import load_encoder
 
     encoder = load_encoder(model).for_inference(device)
-    cache = cache or cache_folder() / "vectors"
     with progress("Encoding", len(document.source) + len(document.target)) as advance:
-        mined = mining.mine(encoder, document, cache, min_score, advance)
+        mined = mine_document(encoder, document, cache, min_score, advance)
     output.write([mined])
     log.info("Pairs: %d", len(mined.links or []))
 
@@ -112,21 +111,19 @@ def filter_(
     if output is None and file.suffix in _BINARY:
         raise InputError(f"A {file.suffix} file cannot go to standard output. Name one with -o.")
 
-    from ..alignment.pair_rules import PairRules
-    from ..corpus.filtering import check_pairs
-    from ..encoders.text import load_encoder
+    from ..corpus import PairFilter
 
-    encoder, rejected = load_encoder(model).for_inference(device), rejected or derived[0]
+    pair_filter, rejected = PairFilter.load(model, device), rejected or derived[0]
     with ExitStack() as stack:
         others, *kept = stack.enter_context(open_binary_outputs([rejected, *([output] if output else [])]))
         advance = stack.enter_context(progress("Judging", None))
 
-        def judge(entries: Iterable[tuple[Any, tuple[str, str]]], codes: tuple[str, str]) -> Iterator[Any]:
-            for judged in check_pairs(encoder, entries, PairRules(codes), codes):
-                yield judged
+        def reasons(texts: Iterable[tuple[str, str]], codes: tuple[str, str]) -> Iterator[str | None]:
+            for judgement in pair_filter.judge(texts, *codes):
+                yield judgement.reason
                 advance(1)
 
-        counts = file.sort(judge, kept[0] if kept else stack.enter_context(_standard_output()), others)
+        counts = file.sort(reasons, kept[0] if kept else stack.enter_context(_standard_output()), others)
     log.info("Kept: %d", counts.pop(None, 0))
     for reason, count in counts.most_common():
         log.info("Rejected, %s: %d", reason, count)

@@ -1,6 +1,6 @@
 """Finding the translations in two unordered collections of sentences."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,16 +8,19 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..alignment.aligner import DEFAULT_MODEL
 from ..alignment.embedding import unit_vectors
 from ..alignment.neighbours import nearest
 from ..alignment.numbers import numbers_differ
 from ..alignment.pair_features import Background
 from ..alignment.pair_judge import WHOLE, judge_links, judged_faults
 from ..alignment.pair_rules import PairRules, is_copy
-from ..encoders.text import SentenceEncoder
+from ..bounds import Share, require
+from ..encoders.text import SentenceEncoder, load_encoder
 from ..encoders.text.cache import VectorCache
-from ..formats.documents.document import Document, Link, LinkCheck
+from ..formats.documents.document import Document, Link, LinkCheck, document_of_lists
 from ..formats.languages import normalise
+from ..storage.parts import cache_folder
 from .filtering import PAIRS_A_ROUND, embed_as_links
 
 THRESHOLD = 0.5
@@ -61,9 +64,30 @@ def mutual_pairs(source: Tensor, target: Tensor) -> MutualPairs:
 
 
 def mine(
+    source: Iterable[str],
+    target: Iterable[str],
+    src_lang: str = "ar",
+    tgt_lang: str = "en",
+    model: str | Path = DEFAULT_MODEL,
+    *,
+    min_score: float = THRESHOLD,
+    cache: str | Path | None = None,
+    device: str | None = None,
+) -> list[Link]:
+    """The translations in two unordered lists of sentences, as `nearkin mine` finds them, in the source's order.
+
+    Each link holds an index into each list, and its probability. `cache` is the folder in which vectors are kept.
+    """
+    require("min_score", min_score, Share)
+    document = document_of_lists(source, target, src_lang, tgt_lang)
+    encoder = load_encoder(model).for_inference(device)
+    return mine_document(encoder, document, None if cache is None else Path(cache).expanduser(), min_score).links or []
+
+
+def mine_document(
     encoder: SentenceEncoder,
     document: Document,
-    cache: Path,
+    cache: Path | None = None,
     threshold: float = THRESHOLD,
     advance: Advance = lambda count: None,
 ) -> Document:
@@ -72,7 +96,7 @@ def mine(
     advance(len(document.source) + len(document.target) - sum(map(len, first_lines)))
     if not all(first_lines):
         return replace(document, links=[])
-    texts, vectors = [list(side) for side in first_lines], VectorCache(cache, encoder)
+    texts, vectors = [list(side) for side in first_lines], VectorCache(cache or cache_folder() / "vectors", encoder)
     units = []
     for side, language in zip(texts, document.languages, strict=True):
         vectors.add(encoder, _blocks(side, language, advance))

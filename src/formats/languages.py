@@ -31,10 +31,14 @@ def is_known_language(code: str) -> bool:
     return is_language_code(code) and english_name(code) != code
 
 
+def require_language(code: object) -> None:
+    if not is_language_code(code):
+        raise InputError(f"{code!r} is no language code. Give a code such as ar, en or pt-BR.")
+
+
 def require_language_pair(source: object, target: object) -> tuple[str, str]:
-    for code in (source, target):
-        if not is_language_code(code):
-            raise InputError(f"{code!r} is no language code. Give a code such as ar, en or pt-BR.")
+    require_language(source)
+    require_language(target)
     if str(source).lower() == str(target).lower():
         raise InputError(f"Both languages are {source}. Give two codes, such as {source}-old and {source}-new.")
     return str(source), str(target)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ...errors import InputError
 from ..languages import is_language_code, require_language_pair
 from ..paths import PathSpec, find_files, format_suffix
+from ..python_values import as_texts
 from ..rows import Row, fold, read_json_rows
 from ..text import DEFAULT_ENCODING, read_lines
 from .limits import MAX_CHARACTERS, MAX_LINES, within_limits
@@ -17,6 +18,7 @@ from .wrapping import join_texts
 
 Languages = tuple[str, str]
 OF_A_LINK = ("score", "similarity", "problems", "confirmed")
+_JSON_LINES = (".jsonl", ".json", ".ndjson")
 _VECALIGN_LINK = re.compile(r"(\[[\d, ]*\]) *: *(\[[\d, ]*\])(:.*)?")
 
 
@@ -102,6 +104,14 @@ def text_of_field(name: str, value: Any) -> str:
     )
 
 
+def document_of_lists(source: Any, target: Any, src_lang: str, tgt_lang: str) -> Document:
+    """From what a Python caller gave."""
+    sides = as_texts(source, "source"), as_texts(target, "target")
+    if max(map(len, sides)) > MAX_LINES:
+        raise InputError(f"A side is past the limit of {MAX_LINES:,} sentences. Give it in parts.")
+    return Document("text", require_language_pair(src_lang, tgt_lang), *sides)
+
+
 def read_text(path: Path, encoding: str = DEFAULT_ENCODING) -> list[str]:
     return within_limits(path, read_lines(path, encoding, MAX_CHARACTERS))
 
@@ -112,16 +122,20 @@ def read_documents(
     """Documents in JSON Lines, or gold in Vecalign's format. With `gold`, links are required, and else ignored."""
     documents: list[Document] = []
     for path in find_files(spec):
-        if format_suffix(path) in (".jsonl", ".json", ".ndjson"):
-            found = [document_of(row, languages, gold) for row in read_json_rows(path, encoding)]
-        elif gold:
+        if gold and format_suffix(path) not in _JSON_LINES:
             found = [_read_vecalign(path, languages, encoding)]
         else:
-            raise InputError(f"{path} is not JSON Lines. Give a text and its translation, or one .jsonl of documents.")
+            require_json_lines(path)
+            found = [document_of(row, languages, gold) for row in read_json_rows(path, encoding)]
         if not found:
             raise InputError(f"{path}: the file is empty. Write one document a line.")
         documents += found
     return documents
+
+
+def require_json_lines(path: Path) -> None:
+    if format_suffix(path) not in _JSON_LINES:
+        raise InputError(f"{path} is not JSON Lines. Give a text and its translation, or one .jsonl of documents.")
 
 
 def document_of(row: Row, languages: tuple[str, str] | None, gold: bool) -> Document:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
+from itertools import tee
 from pathlib import Path
 from typing import IO, Any, TextIO, TypeVar, cast
 
@@ -13,15 +14,15 @@ from lxml import etree
 from ...errors import InputError
 from ..paths import format_suffix
 from .corpus import holds_documents, is_yes, pair_in, read_corpus
-from .document import Languages, LinkCheck
+from .document import Languages
 from .left_out import LeftOut
 from .memories import MEMORY_SUFFIXES, UNIT_NAMES, open_memory, read_units
 from .pair_tables import PairTable
 from .writers import WRITERS
 
 Item = TypeVar("Item")
-# It is given items with their pairs, and the pairs' languages. It gives each item back with its check.
-Judge = Callable[[Iterable[tuple[Any, tuple[str, str]]], Languages], Iterator[tuple[Any, LinkCheck]]]
+# It is given pairs and their languages, and gives each one's reason for rejection, or None.
+Judge = Callable[[Iterable[tuple[str, str]], Languages], Iterator[str | None]]
 
 
 class PairFile:
@@ -49,8 +50,10 @@ class PairFile:
 
     def _sort_rows(self, judge: Judge, kept: IO[bytes], rejected: IO[bytes]) -> Iterator[str | None]:
         with self._table.writer(kept) as keep, self._table.writer(rejected, with_reasons=True) as reject:
-            for row, check in judge(self._table.rows(), self._table.reader.languages):
-                reason = _reason(check, is_yes(row.get("confirmed")))
+            rows, again = tee(self._table.rows())
+            faults = judge((texts for _, texts in again), self._table.reader.languages)
+            for (row, _), fault in zip(rows, faults, strict=True):
+                reason = None if is_yes(row.get("confirmed")) else fault
                 (reject if reason else keep)(row, reason)
                 yield reason
 
@@ -63,8 +66,8 @@ class PairFile:
             for number, each in enumerate(self._documents)
             for link in each.links or []
         ]
-        for (number, link), check in _by_language(judge, entries):
-            reason = _reason(check, link[:2] in confirmed[number])
+        for (number, link), fault in _by_language(judge, entries):
+            reason = None if link[:2] in confirmed[number] else fault
             document = (bad if reason else good)[number]
             assert document.links is not None
             document.links.append(link)
@@ -79,8 +82,9 @@ class PairFile:
     def _sort_units(self, judge: Judge, kept: IO[bytes], rejected: IO[bytes]) -> Iterator[str | None]:
         """Each file is the memory as it came, less the other's units. A unit goes whole if one of its pairs is bad."""
         reasons: dict[int, str | None] = {}
-        for unit, check in _by_language(judge, [(unit, *pair) for unit, pair in self._units if pair]):
-            reasons[unit.place] = reasons.get(unit.place) or _reason(check, is_yes(unit.properties.get("x-confirmed")))
+        for unit, fault in _by_language(judge, [(unit, *pair) for unit, pair in self._units if pair]):
+            is_confirmed = is_yes(unit.properties.get("x-confirmed"))
+            reasons[unit.place] = reasons.get(unit.place) or (None if is_confirmed else fault)
         with open_memory(self.path) as stream:  # `read_units` has refused a file with entities
             good = etree.parse(stream, etree.XMLParser(resolve_entities=False, strip_cdata=False, huge_tree=True))
         bad, names = deepcopy(good), [f"{{*}}{name}" for name in UNIT_NAMES]
@@ -97,13 +101,10 @@ class PairFile:
 
 def _by_language(
     judge: Judge, entries: list[tuple[Item, Languages, tuple[str, str]]]
-) -> Iterator[tuple[Item, LinkCheck]]:
+) -> Iterator[tuple[Item, str | None]]:
     for languages in dict.fromkeys(own for _, own, _ in entries):
-        yield from judge(((item, texts) for item, own, texts in entries if own == languages), languages)
-
-
-def _reason(check: LinkCheck, is_confirmed: bool) -> str | None:
-    return None if is_confirmed else next(iter(check.problems), None)
+        items, _, pairs = zip(*(entry for entry in entries if entry[1] == languages), strict=True)
+        yield from zip(items, judge(pairs, languages), strict=True)
 
 
 def _note_reason(unit: Any, reason: str) -> None:
