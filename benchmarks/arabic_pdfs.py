@@ -19,8 +19,8 @@ from playwright.sync_api import sync_playwright
 from spoilt_pairs import read_pairs
 
 from nearkin.errors import InputError
-from nearkin.formats.documents.inputs import read_side
 from nearkin.formats.documents.splitting import split_paragraphs
+from nearkin.formats.documents.texts import read_side
 
 FONTS = ("DejaVu Sans", "Noto Naskh Arabic", "Noto Sans Arabic", "Amiri", "Scheherazade")
 FOOTER = '<p style="font-size: 9px; margin: auto" class="pageNumber"></p>'

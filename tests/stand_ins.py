@@ -22,7 +22,7 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
-from nearkin.formats.documents.inputs import Text
+from nearkin.formats.documents.texts import Text
 from nearkin.samples import SAMPLES
 
 TASKS = ("jisr_align", "execution_stage1", "execution_stage2", "ircp")

@@ -11,14 +11,12 @@ from torch import Tensor
 from ..bounds import between, one_of, require
 from ..encoders.text import SentenceEncoder, load_encoder
 from ..errors import InputError
-from ..formats.documents.document import Document, Link
-from ..formats.documents.limits import MAX_LINES
-from ..formats.languages import require_language_pair
-from ..formats.python_values import as_texts
+from ..formats.documents.document import Document, Link, document_of_lists
+from ..storage.weights import checksum_of
 from . import spans, tokens
-from .embedding import embed_pairs
+from .embedding import MAX_TOKENS, embed_pairs
 from .link_lists import doubtful_stretches, with_checked
-from .link_model import LinkModel
+from .link_model import LinkModel, bundled_link_model
 from .sentences import Found, Sentences
 from .tokens import Linker
 
@@ -73,6 +71,7 @@ class Aligner:
         )
         self._is_monotone = reorder is False or aligner != "tokens"
         self._linker = Linker(self._del_cost, first, not self._is_monotone)
+        self._link_model, self._known_untagged = link_model, set[str]()
 
     @classmethod
     def load(
@@ -109,14 +108,17 @@ class Aligner:
         """The one that reads every sentence."""
         return self._draft or self._encoder
 
+    def fingerprint(self) -> str:
+        """Of all that decides the links, however the models were named, and the same on every device."""
+        encoders = [each.checksum() for each in (self._encoder, self._draft) if each is not None]
+        settings = encoders, self._aligner, float(self._del_cost), self._center, self._is_monotone
+        return checksum_of((self._link_model or bundled_link_model()).state_dict().values(), ascii(settings))
+
     def align(
         self, source: Iterable[str], target: Iterable[str], src_lang: str = "ar", tgt_lang: str = "en"
     ) -> list[Link]:
         """Links in reading order. Each sentence is in exactly one, except blank ones, which are in none."""
-        sides = as_texts(source, "source"), as_texts(target, "target")
-        if max(map(len, sides)) > MAX_LINES:
-            raise InputError(f"A side is past the limit of {MAX_LINES:,} sentences. Align it in parts.")
-        document = Document("text", require_language_pair(src_lang, tgt_lang), *sides)
+        document = document_of_lists(source, target, src_lang, tgt_lang)
         return next(self.align_documents([document])).links or []
 
     def align_documents(
@@ -130,7 +132,8 @@ class Aligner:
         documents = list(documents)
         means = {language: self._mean(language) for document in documents for language in document.languages}
         tags = self._encoder.tokenizer.named_prompts
-        if warn and tags and (untagged := [language for language in means if language not in tags]):
+        if warn and tags and (untagged := [code for code in means if code not in (*tags, *self._known_untagged)]):
+            self._known_untagged.update(untagged)
             log.warning("The model has tags for %s, but none for %s.", ", ".join(tags), " or ".join(untagged))
         waiting: list[Document] = []
         sentences = 0
@@ -165,9 +168,16 @@ class Aligner:
 
     def _by_tokens(self, documents: list[Sentences], means: Means, advance: Advance, warn: bool) -> Iterator[Found]:
         sides = [side for each in documents for side in each.sides()]
-        pairs = embed_pairs(self.encoder, sides, {} if self._draft else means, advance, warn)
+        pairs = embed_pairs(self.encoder, sides, {} if self._draft else means, advance)
         for each, pair in zip(documents, pairs, strict=True):
             each.mark_paragraphs(pair)
+            if warn and (cut := sum(side.cut for side in pair.sides)):
+                log.warning(
+                    "%s: %d lines were compared by their first %d tokens. For running text, use --split.",
+                    each.document.id,
+                    cut,
+                    min(MAX_TOKENS, self.encoder.capacity),
+                )
         found = [self._linker(pair, each.confirmed) for each, pair in zip(documents, pairs, strict=True)]
         if self._draft is not None:
             found = self._check_drafts(documents, found, means)

@@ -1,6 +1,5 @@
 """The first stage: each side of a document is encoded once, to a vector for each sentence and for each token."""
 
-import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,11 +12,10 @@ from ..encoders.centring import centre
 from ..encoders.hardware import has_native_bf16
 from ..encoders.text import SentenceEncoder
 
-log = logging.getLogger(__name__)
-
 # Words match best across languages in the middle of a deep model.
 TOKEN_LAYER = 8
 MAX_TOKENS = 512
+FEWEST_FOR_A_MEAN = 8
 _SENTENCES_A_BATCH = 1024
 
 
@@ -118,13 +116,9 @@ def embed_pairs(
     sides: Sequence[tuple[list[str], str]],
     means: Mapping[str, Tensor | None],
     advance: Callable[[int], object] = lambda count: None,
-    warn: bool = False,
 ) -> list[EmbeddedPair]:
     """`sides` are each document's source and then its target. A language without a mean is centred on its side."""
     embedded = embed_sides(encoder, sides, advance)
-    if warn and (cut := sum(side.cut for side in embedded)):
-        limit = min(MAX_TOKENS, encoder.capacity)
-        log.warning("%d lines were compared by their first %d tokens. For running text, use --split.", cut, limit)
     of_sides = [means.get(language) for _, language in sides]
     return [
         EmbeddedPair.of(embedded[source], embedded[source + 1], (of_sides[source], of_sides[source + 1]))
@@ -134,7 +128,7 @@ def embed_pairs(
 
 def document_mean(vectors: Tensor) -> Tensor:
     """The mean, drawn toward zero for a handful of sentences, whose own mean is mostly their meaning."""
-    return vectors.sum(0) / max(len(vectors), 8)
+    return vectors.sum(0) / max(len(vectors), FEWEST_FOR_A_MEAN)
 
 
 def unit_vectors(vectors: Tensor, mean: Tensor | None) -> Tensor:

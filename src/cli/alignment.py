@@ -1,7 +1,7 @@
 """`align`, `evaluate align` and `split`."""
 
-import logging
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,11 +15,11 @@ from ..formats.text import DEFAULT_ENCODING
 from . import options
 from .terminal import open_results, print_figures, progress
 
-log = logging.getLogger(__name__)
-
 _REORDER = Option("--reorder/--no-reorder", help="Also link passages and sentences that moved, as is the default.")
 _CENTER = Option(help="Centre vectors on the document (doc), on the model's means (global), or none.")
 _LINK_MODEL = Option(help="The final/ of a task=link_model run, or v1. Default: the bundled one.")
+_OUT_DIR = Option(help="Write a JSON Lines file here for each document. The same command again does what is left.")
+_SHARD = Option(help="With --out-dir, do one share of the documents, such as 3/16. Shards count from 1.")
 _DRAFT_MODEL = Option(help="A small model, such as jisr, aligns first, and --model checks only its doubtful links.")
 
 
@@ -48,6 +48,8 @@ def align(
     how: AlignerOptions,
     output: options.CorpusOutput,
     min_score: Annotated[float, Option(help="Leave out links whose confidence is below this.")] = 0.0,
+    out_dir: Annotated[Path | None, _OUT_DIR] = None,
+    shard: Annotated[str | None, _SHARD] = None,
 ) -> None:
     """Link the sentences of a text to those of its translation.
 
@@ -55,32 +57,32 @@ def align(
     Examples:
       nearkin align book.ar.txt book.en.txt --src-lang ar --tgt-lang en --split -o pairs.tsv
       nearkin align book.ar.docx book.en.epub --src-lang ar --tgt-lang en --model jisr -o review.html
+      nearkin align arabic/ english/ --src-lang ar --tgt-lang en --out-dir aligned/ --shard 3/16
     """
+    from ..corpus.batches import Batch
+    from ..corpus.entries import Shard
+    from ..corpus.folder import CorpusFolder
+
     require("--min-score", min_score, Share)
-    inputs = sides.read(source, target)
-    codes = sides.codes or inputs.documents[0].languages
-    output.choose(inputs.usual_format, inputs.files, codes)
-    for error in inputs.unreadable:
-        log.error("%s", error)
-    from ..corpus.document_pairing import all_documents
-
-    aligner = how.load()
-    aligned = _aligned(aligner, all_documents(inputs, source, aligner.encoder, codes, sides.split), check=True)
-    kept = [replace(each, links=[link for link in each.links or [] if link.score >= min_score]) for each in aligned]
-    found, written = (sum(len(each.links or []) for each in some) for some in (aligned, kept))
-    output.write(kept)
-    log.info("Links: %d%s", written, f", and {found - written} left out below --min-score" if min_score else "")
-    if faulty := sum(bool(check.problems) for each in aligned for check in each.checks.values()):
-        log.info("Links with a problem, such as numbers that differ: %d", faulty)
-    if inputs.unreadable:
-        raise InputError(
-            f"Files that could not be read, which are named above: {len(inputs.unreadable)}. The rest is done."
-        )
+    if out_dir and (output.output or output.format not in (None, "jsonl")):
+        raise InputError(f"--out-dir holds JSON Lines. Leave out -o and --format, then run nearkin convert {out_dir}.")
+    if shard is not None and not out_dir:
+        raise InputError("--shard needs --out-dir, the folder in which the shards add up.")
+    share, folder = Shard.parse("1/1" if shard is None else shard), out_dir and CorpusFolder(out_dir)
+    inputs = sides.find(source, target, out_dir)
+    batch = Batch(inputs, how.load, min_score, partial(progress, "Aligning"))
+    if folder:
+        batch.align_into(folder, share)
+    else:
+        output.choose(inputs.usual_format, inputs.files, inputs.languages)
+        if documents := batch.align_all():
+            output.write(documents)
+    batch.conclude()
 
 
-def _aligned(aligner: Any, documents: list[Any], check: bool = False) -> list[Any]:
+def _aligned(aligner: Any, documents: list[Any]) -> list[Any]:
     with progress("Aligning", sum(len(each.source) + len(each.target) for each in documents)) as advance:
-        return list(aligner.align_documents(documents, advance, check=check))
+        return list(aligner.align_documents(documents, advance))
 
 
 def evaluate(
@@ -125,13 +127,10 @@ def split(
     Example:
       nearkin split book.ar.docx --lang ar
     """
-    from ..formats.documents.inputs import read_side
-    from ..formats.languages import is_language_code
+    from ..corpus import read_sentences
 
-    if not is_language_code(lang):
-        raise InputError(f"{lang!r} is no language code. Give a code such as ar, en or pt-BR.")
     require_free_outputs([output], [file])
     format_named_by(output, ["txt"], "txt")
-    paragraphs = read_side(file, encoding).paragraphs(lang)
+    sentences = read_sentences(file, lang, encoding)
     with open_results(output) as stream:
-        stream.writelines(" ".join(sentence.splitlines()) + "\n" for each in paragraphs for sentence in each)
+        stream.writelines(sentence + "\n" for sentence in sentences)

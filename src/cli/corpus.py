@@ -44,8 +44,8 @@ def mine(
     require("--min-score", min_score, Share)
     if folders := [path for path in (source, target) if path.is_dir()]:
         raise InputError(f"{folders[0]} is a folder. Give a file of sentences for each language.")
-    inputs = sides.read(source, target)
-    (document,) = inputs.documents
+    inputs = sides.find(source, target)
+    document = inputs.read(inputs.pairs[0])
     output.choose("tsv", inputs.files, document.languages)
     from ..corpus.mining import mine_document
     from ..encoders.text import load_encoder
@@ -58,7 +58,9 @@ def mine(
 
 
 def convert(
-    aligned: Annotated[Path, Argument(help="JSON Lines, TSV, CSV, XLSX, TMX or XLIFF, or one of two parallel texts.")],
+    aligned: Annotated[
+        Path, Argument(help="A corpus in a file, the --out-dir of align, or one of two parallel texts.")
+    ],
     target: Annotated[Path | None, Argument(help="The other parallel text.")] = None,
     *,
     languages: options.Languages,
@@ -69,19 +71,32 @@ def convert(
     \b
     Examples:
       nearkin convert corrected.jsonl -o memory.tmx
+      nearkin convert aligned/ -o corpus.parquet    (also writes aligned/yield.csv)
       nearkin convert memory.tmx -o corpus.txt    (writes corpus.ar.txt and corpus.en.txt)
     """
+    from ..corpus.folder import CorpusFolder
+    from ..corpus.joining import Joined
     from ..formats.documents.converting import name_losses, named_alike
     from ..formats.documents.corpus import read_corpus
 
-    documents: Sequence[Any] = read_corpus(aligned, target, languages.codes, languages.encoding)
+    documents: Sequence[Any]
+    joined = None
+    if aligned.is_dir() and target is None:
+        joined = Joined(CorpusFolder(aligned), output.output)
+        with progress("Reading", len(joined.files)) as advance:
+            documents = joined.read(languages.codes, languages.encoding, advance)
+    else:
+        documents = read_corpus(aligned, target, languages.codes, languages.encoding)
     usual = "text" if output.output and format_suffix(output.output) == ".txt" else "tsv"
-    chosen = output.choose(usual, [aligned, *filter(None, [target])], languages.codes or documents[0].languages)
+    inputs = joined.files if joined else [aligned, *filter(None, [target])]
+    chosen = output.choose(usual, inputs, languages.codes or documents[0].languages)
     if chosen in ("tsv", "csv", "xlsx", "parquet", "text"):
         documents = named_alike(documents, languages.codes)
     name_losses(documents, chosen)
     output.write(documents)
     log.info("Links: %d", sum(len(each.links or []) for each in documents))
+    if joined:
+        joined.conclude()
 
 
 def filter_(

@@ -72,11 +72,12 @@ class Sides(Languages):
     tgt_encoding: Annotated[str | None, Option(help="The target text's encoding. Default: --encoding.")] = None
     split: Annotated[bool, Option("--split", help="Cut running text into sentences, as is done for documents.")] = False
 
-    def read(self, source: Path, target: Path | None) -> Any:
-        from ..formats.documents.inputs import Encodings, read_inputs
+    def find(self, source: Path, target: Path | None, out_dir: Path | None = None) -> Any:
+        from ..formats.documents.inputs import find_inputs
+        from ..formats.documents.texts import Encodings
 
         encodings = Encodings(self.encoding, self.src_encoding, self.tgt_encoding)
-        return read_inputs(source, target, self.codes, encodings, self.split)
+        return find_inputs(source, target, self.codes, encodings, self.split, out_dir)
 
 
 @dataclass

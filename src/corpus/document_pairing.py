@@ -1,21 +1,19 @@
 """Which of some texts translate each other, by their content."""
 
-import logging
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..alignment.embedding import document_mean
+from ..alignment.embedding import FEWEST_FOR_A_MEAN
 from ..alignment.neighbours import nearest
 from ..encoders.centring import centre
 from ..encoders.text import SentenceEncoder
-from ..formats.documents.document import Document, Languages
-from ..formats.documents.inputs import Inputs, document_of_texts, no_pair_in, warn_of_no_counterpart
+from ..formats.documents.document import Languages
+from ..formats.documents.spool import Spool
 from ..formats.languages import normalise
-
-log = logging.getLogger(__name__)
 
 # The beginning and the end, since one of them may be a preface or a licence that the other text lacks.
 _SENTENCES_AT_EACH_END = 24
@@ -23,39 +21,34 @@ _CANDIDATES = 4
 _LEAST_AGREEMENT = 0.45
 
 
-def all_documents(
-    inputs: Inputs, place: Path, encoder: SentenceEncoder, languages: Languages, split: bool
-) -> list[Document]:
-    """Those whose names match, and then those that are paired by their content."""
-    sentences = [
-        {text.path: [each for paragraph in text.paragraphs(code) for each in paragraph] for text in side}
-        for side, code in zip(inputs.unpaired, languages, strict=True)
-    ]
-    sources, targets = ([text for text in inputs.unpaired[side] if sentences[side][text.path]] for side in (0, 1))
-    pairs = []
-    if sources and targets:
-        said = [sentences[0][text.path] for text in sources], [sentences[1][text.path] for text in targets]
-        pairs = [(sources[i], targets[j]) for i, j in pair_by_content(encoder, *said, languages)]
-    for source, target in pairs:
-        log.info("%s and %s are paired by their content.", source.path, target.path)
-    for path in sorted({*sentences[0], *sentences[1]} - {text.path for pair in pairs for text in pair}):
-        warn_of_no_counterpart(path)
-    if not inputs.documents and not pairs:
-        raise no_pair_in(place, languages)
-    return inputs.documents + [document_of_texts(pair[0].path.name, pair, languages, split) for pair in pairs]
+class _Samples(NamedTuple):
+    """The vectors of some sentences of each text that has any."""
+
+    places: list[int]
+    vectors: Sequence[np.ndarray]
+    mean: Tensor
+
+    def units(self, row: int) -> Tensor:
+        return centre(torch.from_numpy(self.vectors[row]), self.mean)
+
+    def topics(self) -> Tensor:
+        means = [self.units(row).mean(0) for row in range(len(self.places))]
+        return torch.nn.functional.normalize(torch.stack(means), dim=1)
 
 
 def pair_by_content(
-    encoder: SentenceEncoder, sources: Sequence[list[str]], targets: Sequence[list[str]], languages: tuple[str, str]
+    encoder: SentenceEncoder, sources: Iterable[list[str]], targets: Iterable[list[str]], languages: Languages
 ) -> list[tuple[int, int]]:
-    """The places of the texts that belong together. Each text is a list of sentences, of which one is not blank."""
-    source_units, target_units = _samples(encoder, sources, languages[0]), _samples(encoder, targets, languages[1])
-    topics = [
-        torch.nn.functional.normalize(torch.stack([units.mean(0) for units in side]), dim=1)
-        for side in (source_units, target_units)
-    ]
-    candidates = [(i, j) for i, near in enumerate(nearest(topics[0], topics[1], _CANDIDATES)[1].tolist()) for j in near]
-    agreements = {(i, j): _agreement(source_units[i], target_units[j]) for i, j in candidates}
+    """The places of the texts that belong together. Each text is a list of sentences, and one is held at a time."""
+    source, target = _samples(encoder, sources, languages[0]), _samples(encoder, targets, languages[1])
+    if not (source.places and target.places):
+        return []
+    candidates = nearest(source.topics(), target.topics(), _CANDIDATES)[1].tolist()
+    agreements = {
+        (source.places[i], target.places[j]): _agreement(source.units(i), target.units(j))
+        for i, near in enumerate(candidates)
+        for j in near
+    }
     pairs: dict[int, int] = {}
     taken = set()
     for i, j in sorted(agreements, key=agreements.__getitem__, reverse=True):
@@ -65,14 +58,16 @@ def pair_by_content(
     return sorted(pairs.items())
 
 
-def _samples(encoder: SentenceEncoder, texts: Sequence[list[str]], language: str) -> Sequence[Tensor]:
-    samples = []
-    for lines in texts:
+def _samples(encoder: SentenceEncoder, texts: Iterable[list[str]], language: str) -> _Samples:
+    places, spool, total, count = [], Spool[np.ndarray](), torch.zeros(encoder.dimension), 0
+    for place, lines in enumerate(texts):
         said = [line for line in lines if line.strip()]
-        ends = said[:_SENTENCES_AT_EACH_END] + said[_SENTENCES_AT_EACH_END:][-_SENTENCES_AT_EACH_END:]
-        samples.append([normalise(line) for line in ends])
-    vectors = encoder.encode([line for sample in samples for line in sample], language, raw=True)
-    return centre(vectors, document_mean(vectors)).split([len(sample) for sample in samples])
+        if ends := said[:_SENTENCES_AT_EACH_END] + said[_SENTENCES_AT_EACH_END:][-_SENTENCES_AT_EACH_END:]:
+            vectors = encoder.encode([normalise(line) for line in ends], language, raw=True)
+            places.append(place)
+            spool.append(vectors.numpy())
+            total, count = total + vectors.sum(0), count + len(vectors)
+    return _Samples(places, spool, total / max(count, FEWEST_FOR_A_MEAN))
 
 
 def _agreement(source: Tensor, target: Tensor) -> float:

@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 
 PathSpec = str | Path | Sequence[str | Path]
 _NAMED_OF_A_TYPE = 20
-_CLUTTER = re.compile(r"\.DS_Store|\._.*|__MACOSX")  # macOS adds these to every folder
+RECORDS = ".nearkin"  # in a folder of aligned documents
+_CLUTTER = re.compile(rf"\.DS_Store|\._.*|__MACOSX|{re.escape(RECORDS)}")  # macOS adds the first three to every folder
 
 
 def as_list(spec: PathSpec) -> list[str]:
@@ -54,11 +55,11 @@ def _matches(pattern: Path) -> list[Path]:
     return sorted(above / name for name in found)
 
 
-def visible_files(folder: Path) -> list[Path]:
+def visible_files(folder: Path, without: Path | None = None) -> list[Path]:
     """The one walk of a user's folder. Links are followed, each file comes once, and what is left out is named."""
     found: dict[Path, Path] = {}  # by what each really is
     skipped: dict[str, list[Path]] = defaultdict(list)
-    walked, waiting = {folder.resolve()}, [folder]
+    walked, waiting, unwanted = {folder.resolve()}, [folder], without and without.resolve()
     while waiting:
         with explain_read_errors(waiting[-1]):
             entries = sorted(waiting.pop().iterdir(), key=lambda entry: (entry.is_symlink(), entry))
@@ -69,6 +70,8 @@ def visible_files(folder: Path) -> list[Path]:
                 skipped["they are broken links, or no files"].append(entry)
             elif (real := entry.resolve()) in walked or real in found:
                 skipped["they are read under another name"].append(entry)
+            elif real == unwanted:
+                continue
             elif entry.is_dir():
                 walked.add(real)
                 waiting.insert(0 if entry.is_symlink() else len(waiting), entry)  # a folder's own name comes first
@@ -125,3 +128,8 @@ def fingerprint(files: Iterable[Path]) -> str:
                 digest.update(block)
         digest.update(b"\0")
     return digest.hexdigest()
+
+
+def digest_of(*values: object) -> str:
+    """Of plain values, whose `repr` is the same in every process."""
+    return xxhash.xxh3_128_hexdigest(ascii(values).encode())

@@ -1,7 +1,7 @@
 """What every text encoder does, whoever loaded its weights: texts to tokens, to chunks, to pooled vectors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -37,6 +37,11 @@ def stored_means(name: str) -> dict[str, Tensor]:
     if Path(name, MANIFEST).is_file() and Path(name, MEANS).is_file():
         return load_weights(Path(name, MEANS))
     return bundled.language_means(name) if bundled.is_bundled(name) else {}
+
+
+def _sampled_checksum(weights: Iterable[Tensor], settings: str = "") -> str:
+    samples = (weight.flatten()[:: weight.numel() // _SAMPLED_OF_A_WEIGHT + 1] for weight in weights)
+    return checksum_of((sample.bfloat16().contiguous() for sample in samples), settings)
 
 
 class SentenceEncoder(nn.Module, ABC):
@@ -106,9 +111,15 @@ class SentenceEncoder(nn.Module, ABC):
 
     def identity(self) -> dict[str, Any]:
         """What tells it from other encoders, however it was named, and in bf16 too. It holds no local path."""
-        weights = (weight.flatten() for weight in backbones.used_weights(self.backbone))
-        samples = (weight[:: len(weight) // _SAMPLED_OF_A_WEIGHT + 1].bfloat16().contiguous() for weight in weights)
-        return {"name": Path(self.name).name, "layers": self.layers, "checksum": checksum_of(samples)}
+        checksum = _sampled_checksum(backbones.used_weights(self.backbone))
+        return {"name": Path(self.name).name, "layers": self.layers, "checksum": checksum}
+
+    def checksum(self) -> str:
+        """Like that of `identity`, but it also covers the head, the stored means and the prompts."""
+        of_backbone = set(self.backbone.parameters())
+        weights = [*(each for each in self.parameters() if each not in of_backbone), *self.means.values()]
+        prompts = self.tokenizer.named_prompts, self.tokenizer.default_prompt
+        return _sampled_checksum(weights, ascii((self.identity()["checksum"], self.layout(), prompts)))
 
     def unpooled_tokens(self, language: str | None) -> int:
         """How many of a text's first tokens the pooling leaves out."""

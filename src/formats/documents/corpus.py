@@ -40,7 +40,7 @@ def read_corpus(path: Path, second: Path | None, languages: Languages | None, en
     if missing := [each for each in (path, second) if each is not None and not each.exists()]:
         raise InputError(f"{missing[0]}: no such file. Check the path.")
     if second is None and holds_documents(path, encoding):
-        return [_document_as_given(row, languages) for row in read_json_rows(path, encoding)]
+        return read_aligned(path, languages, encoding)
     if second is not None:
         pairs = _pairs_of_texts(path, second, languages, encoding)
     elif format_suffix(path) in MEMORY_SUFFIXES:
@@ -51,6 +51,12 @@ def read_corpus(path: Path, second: Path | None, languages: Languages | None, en
     if not documents:
         raise InputError(f"{path} holds no pair{f' in {languages[0]} and {languages[1]}' if languages else ''}.")
     return documents
+
+
+def read_aligned(path: Path, languages: Languages | None, encoding: str) -> list[Document]:
+    if not holds_documents(path, encoding):
+        raise InputError(f"{path} holds no aligned document. Align it, or move it.")
+    return [_document_as_given(row, languages) for row in read_json_rows(path, encoding)]
 
 
 def _document_as_given(row: Row, languages: Languages | None) -> Document:
