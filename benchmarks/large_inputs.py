@@ -29,7 +29,7 @@ def time_pairs(file):
     from training_steps import Job, train
 
     job, began = Job(file, 64, 35, 5, "cpu"), time.perf_counter()
-    ends = train(job)
+    ends = [None if end is None else end[0] for end in train(job)]
     print(json.dumps({"seconds to step 5": ends[4] - began, "ms a step": 1000 * (ends[-1] - ends[4]) / 30}))
 
 

@@ -10,14 +10,13 @@ from sentence_transformers.base.sampler import DefaultBatchSampler
 from sentence_transformers.sentence_transformer import losses
 from transformers import PrinterCallback, TrainerCallback, modeling_flash_attention_utils
 
-from nearkin.encoders.hardware import has_native_bf16
 from nearkin.encoders.text.forward import without_cudnn_attention
 
-COLUMNS = ("anchor", "positive")
+COLUMNS = ("anchor", "positive", "score")
 
 
 def train(job, sort=False, unpadded=False, **cached):
-    """The time at which each step ended.
+    """The time at which each step ended. Pairs that come with a score get the cosine loss, and others InfoNCE.
 
     Args:
         sort: Order each batch by length. The loss stays the same, and the cached loss's mini-batches get less padding.
@@ -38,15 +37,16 @@ def train(job, sort=False, unpadded=False, **cached):
     def in_order(dataset, batch_size, **_):
         return DefaultBatchSampler(range(len(dataset)), batch_size, True)
 
-    data = Dataset.from_list([dict(zip(COLUMNS, pair, strict=True)) for batch in batches for pair in batch])
+    data = Dataset.from_list([dict(zip(COLUMNS, pair, strict=False)) for batch in batches for pair in batch])
     loss = losses.CachedMultipleNegativesRankingLoss if cached else losses.MultipleNegativesRankingLoss
+    loss = losses.CosineSimilarityLoss if "score" in data.column_names else loss
     with tempfile.TemporaryDirectory() as folder:
         settings = SentenceTransformerTrainingArguments(
             folder,
             per_device_train_batch_size=job.batch,
             max_steps=job.steps,
             batch_sampler=in_order,
-            bf16=has_native_bf16(job.device),
+            bf16=job.in_bf16,
             use_cpu=job.device == "cpu",
             logging_nan_inf_filter=False,  # it waits for the device at every step
             save_strategy="no",
@@ -56,7 +56,7 @@ def train(job, sort=False, unpadded=False, **cached):
         trainer = SentenceTransformerTrainer(model, settings, data, loss=loss(model, **cached), callbacks=[Clock()])
         trainer.remove_callback(PrinterCallback)
         # nearkin tokenises its corpus before the first step, so the peer's batches are tokenised ahead too.
-        tokenised = iter([model.preprocess(list(column)) for batch in batches for column in zip(*batch, strict=True)])
+        tokenised = iter([model.preprocess([pair[side] for pair in batch]) for batch in batches for side in (0, 1)])
         trainer.data_collator.preprocess_fn = lambda *_, **__: next(tokenised)
         with without_cudnn_attention():  # as nearkin does
             trainer.train()

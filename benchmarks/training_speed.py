@@ -3,18 +3,16 @@
 import logging
 import multiprocessing
 import resource
-import statistics
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 
+import numpy as np
 import torch
 import training_peer
 import training_steps
 from harness import argument_parser, print_table
 from training_steps import Job
-
-from nearkin.encoders.hardware import has_native_bf16
 
 ROUNDS = 3
 # The corpus, the batch size, the steps on a CPU, and how many of those are not timed.
@@ -31,26 +29,24 @@ def _in_process(train, job, options):
 
 
 def run(train, job, *settings):
-    """Pairs a second and peak GB with each of the settings, from one new process."""
+    """Pairs a second, by the clock and by CPU time, and peak GB with each of the settings, from one new process."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["training_steps", "training_peer"])
     with ProcessPoolExecutor(1, context) as pool:
         return [pool.submit(_in_process, train, job, options).result() for options in settings]
 
 
-def matrix_rate(device):
+def matrix_rate(job):
     """The best of several sizes of square product, in the training precision."""
-    rates, clock = [], Job(None, 0, 0, 0, device)
-    for size in (1024, 2048) if device == "cpu" else (4096, 8192):
-        matrix = torch.randn(
-            size, size, device=device, dtype=torch.bfloat16 if has_native_bf16(device) else torch.float32
-        )
+    rates = []
+    for size in (1024, 2048) if job.device == "cpu" else (4096, 8192):
+        matrix = torch.randn(size, size, device=job.device, dtype=torch.bfloat16 if job.in_bf16 else torch.float32)
         matrix @ matrix
-        began, products = clock.now(), 0
+        began, products = job.now()[0], 0
         while time.perf_counter() < began + 1:
             matrix @ matrix
             products += 1
-        rates.append(products * 2 * size**3 / (clock.now() - began))
+        rates.append(products * 2 * size**3 / (job.now()[0] - began))
     return max(rates)
 
 
@@ -83,9 +79,9 @@ def described(settings):
     return ", ".join(["cached loss" if recomputes(settings) else "plain loss", *words])
 
 
-def compare(title, job, rate):
-    candidates = peer_settings(job)
-    swept = [speed for speed, _ in run(training_peer.train, job, *candidates)]
+def compare(title, job):
+    candidates, rate = peer_settings(job), matrix_rate(job)
+    swept = [speeds[0] for speeds, _ in run(training_peer.train, job, *candidates)]
     ranked = [candidates[index] for index in sorted(range(len(swept)), key=lambda index: -swept[index])]
     best, best_cached = f"ST, {described(ranked[0])}", next(filter(recomputes, ranked))
     ways = {
@@ -100,14 +96,15 @@ def compare(title, job, rate):
             found[name] += run(train, job, options)
     if job.batch <= 64 or job.device != "cpu":  # padded to 128 tokens, 512 pairs need more memory than most hosts have
         found["ST, default"] = run(training_peer.train, job, {})
-    speeds = {name: statistics.fmean(speed for speed, _ in each) for name, each in found.items()}
+    speeds = {name: np.mean([both for both, _ in each], 0) for name, each in found.items()}
     rows = [
         {
             "way": name,
-            "pairs/s": f"{speed:.1f}",
-            "each round": ", ".join(f"{each:.1f}" for each, _ in found[name]),
-            "nearkin's lead": speeds["nearkin"] / speed,
-            "lead with recompute": speeds["nearkin, recompute"] / speed,
+            "pairs/s": f"{speed[0]:.1f}",
+            "each round": ", ".join(f"{each[0]:.1f}" for each, _ in found[name]),
+            "nearkin's lead": speeds["nearkin"][0] / speed[0],
+            "in CPU time": speeds["nearkin"][1] / speed[1],
+            "lead with recompute": speeds["nearkin, recompute"][0] / speed[0],
             "peak GB": found[name][0][1],
         }
         for name, speed in speeds.items()
@@ -115,7 +112,7 @@ def compare(title, job, rate):
     print_table(title, rows)
     tried = zip(candidates, swept, strict=True)
     print_table("The peer's sweep", [{"ST": described(each), "pairs/s": f"{speed:.1f}"} for each, speed in tried])
-    used = speeds["nearkin"] * operations_a_pair(job)
+    used = speeds["nearkin"][0] * operations_a_pair(job)
     print(f"\nReal tokens use {used / 1e9:.0f} of {rate / 1e9:.0f} GFLOPS: {used / rate:.1%}", flush=True)
 
 
@@ -123,13 +120,16 @@ def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--fp32", action="store_true", help="even where bf16 is native")
     arguments = parser.parse_args()
-    device, rate = arguments.device, matrix_rate(arguments.device)
+    device = arguments.device
     longer = 1 if device == "cpu" else 10
     for part in arguments.parts:
         corpus, batch, steps, untimed = PARTS[part]
-        job = Job(arguments.data / "alignment" / corpus, batch, steps * longer, untimed * longer, device)
-        compare(f"{corpus}, batch {batch}", job, rate)
+        job = Job(
+            arguments.data / "alignment" / corpus, batch, steps * longer, untimed * longer, device, arguments.fp32
+        )
+        compare(f"{corpus}, batch {batch}, {'bf16' if job.in_bf16 else 'fp32'}", job)
 
 
 if __name__ == "__main__":
