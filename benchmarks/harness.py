@@ -34,12 +34,17 @@ class Finished:
     private_gb: float  # the peak of the process's memory that no file backs
     resident_gb: float
     errors: str
+    cpu_seconds: float
 
 
-def measure(command: list, allowed: tuple[int, ...] = (0,)) -> Finished:
+def _cpu_seconds_of_children() -> float:
+    return os.times().children_user + os.times().children_system
+
+
+def measure(command: list, allowed: tuple[int, ...] = (0,), folder: Path | None = None) -> Finished:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        began, peak, resident = time.perf_counter(), 0, 0
-        process = psutil.Popen([str(part) for part in command], stdout=output, stderr=errors)
+        began, used, peak, resident = time.perf_counter(), _cpu_seconds_of_children(), 0, 0
+        process = psutil.Popen([str(part) for part in command], stdout=output, stderr=errors, cwd=folder)
         while process.poll() is None:
             try:
                 memory = process.memory_info()
@@ -48,12 +53,12 @@ def measure(command: list, allowed: tuple[int, ...] = (0,)) -> Finished:
                 process.wait(0.05)
             except (psutil.TimeoutExpired, subprocess.TimeoutExpired, psutil.NoSuchProcess):
                 continue
-        seconds = time.perf_counter() - began
+        seconds, used = time.perf_counter() - began, _cpu_seconds_of_children() - used
         output.seek(0)
         errors.seek(0)
         if process.returncode not in allowed:
             raise RuntimeError(f"{command} exited {process.returncode}:\n{errors.read()[-3000:]}")
-        return Finished(process.returncode, output.read(), seconds, peak / 1e9, resident / 1e9, errors.read())
+        return Finished(process.returncode, output.read(), seconds, peak / 1e9, resident / 1e9, errors.read(), used)
 
 
 def _train_quietly(arguments: list[str]) -> None:
