@@ -27,7 +27,7 @@ ALIGNERS = ("tokens", "spans")
 CENTRINGS = ("doc", "global", "none")
 _SENTENCES_A_ROUND = 8192
 Means = Mapping[str, Tensor | None]
-Advance = Callable[[int], object]
+Advance = Callable[[float], object]
 
 
 def require_settings(aligner: str, del_cost: float | None, center: str) -> None:
@@ -124,7 +124,7 @@ class Aligner:
     def align_documents(
         self,
         documents: Iterable[Document],
-        advance: Callable[[int], object] = lambda count: None,
+        advance: Advance = lambda count: None,
         warn: bool = True,
         check: bool = False,
     ) -> Iterator[Document]:

@@ -79,7 +79,7 @@ def token_layer(encoder: SentenceEncoder) -> int:
 def embed_sides(
     encoder: SentenceEncoder,
     sides: Sequence[tuple[list[str], str]],
-    advance: Callable[[int], object] = lambda count: None,
+    advance: Callable[[float], object] = lambda count: None,
 ) -> list[Side]:
     """Encode (sentences, language) sides, which share batches. `advance` hears of the sentences done."""
     limit, layer = min(MAX_TOKENS, encoder.capacity), token_layer(encoder)
@@ -100,14 +100,15 @@ def embed_sides(
         unpooled = encoder.unpooled_tokens(language)
         queue += [_Sentence(ids, embedded[-1], row, parts[row], unpooled) for row, ids in enumerate(sequences)]
     queue.sort(key=lambda sentence: -len(sentence.ids))
+    mean_length = sum(len(each.ids) for each in queue) / max(len(queue), 1)
     for first in range(0, len(queue), _SENTENCES_A_BATCH):
         batch = queue[first : first + _SENTENCES_A_BATCH]
         encoded = encoder.encode_tokens([each.ids for each in batch], layer, [each.unpooled for each in batch])
         for index, vector, states in encoded:
-            _, side, row, part, _ = batch[index]
+            ids, side, row, part, _ = batch[index]
             side.vectors[row] = vector
             side.tokens[side.starts[row] : side.starts[row + 1]] = states[part]
-            advance(1)
+            advance(len(ids) / mean_length)  # the longest come first, which would overstate the time left
     return embedded
 
 
@@ -115,7 +116,7 @@ def embed_pairs(
     encoder: SentenceEncoder,
     sides: Sequence[tuple[list[str], str]],
     means: Mapping[str, Tensor | None],
-    advance: Callable[[int], object] = lambda count: None,
+    advance: Callable[[float], object] = lambda count: None,
 ) -> list[EmbeddedPair]:
     """`sides` are each document's source and then its target. A language without a mean is centred on its side."""
     embedded = embed_sides(encoder, sides, advance)

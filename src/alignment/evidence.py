@@ -26,7 +26,8 @@ _TILES_KEPT = 64
 
 
 def mean_token(tokens: Tensor) -> Tensor:
-    return torch.stack([block.float().sum(0) for block in tokens.split(16384)]).sum(0) / len(tokens)
+    # In blocks whose fp32 copies stay in the processor's cache.
+    return torch.stack([block.float().sum(0) for block in tokens.split(_TILE)]).sum(0) / len(tokens)
 
 
 def sample_of(tokens: Tensor, mean: Tensor) -> Tensor:

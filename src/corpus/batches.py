@@ -130,5 +130,5 @@ class Batch:
             self._folder.note_error(name, error)
 
 
-def _by_size(advance: Advance, size_of_a_line: float, lines: int) -> None:
+def _by_size(advance: Advance, size_of_a_line: float, lines: float) -> None:
     advance(lines * size_of_a_line)

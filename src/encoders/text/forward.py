@@ -16,7 +16,7 @@ from .chunks import Chunk, CompactChunk
 
 FAMILIES = {"bert": "BertModel", "roberta": "RobertaModel", "xlm-roberta": "XLMRobertaModel"}
 _LONG_MASK = 1 << 23
-_LONG_GROUP = 96  # tokens
+_SHORT_GROUP, _LONG_GROUP = 48, 96  # tokens
 
 
 def is_static(backbone: Any) -> bool:
@@ -183,7 +183,7 @@ def _attend(attention: Any, hidden: Tensor, chunk: Chunk, masks: list[Tensor]) -
     attended = []
     for mask, *parts in zip(masks, *projected, strict=True):
         query, key, value = (part.transpose(1, 2) for part in parts)
-        if hidden.device.type == "cpu" and (rate or hidden.requires_grad or query.shape[2] < _LONG_GROUP):
+        if hidden.device.type == "cpu" and (rate or hidden.requires_grad or query.shape[2] < _SHORT_GROUP):
             mixed = _small_attention(query, key, value, mask, rate)
         else:
             mixed = nn.functional.scaled_dot_product_attention(query, key, value, mask, dropout_p=rate)
