@@ -93,6 +93,14 @@ def test_a_model_is_known_by_its_weights(aligned, bert, trained):
     assert aligned("--model", shutil.copytree(trained("jisr_align") / "final", "model")) == NAMES
 
 
+def test_a_model_is_known_in_whatever_order_its_means_were_loaded(jisr, monkeypatch):
+    expected = Aligner(jisr).fingerprint()
+    monkeypatch.setattr(jisr, "means", dict(reversed(jisr.means.items())))
+    assert Aligner(jisr).fingerprint() == expected
+    monkeypatch.setattr(jisr, "means", {code: 2 * mean for code, mean in jisr.means.items()})
+    assert Aligner(jisr).fingerprint() != expected
+
+
 def test_a_process_may_die_at_any_write(aligned, monkeypatch):
     class Killed(BaseException):
         pass

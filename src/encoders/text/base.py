@@ -117,7 +117,8 @@ class SentenceEncoder(nn.Module, ABC):
     def checksum(self) -> str:
         """Like that of `identity`, but it also covers the head, the stored means and the prompts."""
         of_backbone = set(self.backbone.parameters())
-        weights = [*(each for each in self.parameters() if each not in of_backbone), *self.means.values()]
+        weights: list[Tensor] = [each for each in self.parameters() if each not in of_backbone]
+        weights += [self.means[language] for language in sorted(self.means)]  # safetensors loads them in any order
         prompts = self.tokenizer.named_prompts, self.tokenizer.default_prompt
         return _sampled_checksum(weights, ascii((self.identity()["checksum"], self.layout(), prompts)))
 
