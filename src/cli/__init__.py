@@ -17,6 +17,9 @@ from .terminal import set_up_terminal
 log = logging.getLogger("nearkin")
 
 _OBJECTS_A_COLLECTION = 200_000
+# oneDNN and torch's wrapper of it each keep the CPU kernels of 1,024 shapes, which over a corpus come to 0.9 GB.
+# Only training meets a shape again often enough to repay that.
+_FEW_KERNELS = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
 
 
 def main(argv: list[str] | None = None) -> NoReturn:
@@ -26,6 +29,8 @@ def main(argv: list[str] | None = None) -> NoReturn:
         # Importing torch makes a million objects that all stay. Searching them for cycles is a quarter of its time.
         gc.set_threshold(_OBJECTS_A_COLLECTION)
         atexit.register(gc.freeze)
+        if arguments[:1] != ["train"]:
+            os.environ.update(_FEW_KERNELS | os.environ)
     set_up_terminal()
     try:
         status = _dispatch(arguments)
