@@ -1,6 +1,5 @@
 """What every text encoder does, whoever loaded its weights: texts to tokens, to chunks, to pooled vectors."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from ..hardware import choose_device, has_native_bf16
 from ..modes import evaluating
 from . import backbones, bundled
 from .chunks import Chunk, TokenBatch, pack
-from .forward import pool, runs_unpadded, token_states
+from .forward import is_static, pool, runs_unpadded, token_states
 from .recompute import recomputed
 from .tokenizer import Tokenizer
 
@@ -39,15 +38,21 @@ def stored_means(name: str) -> dict[str, Tensor]:
     return bundled.language_means(name) if bundled.is_bundled(name) else {}
 
 
+def backbone_of(model: Any) -> Any:
+    """A sentence transformer's transformer, or the table of a static one."""
+    return model[0].auto_model if hasattr(model[0], "auto_model") else model[0].embedding
+
+
 def _sampled_checksum(weights: Iterable[Tensor], settings: str = "") -> str:
     samples = (weight.flatten()[:: weight.numel() // _SAMPLED_OF_A_WEIGHT + 1] for weight in weights)
     return checksum_of((sample.bfloat16().contiguous() for sample in samples), settings)
 
 
-class SentenceEncoder(nn.Module, ABC):
+class SentenceEncoder(nn.Module):
     """A backbone, its pooling and a head. `TextEncoder` can also train and save, and `QuickEncoder` loads sooner."""
 
     name: str
+    model: Any  # a SentenceTransformer, or the stand-in of `quick_modules`
     means: dict[str, Tensor]  # of each language's vectors
     tokenizer: Tokenizer
     capacity: int  # the most tokens that the backbone can read
@@ -58,28 +63,27 @@ class SentenceEncoder(nn.Module, ABC):
     _language_modules: int  # the head's last so many
 
     @property
-    @abstractmethod
-    def backbone(self) -> Any: ...
+    def backbone(self) -> Any:
+        return backbone_of(self.model)
 
     @property
-    @abstractmethod
-    def dimension(self) -> int: ...
+    def dimension(self) -> int:
+        return self.model.get_embedding_dimension()
 
     @property
-    @abstractmethod
-    def token_width(self) -> int: ...
+    def token_width(self) -> int:
+        return self.model[0].get_embedding_dimension()
 
-    @abstractmethod
     def apply_head(self, pooled: Tensor, left_out: int = 0) -> Tensor:
-        """The modules that follow the pooling, but for the last `left_out`."""
+        """The modules that follow the pooling, but for the last `left_out`, and then the cut to `truncate_dim`."""
+        features = {"sentence_embedding": pooled}
+        for module in list(self.model)[1 if is_static(self.backbone) else 2 : len(self.model) - left_out]:
+            features = module(features)
+        return features["sentence_embedding"][:, : self.model.truncate_dim].float()
 
-    @abstractmethod
     def keep_modules(self, count: int) -> None:
         """Drop all but the first so many of those that the folder's `modules.json` lists."""
-
-    @abstractmethod
-    def layout(self) -> str:
-        """The modules and their settings, as sentence-transformers prints them. Stored vectors are named by it."""
+        del self.model[count:]
 
     def for_inference(self, device: str | None = None) -> Self:
         """Move to the device, with bf16 weights where it has them natively."""
@@ -120,7 +124,7 @@ class SentenceEncoder(nn.Module, ABC):
         weights: list[Tensor] = [each for each in self.parameters() if each not in of_backbone]
         weights += [self.means[language] for language in sorted(self.means)]  # safetensors loads them in any order
         prompts = self.tokenizer.named_prompts, self.tokenizer.default_prompt
-        return _sampled_checksum(weights, ascii((self.identity()["checksum"], self.layout(), prompts)))
+        return _sampled_checksum(weights, ascii((self.identity()["checksum"], str(self.model), prompts)))
 
     def unpooled_tokens(self, language: str | None) -> int:
         """How many of a text's first tokens the pooling leaves out."""

@@ -105,5 +105,5 @@ def _checksum(rows: np.ndarray) -> str:
 
 def fingerprint(encoder: SentenceEncoder) -> str:
     """Of the weights themselves, since a folder or a Hub name may hold other ones tomorrow."""
-    settings = f"{encoder.tokenizer.fingerprint()} {encoder.layout()} {encoder.dimension}"
+    settings = f"{encoder.tokenizer.fingerprint()} {encoder.model} {encoder.dimension}"
     return checksum_of(encoder.state_dict().values(), settings)

@@ -136,27 +136,6 @@ class TextEncoder(RecordsArguments, SentenceEncoder):
         self.keep_modules(len(self.model) - self._language_modules)
         self._language_modules = 0
 
-    @property
-    def backbone(self) -> Any:
-        return modules.backbone_of(self.model)
-
-    @property
-    def dimension(self) -> int:
-        return self.model.get_embedding_dimension()
-
-    @property
-    def token_width(self) -> int:
-        return self.model[0].get_embedding_dimension()
-
-    def apply_head(self, pooled: Tensor, left_out: int = 0) -> Tensor:
-        return modules.apply_head(self.model, pooled, left_out)
-
-    def keep_modules(self, count: int) -> None:
-        del self.model[count:]
-
-    def layout(self) -> str:
-        return str(self.model)
-
     def cut_to(self, size: int) -> AbstractContextManager:
         """A block in which the vectors have only their first `size` entries."""
         return self.model.truncate_embeddings(min(size, self.dimension))

@@ -18,18 +18,6 @@ def _is_static(model: SentenceTransformer) -> bool:
     return isinstance(model[0], StaticEmbedding)
 
 
-def backbone_of(model: SentenceTransformer) -> Any:
-    return model[0].embedding if _is_static(model) else model[0].auto_model
-
-
-def apply_head(model: SentenceTransformer, pooled: Tensor, left_out: int = 0) -> Tensor:
-    """The modules that follow the pooling, but for the last `left_out`, and then the cut to `truncate_dim`."""
-    features = {"sentence_embedding": pooled}
-    for module in list(model)[1 if _is_static(model) else 2 : len(model) - left_out]:
-        features = module(features)
-    return features["sentence_embedding"][:, : model.truncate_dim].float()
-
-
 def tokenizer_of(module: Any, *settings: Any) -> Tokenizer:
     """One that gives the ids which a sentence transformer's first module would. `settings` are `Tokenizer`'s."""
     if isinstance(module, StaticEmbedding):

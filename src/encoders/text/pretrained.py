@@ -17,9 +17,9 @@ from ...errors import InputError, RunError, require_extra
 from ...storage.weights import require_finite
 from . import bundled
 from .backbones import token_rows
+from .base import backbone_of
 from .lora import merged, with_stored_adapter
 from .model_files import ModelFiles, full_name, is_model_name
-from .modules import backbone_of
 from .tokenizer import TOO_FEW_ROWS
 
 _HEAD_MODULES = ("Dense", "Normalize", "LayerNorm", "Dropout")

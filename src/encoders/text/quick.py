@@ -5,7 +5,6 @@ from typing import Any
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import Tensor, nn
 
 from ...storage.weights import load_weights, require_finite
 from . import backbones, bundled
@@ -14,15 +13,10 @@ from .bert import Bert
 from .forward import FAMILIES, runs_unpadded
 from .model_files import ModelFiles, full_name, is_model_name
 from .prompts import choose_prompts
+from .quick_modules import ON_TEXT, ON_VECTORS, Dense, Normalize, Pooling, SentenceTransformer, Transformer
 from .stored_tokenizer import NotQuick, StoredTokenizer
 from .tokenizer import Tokenizer
 
-_ON_VECTORS = {"module_input_name": "sentence_embedding", "module_output_name": "sentence_embedding"}
-_ON_TEXT = {
-    "transformer_task": "feature-extraction",
-    "modality_config": {"text": {"method": "forward", "method_output_name": "last_hidden_state"}},
-    "module_output_name": "token_embeddings",
-}
 _POOLINGS = {
     "pooling_mode_cls_token": "cls",
     "pooling_mode_max_tokens": "max",
@@ -31,7 +25,6 @@ _POOLINGS = {
     "pooling_mode_weightedmean_tokens": "weightedmean",
     "pooling_mode_lasttoken": "lasttoken",
 }
-_ACTIVATIONS = {f"{each.__module__}.{each.__name__}": each for each in (nn.Identity, nn.Tanh, nn.ReLU)}
 
 
 def load_encoder(name: str | Path, own_prompt: bool = True) -> SentenceEncoder:
@@ -60,11 +53,11 @@ class QuickEncoder(SentenceEncoder):
         modules = [(each["type"], each["path"]) for each in files.json("modules.json") or ()]
         kinds = [kind.rpartition(".")[2] for kind, _ in modules if kind.startswith("sentence_transformers.")]
         _require(len(kinds) == len(modules) and kinds[:2] == ["Transformer", "Pooling"] and not modules[0][1])
-        self.bert = _read_bert(files)
+        bert = _read_bert(files)
         if bundled.is_bundled(self.name):
-            bundled.apply_adapters(self.bert, self.name)
+            bundled.apply_adapters(bert, self.name)
         self.pooling, self.pools_prompts = _read_pooling(files.json(f"{modules[1][1]}/config.json"))
-        self.head = nn.Sequential(*(_read_head(files, kinds[i], modules[i][1]) for i in range(2, len(modules))))
+        head = [_read_head(files, kinds[i], modules[i][1]) for i in range(2, len(modules))]
 
         about, stored = files.json("config_sentence_transformers.json") or {}, checked_manifest(self.name)
         _require(about.get("model_type", "SentenceTransformer") == "SentenceTransformer")
@@ -72,70 +65,21 @@ class QuickEncoder(SentenceEncoder):
         self.prompts, self.default_prompt_name = about.get("prompts", {}), about.get("default_prompt_name")
         if not (own_prompt and stored.get("own_prompt", True)):
             self.default_prompt_name, self.pools_prompts = None, True
+        pooling = Pooling(bert.config.hidden_size, self.pooling, self.pools_prompts)
+        self.model = SentenceTransformer(Transformer(bert), pooling, *head)
         self.means, self._language_modules = stored_means(self.name), stored.get("language_modules", 0)
-        self.capacity = backbones.position_limit(self.bert)
+        self.capacity = backbones.position_limit(bert)
         self.tokenizer = self._read_tokenizer(files, stored)
 
     def _read_tokenizer(self, files: ModelFiles, stored: dict[str, Any]) -> Tokenizer:
         settings = files.json("sentence_bert_config.json") or {}
         max_length = settings.pop("max_seq_length", None)
-        _require(all(value == _ON_TEXT.get(key, False) for key, value in settings.items()))
-        pieces = StoredTokenizer(files, self.bert.config.model_type)
-        _require(len(pieces) <= backbones.token_rows(self.bert))
+        _require(all(value == ON_TEXT.get(key, False) for key, value in settings.items()))
+        pieces = StoredTokenizer(files, self.backbone.config.model_type)
+        _require(len(pieces) <= backbones.token_rows(self.backbone))
         max_length = min(max_length or pieces.model_max_length or self.capacity, self.capacity)
         tags, default_prompt, named = choose_prompts(self, stored, None, None)
         return Tokenizer(pieces, tags, max_length, default_prompt, named)
-
-    @property
-    def backbone(self) -> Bert:
-        return self.bert
-
-    @property
-    def token_width(self) -> int:
-        return self.bert.config.hidden_size
-
-    @property
-    def dimension(self) -> int:
-        sizes = [module.linear.out_features for module in self.head if isinstance(module, Dense)]
-        return sizes[-1] if sizes else self.token_width
-
-    def apply_head(self, pooled: Tensor, left_out: int = 0) -> Tensor:
-        return self.head[: len(self.head) - left_out](pooled)
-
-    def keep_modules(self, count: int) -> None:
-        del self.head[count - 2 :]
-
-    def layout(self) -> str:
-        first = _ON_TEXT | {"architecture": FAMILIES[self.bert.config.model_type]}
-        pooling = {"embedding_dimension": self.token_width, "pooling_mode": self.pooling}
-        modules = [f"Transformer({first})", f"Pooling({pooling | {'include_prompt': self.pools_prompts}})", *self.head]
-        return "".join(["SentenceTransformer(\n", *(f"  ({i}): {each}\n" for i, each in enumerate(modules)), ")"])
-
-
-class Dense(nn.Module):
-    def __init__(self, settings: dict[str, Any], weights: dict[str, Tensor]) -> None:
-        super().__init__()
-        self.settings = {
-            name: settings[name] for name in ("in_features", "out_features", "bias", "activation_function")
-        }
-        _require(_ON_VECTORS | settings == _ON_VECTORS | self.settings)
-        self.linear = nn.Linear(settings["in_features"], settings["out_features"], settings["bias"], device="meta")
-        self.activation = _ACTIVATIONS[settings["activation_function"]]()
-        self.load_state_dict({name: weight.float() for name, weight in weights.items()}, assign=True)
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        return self.activation(self.linear(vectors))
-
-    def __repr__(self) -> str:
-        return f"Dense({self.settings | _ON_VECTORS})"
-
-
-class Normalize(nn.Module):
-    def forward(self, vectors: Tensor) -> Tensor:
-        return nn.functional.normalize(vectors, dim=1)
-
-    def __repr__(self) -> str:
-        return f"Normalize({_ON_VECTORS})"
 
 
 def _require(is_plain: object) -> None:
@@ -166,9 +110,10 @@ def _read_pooling(settings: dict[str, Any]) -> tuple[str, bool]:
     return _POOLINGS.get(modes[0], modes[0]), settings.get("include_prompt", True)
 
 
-def _read_head(files: ModelFiles, kind: str, folder: str) -> nn.Module:
+def _read_head(files: ModelFiles, kind: str, folder: str) -> Dense | Normalize:
+    _require(kind in ("Dense", "Normalize"))
     settings = files.json(f"{folder}/config.json") or {}
-    if kind == "Dense":
-        return Dense(settings, load_weights(_existing(files, f"{folder}/model.safetensors")))
-    _require(kind == "Normalize" and _ON_VECTORS | settings == _ON_VECTORS)
-    return Normalize()
+    weights = f"{folder}/model.safetensors"
+    module = Dense(settings, load_weights(_existing(files, weights))) if kind == "Dense" else Normalize()
+    _require(module.settings == ON_VECTORS | settings)
+    return module
