@@ -72,6 +72,8 @@ LIMITS = {
     "characters a conversation": (export_files.MAX_ENTRY_CHARACTERS, import_chat),
     "levels of JSON": (export_files.MAX_NESTING, lambda folder, size: import_chat(folder, levels=size)),
 }
+# So much text takes a CPU an hour or more. aligner.py and search.py measure what encoding costs.
+TOO_LONG_TO_ENCODE = ("lines a side", "characters a conversation")
 
 
 def outcome(command_in, *size):
@@ -85,8 +87,7 @@ def main():
     rows = [
         {
             "limit": f"{limit:,} {name}",
-            # So many lines take hours to encode. aligner.py measures how that cost grows.
-            "1% inside": "" if name == "lines a side" else outcome(command_in, limit * 99 // 100),
+            "1% inside": "" if name in TOO_LONG_TO_ENCODE else outcome(command_in, limit * 99 // 100),
             "past": outcome(command_in, limit * 101 // 100),
         }
         for name, (limit, command_in) in LIMITS.items()
